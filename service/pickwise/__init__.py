@@ -1,0 +1,1 @@
+"""Pickwise tells a labelling platform which items to label next."""

@@ -1,0 +1,87 @@
+"""Array types, and small array tools that every layer uses."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+A = TypeVar("A", bound=Array)
+
+NO_ROWS: Ints = np.empty(0, np.int64)
+
+
+class Column:
+    """An array that grows at its end in amortised constant time."""
+
+    def __init__(self, dtype: DTypeLike, fill: float = 0) -> None:
+        self._buffer: Array = np.empty(0, dtype)
+        self._fill = fill
+        self.values: Array = self._buffer
+
+    def grow_to(self, length: int) -> None:
+        used = len(self.values)
+        if length > len(self._buffer):
+            self._buffer = np.empty(length + length // 4 + 16, self._buffer.dtype)
+            self._buffer[:used] = self.values
+        if length > used:
+            self._buffer[used:length] = self._fill
+            self.values = self._buffer[:length]
+
+    def put(self, rows: Ints, values: ArrayLike) -> None:
+        self.grow_to(int(rows.max(initial=-1)) + 1)
+        self.values[rows] = values
+
+
+def pack(values: ArrayLike, dtype: str) -> bytes:
+    return np.asarray(values, dtype).tobytes()
+
+
+def read_only(array: A) -> A:
+    view = array.view()
+    view.flags.writeable = False
+    return view  # type: ignore[return-value]
+
+
+def blocks(length: int, size: int) -> Iterator[slice]:
+    return (slice(start, min(start + size, length)) for start in range(0, length, max(size, 1)))
+
+
+def groups(keys: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each distinct key, with the positions at which it stands."""
+    order = np.argsort(keys, kind="stable")
+    for members in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else ():
+        yield int(keys[members[0]]), members
+
+
+def largest(values: Floats, count: int) -> Ints:
+    """The positions of the `count` largest values, largest first."""
+    if count >= len(values):
+        return np.argsort(-values, kind="stable")
+    best = np.argpartition(values, -count)[len(values) - count :]
+    return best[np.argsort(-values[best], kind="stable")]
+
+
+def squared_norms(vectors: Floats) -> Floats:
+    norms: Floats = np.einsum("ij,ij->i", vectors, vectors)
+    return norms
+
+
+def squared_distances(a: Floats, b: Floats) -> Floats:
+    distances: Floats = (-2 * a) @ b.T
+    distances += squared_norms(a)[:, None]
+    distances += squared_norms(b)
+    return np.maximum(distances, 0, out=distances)
+
+
+def softmax(scores: Floats) -> Floats:
+    """Over each row. Keeps the memory order, since column-major rows reduce much faster."""
+    shifted: Floats = scores - scores.max(axis=1, keepdims=True)
+    # Below this the results are denormal numbers, on which processors are slow.
+    np.exp(np.maximum(shifted, -60, out=shifted), out=shifted)
+    shifted *= 1 / shifted.sum(axis=1, keepdims=True)
+    return shifted

@@ -1,0 +1,55 @@
+"""Every way in which the service refuses a call. `status` is the name of the gRPC status code."""
+
+from collections.abc import Iterable, Mapping
+from itertools import islice
+
+
+class ServiceError(Exception):
+    status = "INTERNAL"
+    trailers: Mapping[str, str] = {}
+
+
+class InvalidError(ServiceError):
+    status = "INVALID_ARGUMENT"
+
+
+class NotFoundError(ServiceError):
+    status = "NOT_FOUND"
+
+
+class ExistsError(ServiceError):
+    status = "ALREADY_EXISTS"
+
+
+class NotReadyError(ServiceError):
+    """The call is sound, but not in the present state."""
+
+    status = "FAILED_PRECONDITION"
+
+
+class ExhaustedError(ServiceError):
+    """The disk is full, or the server holds as many of something as it will."""
+
+    status = "RESOURCE_EXHAUSTED"
+
+
+class UnavailableError(ServiceError):
+    """The same call may succeed later."""
+
+    status = "UNAVAILABLE"
+
+
+class DamagedError(ServiceError):
+    """Stored data is missing or is not what was written."""
+
+    status = "DATA_LOSS"
+
+
+class CancelledError(ServiceError):
+    status = "CANCELLED"
+
+
+def listed(names: Iterable[str], most: int = 40) -> str:
+    """Names for a message, which must stay small enough for a gRPC trailer."""
+    first = list(islice(names, most + 1))
+    return ", ".join(repr(name[:60]) for name in first[:most]) + (", ..." if first[most:] else "")

@@ -1,0 +1,53 @@
+"""The most that a caller may send or create. docs/limits.md lists these."""
+
+import math
+from collections.abc import Collection
+from typing import NamedTuple
+
+from pickwise.errors import ExhaustedError, InvalidError
+
+
+class Limit(NamedTuple):
+    what: str
+    most: int
+
+    def check(self, field: str, value: float, least: float = 0) -> None:
+        if math.isnan(value) or value < least:
+            raise InvalidError(f"{field} must be at least {least}, not {value}")
+        if value > self.most:
+            raise InvalidError(f"{field} is {value}, over the limit of {self.most:,} {self.what}")
+
+    def check_texts(self, field: str, texts: Collection[str], *, empty: bool = False) -> None:
+        if not empty and not all(texts):
+            raise InvalidError(f"{field} must not be empty")
+        longest = max(texts, key=len, default="")
+        self.check(f"the length of {field} {longest[:40]!r}", len(longest))
+
+    def check_room(self, count: int) -> None:
+        if count > self.most:
+            raise ExhaustedError(f"this would pass the limit of {self.most:,} {self.what}")
+
+
+MESSAGE_BYTES = Limit("bytes in a message", 64 << 20)
+DIMENSIONS = Limit("dimensions", 16_384)
+MAGNITUDE = Limit("for any number", 10**15)  # its square must fit a float32
+NAME_LENGTH = Limit("characters in a name", 256)
+ID_LENGTH = Limit("characters in an id", 2_048)
+LABEL_LENGTH = Limit("characters in a label", 1_024)
+TEXT_LENGTH = Limit("characters in an attribute's text", 1_000_000)
+ATTRIBUTES = Limit("attributes in a pool", 256)
+ITEMS = Limit("items in a pool", 2**31 - 1)
+CLASSES = Limit("classes in a campaign", 10_000)
+DISPLAY_SIZE = Limit("items in a display", 20_000)
+PAGE_SIZE = Limit("items in a page", 100_000)
+NUMBERS = Limit("numbers in a message", 15_000_000)
+NEIGHBOURS = Limit("neighbours", 10_000)
+EXAMPLES = Limit("examples", 1_000)
+LEASE_SECONDS = Limit("seconds in a lease", 366 * 86_400)
+LABELS_PER_ITEM = Limit("labels for an item", 1_000)
+TERMS = Limit("terms in a strategy", 64)
+WEIGHT = Limit("for a weight", 1_000)
+MODELS = Limit("models in a committee", 64)
+SHARE = Limit("for a share", 1)
+POOLS = Limit("pools", 10_000)
+CAMPAIGNS = Limit("campaigns", 10_000)

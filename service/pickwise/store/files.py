@@ -1,0 +1,132 @@
+"""Files in the data folder. Names come from the service, never from a caller.
+
+data/<uid>/   what a pool's or campaign's log names: written once, synced, never changed
+cache/<uid>/  what can be worked out again
+"""
+
+import contextlib
+import errno
+import io
+import os
+import shutil
+import uuid
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pickwise.arrays import Array
+from pickwise.errors import DamagedError, ExhaustedError, UnavailableError
+from pickwise.store.base import check_format
+
+ARRAYS_VERSION = 1
+_ARRAYS_MAGIC = b"PWARRAYS"
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[io.BufferedReader]:
+    try:
+        with path.open("rb") as file:
+            yield file
+    except FileNotFoundError as error:
+        raise DamagedError(
+            f"{Path(*path.parts[-3:])} is missing from the data folder; every replica and worker"
+            " must share that folder"
+        ) from error
+    except OSError as error:
+        raise UnavailableError(f"cannot read {path.name}: {error.strerror}") from error
+
+
+def encode_arrays(arrays: Mapping[str, Array]) -> bytes:
+    """A version, a checksum, then the names and each array in NumPy's format, with no pickle."""
+    body = io.BytesIO()
+    for array in (np.array(list(arrays)), *arrays.values()):
+        np.save(body, array, allow_pickle=False)
+    stamp = ARRAYS_VERSION.to_bytes(4, "little") + zlib.crc32(body.getbuffer()).to_bytes(
+        4, "little"
+    )
+    return _ARRAYS_MAGIC + stamp + body.getbuffer()
+
+
+def decode_arrays(data: bytes, what: str) -> dict[str, Array]:
+    checksum = zlib.crc32(memoryview(data)[16:]).to_bytes(4, "little")
+    if data[:8] != _ARRAYS_MAGIC or data[12:16] != checksum:
+        raise DamagedError(f"{what} is damaged")
+    check_format(what, int.from_bytes(data[8:12], "little"), ARRAYS_VERSION)
+    body = io.BytesIO(data)
+    body.seek(16)
+    return {str(name): np.load(body) for name in np.load(body)}
+
+
+def read_arrays(path: Path) -> dict[str, Array]:
+    with reading(path) as file:
+        return decode_arrays(file.read(), str(Path(*path.parts[-3:])))
+
+
+@dataclass(frozen=True)
+class Folder:
+    """The files of one pool or campaign."""
+
+    root: Path
+    uid: str
+
+    @property
+    def data(self) -> Path:
+        return self.root / "data" / self.uid
+
+    @property
+    def cache(self) -> Path:
+        return self.root / "cache" / self.uid
+
+    def write(self, suffix: str, *parts: bytes | memoryview) -> str:
+        """Writes a new file durably, and returns its name."""
+        path = self.data / f"{uuid.uuid4().hex}{suffix}"
+        try:
+            if not self.data.exists():
+                self.root.mkdir(parents=True, exist_ok=True, mode=0o700)
+                self.data.mkdir(parents=True, exist_ok=True)
+                _sync(self.data.parent)
+                _sync(self.root)
+            with path.open("xb") as file:
+                file.writelines(parts)
+                file.flush()
+                os.fsync(file.fileno())
+            _sync(self.data)
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                path.unlink()
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            kind = ExhaustedError if full else UnavailableError
+            raise kind(f"cannot write to the data folder: {error.strerror}") from error
+        return path.name
+
+    def cached(self, name: str) -> dict[str, Array] | None:
+        try:
+            return read_arrays(self.cache / name)
+        except (DamagedError, UnavailableError):
+            return None
+
+    def keep(self, name: str, arrays: Mapping[str, Array]) -> None:
+        """Caches arrays if there is room; a reader sees the whole file or none."""
+        partial = self.cache / f"{uuid.uuid4().hex}.partial"
+        with contextlib.suppress(OSError):
+            try:
+                self.cache.mkdir(parents=True, exist_ok=True)
+                partial.write_bytes(encode_arrays(arrays))
+                partial.replace(self.cache / name)
+            finally:
+                partial.unlink(missing_ok=True)
+
+    def delete(self) -> None:
+        shutil.rmtree(self.data, ignore_errors=True)
+        shutil.rmtree(self.cache, ignore_errors=True)

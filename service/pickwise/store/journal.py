@@ -1,0 +1,122 @@
+"""Keeps state in step with a log, and commits changes to it."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeAlias, TypeVar
+
+from google.protobuf.message import DecodeError, Message
+
+from pickwise.batching import Batcher
+from pickwise.errors import DamagedError
+from pickwise.instruments import STORE_SECONDS
+from pickwise.store.base import Published, Store
+
+Event = TypeVar("Event", bound=Message)
+
+# Looks at the state, and at the events that will be committed just ahead, and returns the events to
+# append. It runs again if another server appends first.
+Decision: TypeAlias = Callable[[Sequence[Event]], Sequence[Event]]
+
+
+class NextCommit(Exception):  # a signal, not an error
+    """Raised by a decision that must first see the effect of the events ahead of it."""
+
+
+class LogGoneError(DamagedError):
+    """The log is shorter than it was: deleted by another server, or lost by the store."""
+
+
+class Journal(Generic[Event]):
+    """Hold `lock` while reading the state that `apply` builds."""
+
+    def __init__(
+        self,
+        store: Store,
+        log: str,
+        kind: type[Event],
+        apply: Callable[[Event, int], None],
+        publish: Callable[[Sequence[Event]], Published | None] = lambda _: None,
+    ) -> None:
+        self.store, self.log = store, log
+        self.lock = threading.RLock()
+        self.offset = 0
+        self.now = 0.0
+        self._kind, self._apply, self._publish = kind, apply, publish
+        self._commits = Batcher(self._commit_together)
+
+    def refresh(self) -> None:
+        """Applies whatever was appended before this call."""
+        while True:
+            start = self.offset
+            with STORE_SECONDS.labels("read").time():
+                tail = self.store.read(self.log, start)
+            if tail.length < start:
+                raise LogGoneError(
+                    f"the store has {tail.length} records of {self.log} where it had {start}:"
+                    " it has lost data, or was restored while this server ran"
+                )
+            with self.lock:
+                self.now = max(self.now, tail.now)
+                self._fold([self._parse(record) for record in tail.records], start)
+            if self.offset >= tail.length:
+                return
+
+    def event_at(self, offset: int) -> Event:
+        records = self.store.read(self.log, offset, 1).records
+        if not records:
+            raise LogGoneError(f"the store has lost record {offset} of {self.log}")
+        return self._parse(records[0])
+
+    def commit(self, decide: Decision[Event]) -> Sequence[Event]:
+        """Returns once the decision's events are durable. Waiting calls share one append."""
+        return self._commits.submit(decide)
+
+    def commit_first(self, decide: Callable[[], Sequence[Event]]) -> Sequence[Event]:
+        """For a decision that must see the effect of every event before it."""
+
+        def with_none_ahead(ahead: Sequence[Event]) -> Sequence[Event]:
+            if ahead:
+                raise NextCommit
+            return decide()
+
+        return self.commit(with_none_ahead)
+
+    def _parse(self, record: bytes) -> Event:
+        try:
+            return self._kind.FromString(record)
+        except DecodeError as error:
+            raise DamagedError(f"a record of {self.log} is damaged") from error
+
+    def _fold(self, events: Sequence[Event], start: int) -> None:
+        for event in events[self.offset - start :]:  # another thread may have applied the first few
+            self._apply(event, self.offset)
+            self.offset += 1
+
+    def _commit_together(
+        self, decisions: list[Decision[Event]]
+    ) -> list[Sequence[Event] | Exception]:
+        while True:
+            self.refresh()
+            events: list[Event] = []
+            outcomes: list[Sequence[Event] | Exception] = []
+            with self.lock:
+                start = self.offset
+                for decide in decisions:
+                    try:
+                        decided = decide(events)
+                    except NextCommit:
+                        break
+                    except Exception as error:
+                        outcomes.append(error)
+                    else:
+                        outcomes.append(decided)
+                        events += decided
+            if not events:
+                return outcomes
+            records = [event.SerializeToString() for event in events]
+            with STORE_SECONDS.labels("append").time():
+                appended = self.store.append(self.log, start, records, self._publish(events))
+            if appended:
+                with self.lock:
+                    self._fold(events, start)
+                return outcomes
