@@ -1,0 +1,180 @@
+"""A pool's map for one epoch: its geometry, its cells, and how they lie to one another.
+
+A cell is one item in a small pool, and a k-means centroid in a large one. Whatever would be too
+costly for every item (the neighbour graph, smoothing, clusters) is worked out for the cells.
+"""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pickwise.arrays import Array, Floats, Ints, squared_distances, squared_norms
+from pickwise.errors import UnavailableError
+from pickwise.pool.cache import CACHE
+from pickwise.pool.clustering import kmeans, nearest_among
+from pickwise.pool.compact import Compact, Nearest
+from pickwise.pool.geometry import Geometry
+from pickwise.store.events.pool_pb2 import EpochStarted
+from pickwise.store.files import Folder
+
+T = TypeVar("T")
+CLUSTERS = 50
+GRAPH_NEIGHBOURS = 40
+SMOOTHING_NEIGHBOURS = 10
+
+
+@dataclass(frozen=True)
+class Clusters:
+    centroids: Floats
+    of_cell: Ints
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some vectors, placed on an atlas."""
+
+    atlas: "Atlas"
+    rows: Ints  # -1 for a vector that is not in the pool
+    compact: Compact
+    cell: Ints
+    gap: Floats  # squared distance to the cell's centre
+
+    def __getitem__(self, part: slice | Ints) -> "Block":
+        return Block(
+            self.atlas, self.rows[part], self.compact[part], self.cell[part], self.gap[part]
+        )
+
+
+class Atlas:
+    def __init__(self, folder: Folder, epoch: int, kind: str, arrays: dict[str, Array]) -> None:
+        self.folder, self.epoch, self.arrays = folder, epoch, arrays
+        self.geometry = Geometry(kind, arrays["mean"], arrays["scale"])
+        self.seed = int(arrays["seed"])
+        self.exact = "exemplars" not in arrays
+        self.centres: Floats = arrays["centres"]
+        self.neighbours: Ints = arrays["neighbours"]  # of each cell, nearest first, itself included
+        self.gaps: Floats = arrays["gaps"]  # squared distances to those
+        self.surroundings: Floats = arrays["surroundings"]
+        self.stretch = float(arrays["stretch"])
+        self.nbytes = sum(array.nbytes for array in arrays.values())
+        self._memos: dict[Hashable, Any] = {}
+
+    @classmethod
+    def build(
+        cls,
+        folder: Folder,
+        epoch: int,
+        kind: str,
+        event: EpochStarted,
+        read: Callable[[Ints], Floats],
+    ) -> "Atlas":
+        arrays = folder.cached(f"{epoch}.atlas")
+        if arrays is None:
+            arrays = _survey(kind, event, read)
+            folder.keep(f"{epoch}.atlas", arrays)
+        return cls(folder, epoch, kind, arrays)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A Dask worker reads the atlas from the shared folder."""
+        return _from_folder, (self.folder, self.epoch, self.geometry.kind)
+
+    def memo(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._memos:
+            self._memos[key] = make()
+        value: T = self._memos[key]
+        return value
+
+    def place(self, vectors: Floats, rows: Ints, *, exact: bool = True) -> Block:
+        """`vectors` have been through the geometry. With `exact` off they are held as bytes."""
+        compact = Compact.of(vectors, exact=exact)
+        cell = self._nearest(compact)
+        return Block(self, rows, compact, cell, squared_norms(vectors - self.centres[cell]))
+
+    @cached_property
+    def _nearest(self) -> Nearest:
+        return Nearest(self.centres)
+
+    @cached_property
+    def cells(self) -> Block:
+        """The item that stands for each cell."""
+        vectors = self.arrays.get("exemplars", self.centres)
+        rows, gap = self.arrays["exemplar_rows"], squared_norms(vectors - self.centres)
+        return Block(self, rows, Compact.of(vectors), np.arange(len(rows)), gap)
+
+    @cached_property
+    def sample(self) -> Block:
+        if self.exact:
+            return self.cells
+        return self.place(self.arrays["sample"], self.arrays["sample_rows"])
+
+    @cached_property
+    def spacing(self) -> Floats:
+        """Added to an item's gap, this measures how far it is from its neighbours."""
+        if self.exact:
+            return np.asarray(self.gaps[:, : SMOOTHING_NEIGHBOURS + 1].mean(axis=1))
+        return np.zeros(len(self.centres), "f4")
+
+    def clusters(self, count: int = CLUSTERS) -> Clusters:
+        def make() -> Clusters:
+            centroids = kmeans(self.centres, count, self.seed)
+            return Clusters(centroids, squared_distances(self.centres, centroids).argmin(axis=1))
+
+        return self.memo(("clusters", count), make)
+
+
+def _survey(kind: str, event: EpochStarted, read: Callable[[Ints], Floats]) -> dict[str, Array]:
+    geometry = Geometry(kind, np.frombuffer(event.mean, "<f4"), np.frombuffer(event.scale, "<f4"))
+    rows = np.frombuffer(event.exemplar_rows, "<i8")
+    arrays: dict[str, Array] = {"mean": geometry.mean, "scale": geometry.scale}
+    arrays |= {"seed": np.array(event.seed), "exemplar_rows": rows}
+    centres = geometry.apply(read(rows))
+    if event.centroids:
+        sample_rows = np.frombuffer(event.sample_rows, "<i8")
+        sample = geometry.apply(read(sample_rows))
+        arrays |= {"exemplars": centres, "sample_rows": sample_rows, "sample": sample}
+        centres = np.frombuffer(event.centroids, "<f4").reshape(len(rows), -1).copy()
+    gaps, neighbours = nearest_among(centres, centres, GRAPH_NEIGHBOURS + 1)
+    others = neighbours[:, min(1, len(rows) - 1) : SMOOTHING_NEIGHBOURS + 1]
+
+    def around(vectors: Floats) -> Floats:
+        total = np.zeros_like(vectors)
+        for column in others.T:
+            total += vectors[column]
+        return total / others.shape[1]
+
+    # Two hops in a small pool. In a large one the step from an item to its centroid is the first.
+    surroundings = (centres + around(centres)) / 2
+    if event.centroids:
+        vectors, theirs = sample, surroundings[squared_distances(sample, centres).argmin(axis=1)]
+    else:
+        surroundings = around(surroundings)
+        vectors, theirs = centres, surroundings
+    stretch = np.sqrt(
+        (squared_norms(vectors).sum() + 1e-9) / (squared_norms(vectors + theirs).sum() + 1e-9)
+    )
+    return arrays | {
+        "centres": centres,
+        "neighbours": neighbours.astype(np.int16),
+        "gaps": gaps,
+        "surroundings": surroundings,
+        "stretch": stretch,
+    }
+
+
+class AtlasMissingError(UnavailableError):
+    """A worker found no atlas in the shared folder; the server can write it again."""
+
+
+def _from_folder(folder: Folder, epoch: int, kind: str) -> Atlas:
+    def load() -> Atlas:
+        arrays = folder.cached(f"{epoch}.atlas")
+        if arrays is None:
+            raise AtlasMissingError(
+                f"a worker cannot read {folder.cache}; workers must share the server's data folder"
+            )
+        return Atlas(folder, epoch, kind, arrays)
+
+    return CACHE.get((folder.uid, epoch, "atlas"), load)

@@ -1,0 +1,52 @@
+"""One memory budget for everything that this process can work out again."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, Protocol, TypeVar
+from weakref import WeakValueDictionary
+
+
+class Sized(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
+Value = TypeVar("Value", bound=Sized)
+Key = tuple[Hashable, ...]  # starts with the uid of the pool or campaign that it belongs to
+
+
+class Cache:
+    """Drops the least recently used values once they take more than `limit` bytes."""
+
+    def __init__(self, limit: float = float("inf")) -> None:
+        self.limit = limit
+        self.nbytes = 0
+        self._values: OrderedDict[Key, tuple[Any, int]] = OrderedDict()
+        self._makers: WeakValueDictionary[Key, threading.Semaphore] = WeakValueDictionary()
+        self._lock = threading.Lock()
+
+    def update(self, key: Key, renew: Callable[[Value | None], Value]) -> Value:
+        """Replaces a value by `renew` of it. Callers with the same key take turns."""
+        with self._lock:
+            turn = self._makers.setdefault(key, threading.Semaphore())
+        with turn:
+            value = renew(self._values.get(key, (None, 0))[0])
+            size = value.nbytes
+            with self._lock:
+                self.nbytes += size - self._values.pop(key, (None, 0))[1]
+                self._values[key] = value, size
+                while self.nbytes > self.limit and len(self._values) > 1:
+                    self.nbytes -= self._values.popitem(last=False)[1][1]
+            return value
+
+    def get(self, key: Key, make: Callable[[], Value]) -> Value:
+        return self.update(key, lambda old: make() if old is None else old)
+
+    def forget(self, *prefix: Hashable) -> None:
+        with self._lock:
+            for key in [key for key in self._values if key[: len(prefix)] == prefix]:
+                self.nbytes -= self._values.pop(key)[1]
+
+
+CACHE = Cache()

@@ -1,0 +1,176 @@
+"""A pool: changes go through its log, and computations take a view of it."""
+
+import contextlib
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from pickwise.arrays import Floats, Ints, pack
+from pickwise.instruments import STAGE_SECONDS
+from pickwise.pool.atlas import Atlas
+from pickwise.pool.cache import CACHE
+from pickwise.pool.epochs import EXACT_ITEMS, drifted, measure_epoch, outgrown
+from pickwise.pool.executor import Executor
+from pickwise.pool.segments import Locations, write_segment
+from pickwise.pool.state import PoolState
+from pickwise.pool.upload import Batch, Plan, Upload, plan_upload
+from pickwise.pool.view import PoolView
+from pickwise.store.base import Store
+from pickwise.store.events.catalog_pb2 import Entry
+from pickwise.store.events.pool_pb2 import PoolEvent
+from pickwise.store.files import Folder
+from pickwise.store.journal import Journal
+
+
+def pool_log(uid: str) -> str:
+    return f"pool:{uid}"
+
+
+class Pool:
+    def __init__(
+        self,
+        entry: Entry,
+        store: Store,
+        folder: Folder,
+        executor: Executor,
+        exact_items: int = EXACT_ITEMS,
+    ) -> None:
+        self.entry, self.folder = entry, folder
+        self.state = PoolState(folder, entry.dim)
+        self.journal = Journal(store, pool_log(entry.uid), PoolEvent, self.state.apply)
+        self.journal.offset = 1  # the first record only marks that the log exists
+        self._executor, self._exact_items = executor, exact_items
+        self._viewing = threading.Lock()
+        self._view: tuple[int, PoolView] | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return self.state.nbytes + (self._view[1].atlas.nbytes if self._view else 0)
+
+    def add(self, batch: Batch, replace: bool = False) -> Upload:
+        whole, batch = batch, batch.without_repeats(replace)
+        _ = batch.hashes  # worked out before the lock is taken
+        while True:
+            self.journal.refresh()
+            with self.journal.lock:
+                offset, plan = self.journal.offset, plan_upload(self.state, batch, replace)
+            if plan.event is None or self._store(batch, replace, plan, offset):
+                return plan.upload + Upload(unchanged=len(whole.ids) - len(batch.ids))
+
+    def _store(self, batch: Batch, replace: bool, plan: Plan, offset: int) -> bool:
+        """False if another upload got in first and the segment no longer fits."""
+        segment = ""
+        if len(plan.written):
+            in_order = np.array_equal(plan.written, np.arange(len(batch.ids)))
+            segment = write_segment(
+                self.folder, batch.vectors if in_order else batch.vectors[plan.written]
+            )
+
+        def decide() -> list[PoolEvent]:
+            now = plan if self.journal.offset == offset else plan_upload(self.state, batch, replace)
+            if now.event is None or not np.array_equal(now.written, plan.written):
+                return []
+            now.event.stored.segment = segment
+            return [now.event]
+
+        # After an error the segment must stay, since the append may have gone through.
+        stored = bool(self.journal.commit_first(decide))
+        if segment and not stored:
+            (self.folder.data / segment).unlink(missing_ok=True)
+        return stored
+
+    def remove(self, ids: Sequence[str]) -> int:
+        def decide() -> list[PoolEvent]:
+            rows = np.unique(self.state.rows(ids))
+            rows = rows[self.state.alive.values[rows]]
+            size = self.state.size - len(rows)
+            return [PoolEvent(size=size, removed_rows=pack(rows, "<i8"))] if len(rows) else []
+
+        return sum(len(event.removed_rows) // 8 for event in self.journal.commit_first(decide))
+
+    def rows(self, ids: Sequence[str]) -> Ints:
+        with self.journal.lock:
+            return self.state.rows(ids)
+
+    def ids(self, rows: Ints | Sequence[int]) -> list[str]:
+        rows = np.asarray(rows, np.int64)
+        if rows.max(initial=-1) >= len(self.state.ids):  # added through another replica
+            self.journal.refresh()
+        return [self.state.ids[row] for row in rows.tolist()]
+
+    def locate(self, rows: Ints) -> Locations:
+        with self.journal.lock:
+            return self.state.locate(rows)
+
+    def read(self, rows: Ints) -> Floats:
+        return self.locate(rows).read()
+
+    def view(self) -> PoolView | None:
+        """The pool as it is now; None if it has never had anything to measure."""
+        with self._viewing:
+            self.journal.refresh()
+            if self._view is None or self._view[0] != self.journal.offset:
+                if self._needs_epoch():
+                    with STAGE_SECONDS.labels("index").time():
+                        self._start_epoch()
+                self._view = self._take_view()
+            return self._view[1] if self._view else None
+
+    def _needs_epoch(self) -> bool:
+        state = self.state
+        if not state.size or state.epoch is None:
+            return bool(state.size)
+        if outgrown(not state.epoch.centroids, state.size_at_epoch, state.size, state.churn):
+            return True
+        with self.journal.lock:
+            arrived = state.arrived_in_epoch()
+        return bool(state.epoch.centroids) and drifted(
+            self._atlas(), state.size, arrived, self.read
+        )
+
+    def _start_epoch(self) -> None:
+        with self.journal.lock:
+            number, rows = self.state.epoch_number, np.flatnonzero(self.state.alive.values)
+        if not len(rows):
+            return
+        kind, dim = self.entry.geometry, self.entry.dim
+        epoch = measure_epoch(kind, dim, rows, self.read, number, self._exact_items)
+
+        def decide() -> list[PoolEvent]:
+            first = self.state.epoch_number == number  # another replica may have been quicker
+            return [PoolEvent(size=self.state.size, epoch=epoch)] if first else []
+
+        self.journal.commit_first(decide)
+        for stale in self.folder.cache.glob(f"{number}.*"):
+            with contextlib.suppress(OSError):
+                stale.unlink()
+
+    def _atlas(self) -> Atlas:
+        with self.journal.lock:
+            number, epoch = self.state.epoch_number, self.state.epoch
+        assert epoch is not None
+        if self._view is not None:
+            if self._view[1].atlas.epoch == number:
+                return self._view[1].atlas
+            CACHE.forget(self.entry.uid, self._view[1].atlas.epoch)
+        with STAGE_SECONDS.labels("index").time():
+            return Atlas.build(self.folder, number, self.entry.geometry, epoch, self.read)
+
+    def _take_view(self) -> tuple[int, PoolView] | None:
+        state = self.state
+        if state.epoch is None:
+            return None
+        atlas = self._atlas()
+        with self.journal.lock:
+            view = PoolView(
+                atlas,
+                state.alive.values.copy(),
+                state.fingerprint.values,
+                [list(pieces) for pieces in state.pieces],
+                state.rewrites,
+                state.attributes,
+                self.locate,
+                self._executor,
+            )
+            return (self.journal.offset if atlas.epoch == state.epoch_number else -1), view

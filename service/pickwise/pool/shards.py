@@ -1,0 +1,99 @@
+"""A pool in memory, a range of rows at a time. The same code runs here and on Dask workers."""
+
+import zlib
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pickwise.arrays import Array, Bools
+from pickwise.pool.atlas import Atlas, Block
+from pickwise.pool.cache import CACHE
+from pickwise.pool.compact import Compact
+from pickwise.pool.segments import Piece
+
+_NAMES = ("codes", "steps", "norms", "cell", "gap")
+
+
+def shard_rows(dim: int) -> int:
+    return min(2**16, 2**25 // dim)
+
+
+@dataclass
+class Shard:
+    block: Block
+    pieces: int
+    memos: dict[Hashable, Any] = field(default_factory=dict)  # arrays that depend on the pool alone
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        block, compact = self.block, self.block.compact
+        parts = compact.codes, compact.steps, compact.norms, block.cell, block.gap
+        return dict(zip(_NAMES, parts, strict=True))
+
+    @property
+    def nbytes(self) -> int:
+        arrays = [self.block.rows, *self.arrays.values(), *list(self.memos.values())]
+        return sum(array.nbytes for array in arrays)
+
+
+@dataclass(frozen=True)
+class ShardJob:
+    """All that is needed to load one shard, and to know which of its items are in play."""
+
+    atlas: Atlas
+    start: int
+    stop: int
+    pieces: Sequence[Piece]
+    packed_open: bytes
+    attributes: Mapping[str, Array]
+
+    @staticmethod
+    def pack(is_open: Bools) -> bytes:
+        return zlib.compress(np.packbits(is_open).data, 1)
+
+    @property
+    def open(self) -> Bools:
+        bits = np.frombuffer(zlib.decompress(self.packed_open), np.uint8)
+        return np.unpackbits(bits, count=self.stop - self.start).view(bool)
+
+    @property
+    def key(self) -> tuple[Hashable, ...]:
+        return self.atlas.folder.uid, self.atlas.epoch, self.start
+
+    def load(self) -> Shard:
+        shard = CACHE.update(self.key, self._bring_up_to_date)
+        if shard.pieces == len(self.pieces):
+            return shard
+        # Another call has seen later additions.
+        return Shard(shard.block[: self.stop - self.start], len(self.pieces))
+
+    def _shard(self, arrays: Mapping[str, Array], pieces: int) -> Shard:
+        codes, steps, norms, cell, gap = (arrays[name] for name in _NAMES)
+        rows = np.arange(self.start, self.start + len(cell), dtype=np.int32)
+        return Shard(Block(self.atlas, rows, Compact(codes, steps, norms), cell, gap), pieces)
+
+    def _bring_up_to_date(self, old: Shard | None) -> Shard:
+        atlas, name = self.atlas, f"{self.atlas.epoch}.{self.start}.shard"
+        if old is None and (kept := atlas.folder.cached(name)):
+            old = self._shard(kept, int(kept["pieces"]))
+        if old is not None and old.pieces >= len(self.pieces):
+            return old
+        count, dim = self.stop - self.start, atlas.centres.shape[1]
+        arrays: dict[str, Array] = {
+            name: np.empty(count, "f4") for name in ("steps", "norms", "gap")
+        }
+        arrays["codes"] = np.empty((count, dim), "f4" if atlas.exact else "i1")
+        arrays["cell"] = np.empty(count, np.int16)
+        for part, array in old.arrays.items() if old else ():
+            arrays[part][: len(array)] = array
+        fresh = self.pieces[old.pieces if old else 0 :]
+        for piece in fresh:
+            for rows, raw in piece.read(atlas.folder, dim):
+                placed = atlas.place(atlas.geometry.apply(raw), rows, exact=atlas.exact)
+                for part, array in Shard(placed, 0).arrays.items():
+                    arrays[part][rows - self.start] = array
+        if not atlas.exact and sum(len(piece.rows) for piece in fresh) > count / 8:
+            atlas.folder.keep(name, arrays | {"pieces": np.array(len(self.pieces))})
+        return self._shard(arrays, len(self.pieces))

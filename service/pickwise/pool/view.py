@@ -1,0 +1,80 @@
+"""A pool at one moment, for a computation that must not see it change."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from pickwise.arrays import Array, Bools, Floats, Ints, blocks
+from pickwise.pool.atlas import Atlas, Block
+from pickwise.pool.attributes import Attributes
+from pickwise.pool.executor import Executor, itself
+from pickwise.pool.index import PROBES, search_shard
+from pickwise.pool.segments import Locations, Piece
+from pickwise.pool.shards import ShardJob, shard_rows
+from pickwise.threads import Checkpoint, never_cancelled
+
+
+@dataclass(frozen=True)
+class PoolView:
+    atlas: Atlas
+    alive: Bools
+    fingerprints: Array
+    pieces: Sequence[Sequence[Piece]]
+    rewrites: int
+    attributes: Attributes
+    locate: Callable[[Ints], Locations]
+    executor: Executor
+
+    def read(self, rows: Ints) -> Block:
+        return self.atlas.place(self.atlas.geometry.apply(self.locate(rows).read()), rows)
+
+    def place(self, raw: Floats) -> Block:
+        return self.atlas.place(self.atlas.geometry.apply(raw), np.full(len(raw), -1))
+
+    def jobs(self, is_open: Bools, attributes: Iterable[str] = ()) -> list[ShardJob]:
+        """One for each shard that has an open item."""
+        parts = blocks(len(self.alive), shard_rows(self.atlas.centres.shape[1]))
+        return [
+            ShardJob(
+                self.atlas,
+                part.start,
+                part.stop,
+                pieces,
+                ShardJob.pack(is_open[part]),
+                {n: self.attributes.take(n, np.arange(part.start, part.stop)) for n in attributes},
+            )
+            for part, pieces in zip(parts, self.pieces, strict=True)
+            if is_open[part].any()
+        ]
+
+    def search(
+        self, vectors: Floats, count: int, checkpoint: Checkpoint = never_cancelled
+    ) -> tuple[Floats, Ints]:
+        """Squared distances to, and rows of, each vector's nearest items; no more than there are."""
+        size, cells = int(self.alive.sum()), len(self.atlas.centres)
+        count, jobs = min(count, size), self.jobs(self.alive)
+        if not count or not len(vectors):
+            return np.empty((len(vectors), count), "f4"), np.empty((len(vectors), count), np.int64)
+        probes = max(PROBES, 4 * count * cells // size)
+        while True:
+            search = partial(search_shard, vectors, count, min(probes, cells))
+            found = self.executor.hold(search, jobs, checkpoint).map(itself)
+            distances, rows = (np.hstack(parts) for parts in zip(*found, strict=True))
+            order = np.argsort(distances, axis=1, kind="stable")[:, :count]
+            distances = np.take_along_axis(distances, order, 1)
+            if np.isfinite(distances).all() or probes >= cells:
+                return distances, np.take_along_axis(rows, order, 1)
+            probes *= 4  # the nearest cells were too empty
+
+    @cached_property
+    def twins(self) -> tuple[Ints, Ints]:
+        """The rows whose vector another row has too, and a group number for each."""
+        ordered = np.sort(self.fingerprints)
+        shared = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
+        if not len(shared):
+            return np.empty(0, int), np.empty(0, int)
+        group = np.searchsorted(shared[:-1], self.fingerprints)
+        rows = np.flatnonzero(shared[group] == self.fingerprints)
+        return rows, group[rows]
