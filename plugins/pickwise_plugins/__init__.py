@@ -1,0 +1,1 @@
+"""The built-in terms. They import only `pickwise.terms`, like any other plugin."""

@@ -1,0 +1,1 @@
+"""Terms that read what the oracle has said."""

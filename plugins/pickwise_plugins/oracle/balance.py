@@ -1,0 +1,16 @@
+import numpy as np
+
+from pickwise.terms import Context, Family, Floats, Items, Need, Scale, Term
+
+
+class Balance(Term):
+    """The expected rarity of the item's class among the labels."""
+
+    name = "balance"
+    family = Family.ORACLE
+    needs = (Need.LABELS, Need.PREDICTIONS)
+    scale = Scale.USABILITY
+
+    def score(self, items: Items, context: Context) -> Floats:
+        counts = np.maximum(context.class_counts, 0.5, dtype="f4")
+        return items.probabilities @ (counts.mean() / counts)  # type: ignore[no-any-return]

@@ -1,0 +1,32 @@
+import numpy as np
+
+from pickwise.terms import (
+    Context,
+    Family,
+    Floats,
+    Items,
+    Need,
+    Scale,
+    Scope,
+    Term,
+    squared_distances,
+)
+
+REMEMBERED = 2000
+USUAL = 0.3  # the surprise expected where no label is near
+
+
+class Surprise(Term):
+    """How wrong the predictions were about labelled items nearby."""
+
+    name = "surprise"
+    family = Family.ORACLE
+    needs = (Need.LABELS, Need.PREDICTIONS)
+    scope = Scope.CELL
+    scale = Scale.USABILITY
+
+    def score(self, items: Items, context: Context) -> Floats:
+        recent = context.labelled_items[-REMEMBERED:]
+        surprises = np.nan_to_num(context.labelled.surprise[-REMEMBERED:])
+        closeness = np.exp(-np.minimum(4 * squared_distances(items.smoothed, recent.smoothed), 30))
+        return (closeness @ surprises + USUAL) / (closeness.sum(axis=1) + 1)  # type: ignore[no-any-return]

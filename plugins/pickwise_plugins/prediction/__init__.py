@@ -1,0 +1,1 @@
+"""Terms that read a classifier's doubt."""

@@ -1,0 +1,37 @@
+import numpy as np
+
+from pickwise.terms import Context, Family, Floats, Items, Need, Scale, Term
+
+MOST_LABELS = 2000
+
+
+class SvmMargin(Term):
+    """Closeness to a hyperplane (equation 4): the platform's if it sent scores, else a linear SVM's."""
+
+    name = "svm-margin"
+    family = Family.PREDICTION
+    needs = (Need.PREDICTIONS,)
+    scale = Scale.LOG
+    c: float = 10.0
+
+    def __post_init__(self) -> None:
+        if self.c <= 0:
+            raise ValueError("c must be above 0")
+
+    def score(self, items: Items, context: Context) -> Floats:
+        sent = items.hyperplane_distance
+        if not np.isnan(sent).any() or np.count_nonzero(context.class_counts) < 2:
+            return -np.nan_to_num(sent, nan=1)  # 1 is the edge of an SVM's margin
+        slopes, intercepts = context.memo(self, lambda: self._fit(context))
+        own = np.abs(items.project(slopes) + intercepts).min(axis=1)
+        return -np.where(np.isnan(sent), own, sent)
+
+    def _fit(self, context: Context) -> tuple[Floats, Floats]:
+        from sklearn.svm import LinearSVC  # slow to import, and seldom needed
+
+        labels = context.labelled.classes
+        firsts = np.unique(labels, return_index=True)[1]
+        used = np.union1d(firsts, np.arange(len(labels))[-MOST_LABELS:])
+        model = LinearSVC(C=self.c, class_weight="balanced", dual=False, tol=1e-2)
+        model.fit(context.labelled_items.vectors[used], labels[used])
+        return model.coef_.astype("f4"), model.intercept_.astype("f4")

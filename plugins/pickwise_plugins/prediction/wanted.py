@@ -1,0 +1,24 @@
+import numpy as np
+
+from pickwise.terms import Context, Family, Floats, Items, Scale, Term
+
+EXAMPLES = 64
+
+
+class Wanted(Term):
+    """The chance of being of one class; while it is the only class known, closeness to its items."""
+
+    name = "wanted"
+    family = Family.PREDICTION
+    scale = Scale.LOG
+    label: str = ""
+
+    def score(self, items: Items, context: Context) -> Floats:
+        if self.label not in context.classes:
+            return np.zeros(len(items))
+        column = context.classes.index(self.label)
+        if not context.predicts:
+            return -items.squared_distances(context.labelled_items.vectors[-EXAMPLES:]).min(axis=1)  # type: ignore[no-any-return]
+        # As odds, since many probabilities round to 1.
+        others = np.delete(items.probabilities, column, axis=1).sum(axis=1)
+        return np.log(items.probabilities[:, column] + 1e-30) - np.log(others + 1e-30)  # type: ignore[no-any-return]

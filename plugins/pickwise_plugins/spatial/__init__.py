@@ -1,0 +1,1 @@
+"""Terms that read where items are on the ground."""

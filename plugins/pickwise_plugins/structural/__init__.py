@@ -1,0 +1,1 @@
+"""Terms that read the shape of the pool."""

@@ -1,0 +1,176 @@
+"""What a term may know about the campaign and the pool."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pickwise.arrays import NO_ROWS, Array, Floats, Ints, read_only
+from pickwise.pool.atlas import CLUSTERS, Atlas, Block
+from pickwise.pool.segments import Locations
+from pickwise.pool.view import PoolView
+from pickwise.terms.items import AttributeReader, Items, Predictor
+from pickwise.terms.term import Need, Term
+
+T = TypeVar("T")
+_NOT_POOL_WIDE = "a term with Scope.POOL cannot use this; declare Scope.CELL or Scope.SHORTLIST"
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The oracle's word on each of `context.labelled_items`, oldest first, without the rejects."""
+
+    rows: Ints
+    classes: Ints  # positions in `context.classes`
+    predicted: Ints  # the class predicted when the item was displayed; -1 if none was
+    surprise: Floats  # 1 less the probability then given to its label; NaN if none was
+
+    def __post_init__(self) -> None:
+        for array in vars(self).values():
+            array.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+def _read_stored(atlas: Atlas, rows: Ints, locations: Locations) -> Block:
+    return atlas.place(atlas.geometry.apply(locations.read()), rows)
+
+
+def _refuse_attribute(name: str, rows: Ints) -> Array:
+    raise LookupError(_NOT_POOL_WIDE)
+
+
+class Context:
+    """Read-only, and made anew for each selection."""
+
+    def __init__(
+        self,
+        view: PoolView,
+        classes: Sequence[str],
+        labelled: Labelled,
+        labelled_block: Callable[[], Block],
+        predictor: Predictor | None = None,
+        *,
+        seed: Sequence[int] = (0,),
+        clusters: int = CLUSTERS,
+        has_rejects: bool = False,
+        leased_rows: Ints = NO_ROWS,
+        examples: Floats | None = None,
+    ) -> None:
+        self.classes, self.labelled = tuple(classes), labelled
+        self.class_counts: Ints = read_only(np.bincount(labelled.classes, minlength=len(classes)))
+        self.examples = examples  # the vectors that a search by example asks for
+        self._view: PoolView | None = view
+        self._atlas, self._clusters = view.atlas, view.atlas.clusters(clusters)
+        self._labelled_block, self._predictor = labelled_block, predictor
+        self._seed, self._has_rejects, self._leased_rows = tuple(seed), has_rejects, leased_rows
+        self._read: AttributeReader = view.attributes.take
+        self._memos: dict[Hashable, Any] = {}
+
+    @property
+    def predicts(self) -> bool:
+        """Whether items have probabilities for two classes or more."""
+        return self._predictor is not None and len(self.classes) > 1
+
+    def generator(self) -> np.random.Generator:
+        """A new generator, seeded by the campaign's seed and the display's number."""
+        return np.random.default_rng(self._seed)
+
+    def memo(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Runs `make` once in this selection, however many blocks of items are scored."""
+        if key not in self._memos:
+            self._memos[key] = make()
+        value: T = self._memos[key]
+        return value
+
+    def pool_memo(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Like `memo`, but kept until the pool's geometry is measured anew."""
+        return self._atlas.memo(("term", key), make)
+
+    @cached_property
+    def labelled_items(self) -> Items:
+        return self.items(self._labelled_block())
+
+    @cached_property
+    def cells(self) -> Items:
+        """Every item of a small pool; in a large one, the middle item of each of its cells."""
+        return self.items(self._atlas.cells)
+
+    @cached_property
+    def sample(self) -> Items:
+        """A seeded sample of the pool, which is all of a small one."""
+        return self.cells if self._atlas.exact else self.items(self._atlas.sample)
+
+    @property
+    def cell_neighbours(self) -> Ints:
+        """For each cell, itself and up to 40 others, nearest first."""
+        return read_only(self._atlas.neighbours)
+
+    @property
+    def cell_gaps(self) -> Floats:
+        """The squared distances to `cell_neighbours`."""
+        return read_only(self._atlas.gaps)
+
+    @property
+    def cells_are_items(self) -> bool:
+        return self._atlas.exact
+
+    @property
+    def centroids(self) -> Floats:
+        """The centre of each cluster."""
+        return read_only(self._clusters.centroids)
+
+    def neighbours(self, items: Items, count: int) -> tuple[Floats, Ints]:
+        """Squared distances to, and rows of, each item's nearest in the pool, itself included."""
+        return self._whole_pool().search(items.vectors, count)
+
+    def read(self, rows: Ints) -> Items:
+        """The items in the given rows."""
+        return self.items(self._whole_pool().read(rows))
+
+    def taken(self, attribute: str) -> Array:
+        """An attribute of the items that are labelled or leased."""
+        return self._read(attribute, np.concatenate([self.labelled.rows, self._leased_rows]))
+
+    # The rest is for the engine.
+
+    def items(self, block: Block, read: AttributeReader | None = None) -> Items:
+        return Items(block, self._clusters, self._predictor, read or self._read)
+
+    def lacks(self, term: Term) -> str | None:
+        """Why the term must abstain, if it must."""
+        met = {
+            Need.LABELS: len(self.labelled) > 0,
+            Need.TWO_CLASSES: np.count_nonzero(self.class_counts) > 1,
+            Need.PREDICTIONS: self.predicts,
+            Need.REJECTS: self._predictor is not None and self._has_rejects,
+            Need.EXAMPLES: self.examples is not None,
+        }
+        known = self._whole_pool().attributes.names
+        missing = [str(need) for need in term.needs if not met[need]]
+        missing += [f"attribute {name!r}" for name in term.attributes() if name not in known]
+        return f"needs {' and '.join(missing)}" if missing else None
+
+    def for_shards(self) -> "Context":
+        """The part that can travel to wherever the shards are."""
+        travelling = object.__new__(Context)
+        vars(travelling).update(vars(self))
+        travelling._view, travelling._read = None, _refuse_attribute
+        travelling._locate = self._whole_pool().locate  # type: ignore[attr-defined]
+        return travelling
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leaves out every vector: a worker reads those that it needs from the shared folder."""
+        state = {k: v for k, v in vars(self).items() if not isinstance(v, Items)}
+        if locate := state.pop("_locate", None):
+            rows = self.labelled.rows
+            state["_labelled_block"] = partial(_read_stored, self._atlas, rows, locate(rows))
+        return state
+
+    def _whole_pool(self) -> PoolView:
+        if self._view is None:
+            raise LookupError(_NOT_POOL_WIDE)
+        return self._view

@@ -1,0 +1,122 @@
+"""The items that a term is asked to score."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from pickwise.arrays import Array, Floats, Ints, read_only
+from pickwise.pool.atlas import Block, Clusters
+
+AttributeReader: TypeAlias = Callable[[str, Ints], Array]
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    probabilities: Floats
+    rejection: Floats | None = None
+    votes: Ints | None = None
+    hyperplane_distance: Floats | None = None
+
+
+class Predictor(Protocol):
+    def beliefs(self, block: Block) -> Beliefs: ...
+
+
+class Items:
+    """Each array has one row for each item, is read-only, and is worked out when first used."""
+
+    def __init__(
+        self, block: Block, clusters: Clusters, predictor: Predictor | None, read: AttributeReader
+    ) -> None:
+        self._block, self._clusters, self._predictor, self._read = block, clusters, predictor, read
+
+    def __len__(self) -> int:
+        return len(self._block.rows)
+
+    def __getitem__(self, part: slice | Ints) -> "Items":
+        return Items(self._block[part], self._clusters, self._predictor, self._read)
+
+    @property
+    def rows(self) -> Ints:
+        """Each item's number in the pool; -1 for a vector that is not in it."""
+        return read_only(self._block.rows)
+
+    @cached_property
+    def vectors(self) -> Floats:
+        """After the pool's geometry, so of about length 1."""
+        return read_only(self._block.compact.vectors())
+
+    @property
+    def squared_norms(self) -> Floats:
+        return read_only(self._block.compact.norms)
+
+    def project(self, directions: Floats) -> Floats:
+        """`vectors @ directions.T`, many times faster in a large pool."""
+        return self._block.compact.project(directions)
+
+    def squared_distances(self, points: Floats) -> Floats:
+        """From each item to each of `points`."""
+        distances = self.project(-2 * points)
+        distances += self.squared_norms[:, None]
+        distances += np.einsum("ij,ij->i", points, points)
+        return np.maximum(distances, 0, out=distances)
+
+    @cached_property
+    def smoothed(self) -> Floats:
+        """Each vector averaged with its surroundings, which tightens the classes."""
+        atlas = self._block.atlas
+        smoothed = atlas.surroundings[self._block.cell]
+        smoothed += self.vectors
+        smoothed *= atlas.stretch
+        return read_only(smoothed)
+
+    @property
+    def cell(self) -> Ints:
+        """A position in `context.cells`."""
+        return read_only(self._block.cell)
+
+    @cached_property
+    def spacing(self) -> Floats:
+        """A squared distance that grows as the item's neighbourhood thins out."""
+        return read_only(self._block.atlas.spacing[self._block.cell] + self._block.gap)
+
+    @cached_property
+    def cluster(self) -> Ints:
+        """A row of `context.centroids`."""
+        return read_only(self._clusters.of_cell[self._block.cell])
+
+    def attribute(self, name: str) -> Array:
+        """Numbers with NaN for no value, or texts with "" for no value."""
+        return read_only(self._read(name, self._block.rows))
+
+    @cached_property
+    def _beliefs(self) -> Beliefs:
+        if self._predictor is None:
+            raise LookupError("there are no predictions yet: declare Need.PREDICTIONS")
+        return self._predictor.beliefs(self._block)
+
+    @property
+    def probabilities(self) -> Floats:
+        """A column for each of `context.classes`, from the platform's models or else the head."""
+        return read_only(self._beliefs.probabilities)
+
+    @property
+    def rejection(self) -> Floats:
+        """The probability that the oracle would reject the item as an outlier."""
+        rejection = self._beliefs.rejection
+        return np.zeros(len(self), "f4") if rejection is None else read_only(rejection)
+
+    @property
+    def votes(self) -> Ints:
+        """The class that each of the platform's models predicts, or -1 where it sent nothing."""
+        votes = self._beliefs.votes
+        return np.empty((len(self), 0), int) if votes is None else read_only(votes)
+
+    @property
+    def hyperplane_distance(self) -> Floats:
+        """The smallest absolute decision score that the platform sent; NaN if it sent none."""
+        distance = self._beliefs.hyperplane_distance
+        return np.full(len(self), np.nan, "f4") if distance is None else read_only(distance)

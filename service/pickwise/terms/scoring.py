@@ -1,0 +1,138 @@
+"""Runs terms under guard, and brings their scores to one footing: the log of a usability."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pickwise.arrays import Floats
+from pickwise.errors import ServiceError
+from pickwise.terms.context import Context
+from pickwise.terms.items import Items
+from pickwise.terms.term import Scale, Scope, Term
+from pickwise.threads import SPARE
+
+T = TypeVar("T")
+TERM_SECONDS = 20.0
+_LEAST_USABILITY = 1e-6
+_WIDEST_LOG = 1e4
+_overdue: dict[type[Term], Future[Any]] = {}
+
+
+class TermError(Exception):
+    """Its arguments are the term's name and what went wrong."""
+
+
+def guarded(term: Term, seconds: float, call: Callable[[], T]) -> T:
+    """A thread cannot be stopped, so a term that hangs is left out until its call has ended."""
+    if type(term) in _overdue and not _overdue[type(term)].done():
+        raise TermError(term.name, "an earlier call that took too long is still running")
+    future = SPARE.submit(call)
+    if not wait([future], seconds).done:
+        _overdue[type(term)] = future
+        raise TermError(term.name, f"took longer than {seconds:g} s")
+    error = future.exception()
+    if isinstance(error, ServiceError):  # damaged data, say, which is not the term's fault
+        raise error
+    if error is not None:
+        raise TermError(term.name, f"{type(error).__name__}: {error}"[:500]) from error
+    return future.result()
+
+
+def _checked(scores: Any, count: int, scale: Scale) -> Floats:
+    # Quantiles must not depend on the scores' units, which may be beyond float32's range.
+    values = np.asarray(scores, "f8" if scale is Scale.QUANTILE else "f4")
+    if values.shape != (count,):
+        raise ValueError(f"returned shape {values.shape} for {count} items")
+    least = values.min(initial=0)
+    if np.isnan(least):
+        raise ValueError("returned NaN")
+    if scale is Scale.USABILITY and least < -_LEAST_USABILITY / 2:
+        raise ValueError(f"returned the negative usability {least}")
+    return values
+
+
+def _log(scores: Floats, scale: Scale) -> Floats:
+    if scale is Scale.USABILITY:
+        scores = np.log(scores + _LEAST_USABILITY)
+    return np.clip(scores, -_WIDEST_LOG, _WIDEST_LOG)
+
+
+@dataclass(frozen=True)
+class Quantiles:
+    """A sample's distinct scores, and the log quantile below, at and above each."""
+
+    knots: Floats
+    logs: Floats
+
+    @classmethod
+    def of(cls, sample: Floats) -> "Quantiles":
+        knots, counts = np.unique(sample, return_counts=True)
+        ranks = np.zeros(2 * len(knots) + 1)
+        ranks[2::2] = np.cumsum(counts)
+        ranks[1::2] = ranks[2::2] - counts / 2
+        return cls(knots, np.log((ranks + 0.5) / (len(sample) + 0.5)).astype("f4"))
+
+    def __call__(self, scores: Floats) -> Floats:
+        below = np.searchsorted(self.knots, scores)
+        return self.logs[2 * below + (self.knots.take(below, mode="clip") == scores)]
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A term, made ready for one selection."""
+
+    term: Term
+    ranked: bool
+    seconds: float
+    quantiles: Quantiles | None = None
+    of_cell: Floats | None = None
+
+    @classmethod
+    def prepare(
+        cls, term: Term, context: Context, ranked: bool = False, seconds: float = TERM_SECONDS
+    ) -> "Scorer":
+        bare = cls(term, ranked or term.scale is Scale.QUANTILE, seconds)
+
+        def calibrate() -> Scorer:
+            if term.scope is Scope.CELL:
+                return cls(term, bare.ranked, seconds, of_cell=bare(context.cells, context))
+            if term.scope is Scope.POOL and bare.ranked:
+                return cls(term, True, seconds, Quantiles.of(bare.raw(context.sample, context)))
+            return bare
+
+        return (
+            context.pool_memo((bare.key(context), seconds), calibrate)
+            if term.static
+            else calibrate()
+        )
+
+    def key(self, context: Context) -> tuple[object, ...]:
+        """Under which a static term's scores are cached."""
+        return self.term, self.ranked, len(context.centroids)
+
+    def raw(self, items: Items, context: Context) -> Floats:
+        term, scale = self.term, Scale.QUANTILE if self.ranked else self.term.scale
+        return guarded(
+            term, self.seconds, lambda: _checked(term.score(items, context), len(items), scale)
+        )
+
+    def __call__(self, items: Items, context: Context) -> Floats:
+        if self.of_cell is not None:
+            return self.of_cell[items.cell]
+        scores = self.raw(items, context)
+        if self.ranked:
+            return (self.quantiles or Quantiles.of(scores))(scores)
+        return _log(scores, self.term.scale)
+
+    @property
+    def pairs(self) -> bool:
+        return type(self.term).beside is not Term.beside
+
+    def beside(self, items: Items, pick: int) -> Floats:
+        def call() -> Floats:
+            return _checked(self.term.beside(items, pick), len(items), Scale.USABILITY)
+
+        return _log(guarded(self.term, self.seconds, call), Scale.USABILITY)

@@ -1,0 +1,76 @@
+"""The base class of every term."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, ClassVar, dataclass_transform
+
+from pickwise.arrays import Floats
+
+if TYPE_CHECKING:
+    from pickwise.terms.context import Context
+    from pickwise.terms.items import Items
+
+
+class Family(StrEnum):
+    STRUCTURAL = "structural"
+    ORACLE = "oracle"
+    PREDICTION = "prediction"
+    SPATIAL = "spatial"
+
+
+class Need(StrEnum):
+    """What a term cannot do without. It abstains until the campaign has it."""
+
+    LABELS = "labels"
+    TWO_CLASSES = "labels of two classes"
+    PREDICTIONS = "predictions"
+    REJECTS = "rejected items beside labelled ones"
+    EXAMPLES = "examples"
+
+
+class Scope(StrEnum):
+    """Which items a term is asked about."""
+
+    POOL = "pool"  # every item, a block at a time: for cheap terms
+    CELL = "cell"  # one item for each cell, whose other items share its score
+    SHORTLIST = "shortlist"  # only the thousand or so that the other terms favour
+
+
+class Scale(StrEnum):
+    QUANTILE = "quantile"  # only the order of the scores matters
+    USABILITY = "usability"  # the scores are usabilities: not negative, and about 1 at most
+    LOG = "log"  # the scores are logs of usabilities
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class Term:
+    """Scores items, higher meaning more useful. Annotated attributes are its parameters."""
+
+    name: ClassVar[str]
+    family: ClassVar[Family]
+    version: ClassVar[str] = "1"
+    needs: ClassVar[Collection[Need]] = ()
+    scope: ClassVar[Scope] = Scope.POOL
+    scale: ClassVar[Scale] = Scale.QUANTILE
+    static: ClassVar[bool] = False  # depends on the vectors alone, so its scores are cached
+    attracts: ClassVar[bool] = False  # see `beside`
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True)(cls)
+
+    def attributes(self) -> Collection[str]:
+        """The attributes that the term reads. It abstains if the pool lacks one."""
+        return ()
+
+    def score(self, items: "Items", context: "Context") -> Floats:
+        """One number for each item. An item's score must not depend on the others in `items`."""
+        raise NotImplementedError
+
+    def beside(self, items: "Items", pick: int) -> Floats | None:
+        """Each item's usability, from 0 to 1, in a display that already holds `items[pick]`.
+
+        Of an item's usabilities beside several picks the lowest counts, or the highest if the term
+        `attracts`.
+        """
+        return None
