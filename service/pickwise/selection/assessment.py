@@ -1,0 +1,92 @@
+"""A strategy's terms, weighted and ready to score items in one selection."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from pickwise.arrays import Floats, Ints
+from pickwise.errors import InvalidError
+from pickwise.instruments import TERM_FAILURES
+from pickwise.selection.strategy import Strategy
+from pickwise.terms import Context, Items, Term
+from pickwise.terms.registry import Registry
+from pickwise.terms.scoring import TERM_SECONDS, Scorer, TermError, guarded
+
+T = TypeVar("T")
+_ENOUGH_PAIRS = 50
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    """The terms that the operator installed, and how long each call to one may take."""
+
+    registry: Registry
+    seconds: float = TERM_SECONDS
+
+    def terms(self, strategy: Strategy) -> tuple[dict[str, Term], dict[str, str]]:
+        """A strategy's terms, and the reason for each that this server cannot make."""
+        terms, failed = {}, {}
+        for choice in strategy.terms:
+            try:
+                terms[choice.name] = self.registry.make(choice.name, choice.parameters)
+            except InvalidError as error:
+                failed[choice.name] = str(error)
+                TERM_FAILURES.labels(choice.name).inc()
+        return terms, failed
+
+
+class Assessment:
+    def __init__(
+        self, toolkit: Toolkit, strategy: Strategy, context: Context, failed: dict[str, str]
+    ) -> None:
+        self.strategy, self.context, self.failed = strategy, context, failed
+        self.abstained: dict[str, str] = {}
+        self._seconds = toolkit.seconds
+        self._choices = [choice for choice in strategy.terms if choice.name not in failed]
+        self._terms = {c.name: toolkit.registry.make(c.name, c.parameters) for c in self._choices}
+        self._scorers: dict[str, Scorer] = {}
+
+    def weighted(self, weights: Mapping[str, float]) -> list[tuple[Scorer, float]]:
+        """The terms that have weight and something to say."""
+        active = [c for c in self._choices if weights[c.name] and c.name not in self.failed]
+        for choice in active:
+            name, term = choice.name, self._terms[choice.name]
+            if name in self._scorers or name in self.abstained:
+                continue
+            if reason := guarded(term, self._seconds, lambda term=term: self.context.lacks(term)):  # type: ignore[misc]
+                self.abstained[name] = reason
+            else:
+                self._scorers[name] = Scorer.prepare(
+                    term, self.context, choice.ranked, self._seconds
+                )
+        return [(self._scorers[c.name], weights[c.name]) for c in active if c.name in self._scorers]
+
+    def contributions(self, weights: Mapping[str, float], items: Items) -> Floats:
+        """A row for each of the weighted terms."""
+        rows = [weight * scorer(items, self.context) for scorer, weight in self.weighted(weights)]
+        return np.array(rows, "f4").reshape(len(rows), len(items))
+
+    def despite_failures(self, work: Callable[[], T]) -> T:
+        """Runs `work` again without each term that fails in it."""
+        while True:
+            try:
+                return work()
+            except TermError as error:
+                name, self.failed[error.args[0]] = error.args
+                TERM_FAILURES.labels(name).inc()
+
+
+def cluster_agreement(cluster: Ints, labels: Ints) -> float | None:
+    """How much more often two labels agree within a cluster than anywhere (Cohen's kappa)."""
+
+    def pairs(keys: Ints) -> int:
+        counts = np.unique(keys, return_counts=True)[1]
+        return int(counts @ (counts - 1)) // 2
+
+    within, everywhere = pairs(cluster), len(labels) * (len(labels) - 1) // 2
+    if within < _ENOUGH_PAIRS or (chance := pairs(labels) / everywhere) == 1:
+        return None
+    agreeing = pairs(cluster.astype(np.int64) * (labels.max() + 1) + labels) / within
+    return float(np.clip((agreeing - chance) / (1 - chance), 0, 1))

@@ -1,0 +1,41 @@
+"""The draws that the papers and their baselines use."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pickwise.arrays import Floats, blocks
+from pickwise.selection.draws.slots import Candidates, Known, Slots
+
+
+def _greedy(slots: Slots, merit: Floats | float) -> Iterator[float]:
+    while (index := slots.best(merit)) is not None:
+        slots.take(index)
+        yield 0.0
+
+
+def top(candidates: Candidates, known: Known, slots: Slots) -> Iterator[float]:
+    """The largest memberships: the display paper's rule."""
+    return _greedy(slots, 0.0)
+
+
+def in_sampled_order(candidates: Candidates, known: Known, slots: Slots) -> Iterator[float]:
+    """A sample from the membership, without replacement."""
+    return _greedy(slots, candidates.noise)
+
+
+def farthest_first(candidates: Candidates, known: Known, slots: Slots) -> Iterator[float]:
+    """The candidate farthest from all that is labelled, leased or already picked."""
+    items = candidates.items
+    nearest = np.full(len(items), 1e30, "f4")
+
+    def account_for(vectors: Floats) -> None:
+        for block in blocks(len(vectors), 512):
+            np.minimum(nearest, items.squared_distances(vectors[block]).min(axis=1), out=nearest)
+
+    account_for(known.labelled.vectors)
+    account_for(known.leased.vectors)
+    while (index := slots.best(np.log(nearest + 1e-12), strength=1e-9)) is not None:
+        slots.take(index)
+        account_for(items.vectors[index : index + 1])
+        yield 0.0

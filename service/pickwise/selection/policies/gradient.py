@@ -1,0 +1,45 @@
+"""The policy of `auto`: one small step for each label, along the signs of its slot's perturbation."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+
+from pickwise.selection.policies.policy import Feedback, Learned, Policy
+
+STEP = 0.15
+SETTLE = 200  # after this many labels the step shrinks, down to a quarter
+PULL = 0.002  # toward the prior, at each step
+WINDOW = 40  # the rewards that a new one is ranked among
+LOWEST, HIGHEST = -4.0, 1.5  # the log of a weight over its prior
+
+
+def reward(feedback: Feedback) -> float:
+    """Surprise times reach. A label less likely than chance may be wrong, so it earns little."""
+    p = feedback.belief
+    if p is None:
+        return feedback.reach * (0.5 if feedback.classes else 1)
+    return feedback.reach * (1 - p) * p / (p + 1 / feedback.classes)
+
+
+class Gradient(Policy):
+    jitter = 0.9
+    rehearsals = 10
+
+    def after_labels(self, learned: Learned, feedback: Sequence[Feedback]) -> Learned:
+        logs = {name: math.log(factor) for name, factor in learned.factors.items()}
+        rewards = deque(learned.memory.get("rewards", ()), maxlen=WINDOW)
+        seen = int(learned.memory.get("labels", [0])[0])
+        for one in feedback:
+            seen += one.classes > 0
+            step = STEP * min(max(SETTLE / max(seen, 1), 0.25), 1)
+            earned = reward(one)
+            wins = sum((earned > past) - (earned < past) for past in rewards)
+            advantage = wins / (len(rewards) + 1)
+            rewards.append(earned)
+            for name, sign in one.signs.items():
+                moved = (1 - PULL) * logs.get(name, 0.0) + step * advantage * sign
+                logs[name] = min(max(moved, LOWEST), HIGHEST)
+        return Learned(
+            {name: math.exp(log) for name, log in logs.items()},
+            {"rewards": list(rewards), "labels": [seen]},
+        )

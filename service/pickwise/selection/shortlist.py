@@ -1,0 +1,151 @@
+"""One selection: terms, then membership over the pool, then a shortlist, then the draw."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pickwise.arrays import NO_ROWS, Bools, Floats, Ints, largest
+from pickwise.instruments import STAGE_SECONDS
+from pickwise.pool.view import PoolView
+from pickwise.selection.assessment import Assessment
+from pickwise.selection.draws import DRAWS
+from pickwise.selection.draws.slots import Candidates, Known, Slots
+from pickwise.selection.poolwide import solve
+from pickwise.terms import Items, Scope
+from pickwise.terms.registry import DIVERSITY
+from pickwise.threads import Checkpoint
+
+_CANDIDATES_PER_SLOT = 4
+_LEAST_RANKED = 8  # reach is relative to a display's median, so a tiny display draws a few more
+_LIKELIEST = 5
+
+
+@dataclass(frozen=True)
+class Pick:
+    row: int
+    contributions: Sequence[float]
+    probabilities: Mapping[str, float]  # of the likeliest classes
+    signs: Mapping[str, float]  # empty unless the policy can learn from this item
+    reach: float = 0.0
+
+
+class Shortlist:
+    """The candidates for a display. It can be drawn from again if some are taken meanwhile."""
+
+    def __init__(
+        self,
+        view: PoolView,
+        assessment: Assessment,
+        weights: Mapping[str, float],
+        is_open: Bools,
+        size: int,
+        rng: np.random.Generator,
+        checkpoint: Checkpoint,
+    ) -> None:
+        strategy, context = assessment.strategy, assessment.context
+        self._assessment, self._weights, self._rng = assessment, weights, rng
+        self._draw, self._checkpoint = DRAWS[strategy.draw], checkpoint
+        with STAGE_SECONDS.labels("score").time():
+            weighted = assessment.weighted(weights)
+            self.versions = {scorer.term.name: scorer.term.version for scorer, _ in weighted}
+            wide = np.array(
+                [scorer.term.scope is not Scope.SHORTLIST for scorer, _ in weighted], bool
+            )
+            self.membership = membership = solve(
+                view,
+                is_open,
+                context,
+                [pair for pair, is_wide in zip(weighted, wide, strict=True) if is_wide],
+                alpha=weights[DIVERSITY],
+                gamma=None if strategy.paper_rules else 1.0,
+                sampled=self._draw.sampled,
+                count=max(self._draw.shortlist, _CANDIDATES_PER_SLOT * size),
+                seed=int(rng.integers(2**63)),
+                checkpoint=checkpoint,
+            )
+        self.rows = membership.rows
+        if not len(self.rows):
+            return
+        with STAGE_SECONDS.labels("shortlist").time():
+            # Scored again, now from the float32 vectors and by the costly terms too.
+            items = context.read(self.rows)
+            contributions = assessment.contributions(weights, items)
+            drawn_under = membership.of(-contributions[wide].sum(axis=0), items.cluster)
+            log_membership = membership.of(-contributions.sum(axis=0), items.cluster)
+            if not wide.all():  # the shortlist keeps its share of the mass
+                log_membership += np.logaddexp.reduce(drawn_under) - np.logaddexp.reduce(
+                    log_membership
+                )
+            inclusion = -np.expm1(-np.exp(np.clip(drawn_under - membership.keys[-1], -20, 20)))
+            self._candidates = Candidates(
+                items,
+                [scorer for scorer, _ in weighted],
+                np.array([weight for _, weight in weighted]),
+                contributions,
+                log_membership,
+                membership.keys - drawn_under,
+                (1 / inclusion).astype("f4"),
+                items.probabilities if context.predicts else None,
+            )
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether one of its terms has failed since."""
+        return bool(self.versions.keys() & self._assessment.failed.keys())
+
+    def draw(
+        self,
+        count: int,
+        leased: Ints = NO_ROWS,
+        allowed: Bools | None = None,
+        jitter: float = 0.0,
+        costs: Floats | None = None,
+        purse: float = np.inf,
+    ) -> list[Pick]:
+        """Up to `count` picks; `allowed` and `costs` have a value for each of `rows`."""
+        if not count or not len(self.rows):
+            return []
+        context, candidates = self._assessment.context, self._candidates
+        with STAGE_SECONDS.labels("draw").time():
+            known = Known(context.labelled_items, context.labelled.classes, context.read(leased))
+            allowed = np.ones(len(self.rows), bool) if allowed is None else allowed
+            drawn = max(count, _LEAST_RANKED) if jitter else count
+            slots = Slots(candidates, allowed, drawn, jitter, self._rng, costs, purse)
+            reaches = []
+            for reach in self._draw.fill(candidates, known, slots):
+                self._checkpoint()
+                reaches.append(reach)
+        typical = float(np.median(reaches or [0])) or 1.0
+        taken = np.array(slots.taken[:count], int)
+        beliefs = self._likeliest(candidates.items[taken])
+        return [
+            Pick(
+                int(self.rows[index]),
+                slots.contributions[slot].tolist(),
+                beliefs[slot],
+                dict(zip(self.versions, slots.signs[slot].tolist(), strict=True)) if jitter else {},
+                reaches[slot] / typical,
+            )
+            for slot, index in enumerate(taken)
+        ]
+
+    def explain(self, rows: Sequence[int]) -> list[Pick]:
+        """For items that join a display without being drawn."""
+        if not rows:
+            return []
+        items = self._assessment.context.read(np.array(rows))
+        contributions = self._assessment.contributions(self._weights, items).T.tolist()
+        return [
+            Pick(*fields, signs={})
+            for fields in zip(rows, contributions, self._likeliest(items), strict=True)
+        ]
+
+    def _likeliest(self, items: Items) -> list[dict[str, float]]:
+        context = self._assessment.context
+        if not context.predicts or not len(items):
+            return [{}] * len(items)
+        return [
+            {context.classes[best]: float(row[best]) for best in largest(row, _LIKELIEST)}
+            for row in items.probabilities
+        ]

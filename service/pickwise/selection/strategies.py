@@ -1,0 +1,46 @@
+"""The named strategies. docs/method.md gives the reasons for their numbers."""
+
+from dataclasses import replace
+
+from pickwise.errors import InvalidError, listed
+from pickwise.selection.strategy import Prior, Strategy, TermChoice
+
+AUTO = Strategy(
+    terms=(
+        TermChoice("margin", Prior(1, end=8, over=35)),
+        TermChoice("balance", Prior(1)),
+        TermChoice("density", Prior(0.5, end=0.2, over=1, one_class=0)),
+        TermChoice("isolation", Prior(0, one_class=40)),
+        TermChoice("inlier", Prior(8)),
+    ),
+    diversity=Prior(0.1, one_class=1),
+)
+FLAT = Strategy(
+    terms=(TermChoice("representativity"), TermChoice("ambiguity")),
+    policy="frozen",
+    draw="top",
+    diversity=Prior(1),
+    paper_rules=True,
+)
+
+
+def by_one_term(term: TermChoice, draw: str = "top") -> Strategy:
+    return Strategy((term,), policy="frozen", draw=draw, diversity=Prior(0))
+
+
+STRATEGIES = {
+    "auto": AUTO,
+    "auto-frozen": replace(AUTO, policy="frozen"),
+    "flat": FLAT,
+    "rl-discrete": replace(FLAT, policy="q-discrete"),
+    "rl-continuous": replace(FLAT, policy="q-continuous"),
+    "random": Strategy(policy="frozen", draw="sample", diversity=Prior(0)),
+    "uncertainty": by_one_term(TermChoice("entropy")),
+    "maxmin": by_one_term(TermChoice("distance"), "farthest"),
+}
+
+
+def named_strategy(name: str) -> Strategy:
+    if name not in STRATEGIES:
+        raise InvalidError(f"unknown strategy {name[:60]!r}; known: {listed(STRATEGIES)}")
+    return STRATEGIES[name]

@@ -1,0 +1,80 @@
+"""A strategy is data: terms with their prior weights, a policy and a draw."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pickwise import limits
+from pickwise.errors import InvalidError, listed
+from pickwise.selection.draws import DRAWS
+from pickwise.selection.policies import POLICIES
+from pickwise.terms.registry import DIVERSITY, Registry
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A weight that goes from `start` to `end` over the first `over` labels per class."""
+
+    start: float = 1.0
+    end: float | None = None
+    over: float = 0.0
+    one_class: float | None = None  # in place of that, while every label is of one class
+
+    def at(self, labels: int, classes: int) -> float:
+        if classes == 1 and self.one_class is not None:
+            return self.one_class
+        if self.end is None or not classes:
+            return self.start
+        return self.start + (self.end - self.start) * min(1, labels / classes / self.over)
+
+    def check(self, name: str) -> None:
+        for weight in (self.start, self.end, self.one_class):
+            limits.WEIGHT.check(f"the weight of {name!r}", weight or 0)
+        if self.end is not None and not 0 < self.over < float("inf"):
+            raise InvalidError(f"the prior of {name!r} has an end, so `over` must be above 0")
+
+
+@dataclass(frozen=True)
+class TermChoice:
+    name: str
+    prior: Prior = Prior()
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    ranked: bool = False  # use quantiles even if the term has its own scale
+
+
+@dataclass(frozen=True)
+class Strategy:
+    terms: tuple[TermChoice, ...] = ()
+    policy: str = "gradient"
+    draw: str = "coverage"
+    diversity: Prior = Prior(0.1)
+    paper_rules: bool = False
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Strategy":
+        terms = tuple(TermChoice(**t | {"prior": Prior(**t["prior"])}) for t in data["terms"])
+        return cls(**{**data, "terms": terms, "diversity": Prior(**data["diversity"])})
+
+    @property
+    def priors(self) -> dict[str, Prior]:
+        return {choice.name: choice.prior for choice in self.terms} | {DIVERSITY: self.diversity}
+
+    def check(self, registry: Registry) -> None:
+        limits.TERMS.check("terms", len(self.terms))
+        for choice in self.terms:
+            registry.make(choice.name, choice.parameters)
+            if sum(other.name == choice.name for other in self.terms) > 1:
+                raise InvalidError(f"term {choice.name!r} comes twice")
+        for name, prior in self.priors.items():
+            prior.check(name)
+        for what, name, known in (("policy", self.policy, POLICIES), ("draw", self.draw, DRAWS)):
+            if name not in known:
+                raise InvalidError(f"unknown {what} {name[:60]!r}; known: {listed(known)}")
+        if self.policy == "gradient" and self.draw != "coverage":
+            raise InvalidError(
+                "policy 'gradient' learns from draw 'coverage'; with another draw, use 'frozen'"
+            )
+        if self.policy.startswith("q-") and len(self.terms) > 5:
+            raise InvalidError(
+                f"policy {self.policy!r} has an action for each mix of weights, so at most 5 terms"
+            )
