@@ -1,0 +1,1 @@
+"""Campaigns: their events, the state folded from them, and the calls that drive selection."""

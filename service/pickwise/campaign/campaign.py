@@ -1,0 +1,165 @@
+"""A campaign: its state, kept in step with its log. The modules beside this one act on it."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pickwise.arrays import Floats, Ints
+from pickwise.campaign.consensus import Consensus, reach_consensus
+from pickwise.campaign.settings import Settings
+from pickwise.campaign.snapshots import decode_state, encode_state
+from pickwise.campaign.weighting import changed, current_weights
+from pickwise.errors import ServiceError
+from pickwise.pool.attributes import COST
+from pickwise.pool.pool import Pool
+from pickwise.selection.assessment import Toolkit
+from pickwise.selection.head import REJECT
+from pickwise.store.base import Published, Store
+from pickwise.store.events.campaign_pb2 import CampaignEvent, Weighting
+from pickwise.store.events.catalog_pb2 import Entry, RequestKey
+from pickwise.store.files import Folder
+from pickwise.store.journal import Journal, NextCommit
+from pickwise.threads import SPARE
+
+NO_KEY = RequestKey()
+_SNAPSHOT_AFTER = 40_000
+
+
+def campaign_log(uid: str) -> str:
+    return f"campaign:{uid}"
+
+
+def first_event(settings: Settings) -> CampaignEvent:
+    priors = {name: prior.start for name, prior in settings.definition.priors.items()}
+    weighting = Weighting(priors=priors, pinned=settings.pinned_weights)
+    return CampaignEvent(configured=settings.to_json(), weighting=weighting)
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    pool: str
+    settings: Settings
+    labels: int
+    labelled_items: int
+    leased: int
+    displays: int
+    spent: float
+    class_counts: dict[str, int]
+    weights: dict[str, float]
+
+
+class Campaign:
+    def __init__(
+        self, entry: Entry, store: Store, folder: Folder, toolkit: Toolkit, pool: Callable[[], Pool]
+    ) -> None:
+        self.entry, self.folder, self.toolkit, self.pool = entry, folder, toolkit, pool
+        log = campaign_log(entry.uid)
+        self.state, offset = decode_state(store.snapshot(log))
+        self.journal = Journal(store, log, CampaignEvent, self.state.apply, self._published)
+        self.journal.offset = offset
+        self._consensus: tuple[int, Consensus] | None = None
+
+    @property
+    def now(self) -> float:
+        """Never goes back, so a lease that has ended stays ended."""
+        return max(self.journal.now, self.state.time)
+
+    def summary(self) -> Summary:
+        with self.journal.lock:
+            state, counts = self.state, self.state.answers.class_counts
+            return Summary(
+                self.entry.name,
+                self.entry.pool,
+                state.settings,
+                counts.total(),
+                int(np.count_nonzero(state.answers.votes.values)),
+                len(state.leases.rows(self.now)),
+                state.tallies.displays,
+                state.tallies.spent,
+                {name: count for name, count in sorted(counts.items()) if name != REJECT},
+                current_weights(state.weighting),
+            )
+
+    def consensus(self) -> Consensus:
+        """The same object for as long as the votes are the same."""
+        with self.journal.lock:
+            answers = self.state.answers
+            if self._consensus is not None and self._consensus[0] == answers.version:
+                return self._consensus[1]
+            version, records = answers.version, answers.records.copy()
+            names, annotators = list(answers.classes.names), len(answers.annotators.names)
+        consensus = reach_consensus(records, names, annotators)
+        self._consensus = version, consensus
+        return consensus
+
+    def costs(self, pool: Pool, rows: Ints) -> Floats:
+        attributes, usual = pool.state.attributes, self.state.settings.item_cost
+        if COST not in attributes.names:
+            return np.full(len(rows), usual)
+        return np.nan_to_num(attributes.take(COST, rows), nan=usual)
+
+    def update(self, key: RequestKey = NO_KEY, **changes: Any) -> None:
+        """`changes` are fields of Settings."""
+
+        def decide(ahead: Sequence[CampaignEvent]) -> CampaignEvent:
+            if ahead:
+                raise NextCommit
+            settings = replace(self.state.settings, **changes)
+            settings.check()
+            settings.check_classes(
+                self.state.answers.class_counts.keys() - {REJECT}, "class in use"
+            )
+            weighting = changed(self.state.weighting, pinned=settings.pinned_weights)
+            return CampaignEvent(configured=settings.to_json(), weighting=weighting)
+
+        self.commit(key, decide)
+
+    def repeated(self, key: RequestKey) -> CampaignEvent | None:
+        """The event that answered the request before, if one did."""
+        with self.journal.lock:
+            offset = self.state.requests.offset(key)
+        return None if offset is None else self.journal.event_at(offset)
+
+    def commit(
+        self, key: RequestKey, decide: Callable[[Sequence[CampaignEvent]], CampaignEvent | None]
+    ) -> CampaignEvent | None:
+        """Commits the decision's event once for each request, and returns it."""
+
+        def once(ahead: Sequence[CampaignEvent]) -> list[CampaignEvent]:
+            if self.state.requests.offset(key, (event.request for event in ahead)) is not None:
+                return []
+            event = decide(ahead)
+            return [] if event is None else [self.stamped(event, key)]
+
+        events = self.journal.commit(once)
+        self.snapshot_if_due()
+        return events[0] if events else self.repeated(key)
+
+    def stamped(self, event: CampaignEvent, key: RequestKey) -> CampaignEvent:
+        event.time = self.now
+        if key.id:
+            event.request.CopyFrom(key)
+        return event
+
+    def snapshot_if_due(self) -> None:
+        with self.journal.lock:
+            if self.state.unsaved < _SNAPSHOT_AFTER:
+                return
+            self.state.unsaved = 0
+            snapshot = encode_state(self.state, self.journal.offset)
+
+        def save() -> None:
+            with contextlib.suppress(ServiceError):  # the next start only takes longer
+                self.journal.store.save_snapshot(self.journal.log, snapshot)
+
+        SPARE.submit(save)
+
+    def _published(self, events: Sequence[CampaignEvent]) -> Published | None:
+        for event in reversed(events):
+            if event.HasField("weighting"):
+                return Published(self.entry.name, current_weights(event.weighting))
+        return None

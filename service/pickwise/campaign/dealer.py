@@ -1,0 +1,137 @@
+"""Turns picks into leases, within what the state allows at the moment of the commit."""
+
+import math
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+
+import numpy as np
+
+from pickwise.campaign.campaign import Campaign
+from pickwise.campaign.openings import room
+from pickwise.campaign.orders import Order
+from pickwise.pool.pool import Pool
+from pickwise.selection.shortlist import Pick
+from pickwise.store.events.campaign_pb2 import Displayed, Slot
+
+_ROUNDING = 1e-9
+
+
+class Short(StrEnum):
+    POOL_EXHAUSTED = "POOL_EXHAUSTED"
+    ITEMS_LEASED = "ITEMS_LEASED"
+    BUDGET_EXHAUSTED = "BUDGET_EXHAUSTED"
+    COST_LIMIT = "COST_LIMIT"
+
+
+def due(share: float, before: int, count: int) -> int:
+    """How many of the next `count` slots keep a share on course, however small the displays."""
+    return math.floor(share * (before + count) + _ROUNDING) - math.floor(share * before + _ROUNDING)
+
+
+class Dealer:
+    """Use it under the campaign's lock. It counts what it deals, since that is not yet in the state."""
+
+    def __init__(self, campaign: Campaign, pool: Pool) -> None:
+        self._campaign, self._pool = campaign, pool
+        state, self._settings = campaign.state, campaign.state.settings
+        leased = [
+            cost for lease in state.leases.live(campaign.now) for cost in lease.costs.values()
+        ]
+        labels = state.answers.class_counts.total()
+        self.labels_left = (self._settings.budget or math.inf) - labels - len(leased)
+        self._cost_left = (
+            (self._settings.cost_budget or math.inf) - state.tallies.spent - sum(leased)
+        )
+        self._number, self._slots = state.tallies.displays, state.tallies.slots
+        self._dealt: dict[int, list[str]] = {}
+
+    def purse(self, order: Order) -> float:
+        """What the order's items may cost."""
+        most = min(order.max_cost or math.inf, self._cost_left)
+        return most * (1 + _ROUNDING) - self._settings.display_cost
+
+    def deal(
+        self,
+        order: Order,
+        size: int,
+        begun: Sequence[Pick] = (),
+        audits: Sequence[Pick] = (),
+        drawn: Sequence[Pick] = (),
+        holdout: float = 0.0,
+    ) -> Displayed:
+        """Takes up to `size` of the picks, in the order given, passing over those that are not open."""
+        campaign, purse = self._campaign, self.purse(order)
+        wanted = int(max(min(size, self.labels_left), 0))
+        slots: list[Slot] = []
+
+        def take(picks: Sequence[Pick], most: int, audit: bool = False) -> None:
+            nonlocal purse
+            costs = campaign.costs(self._pool, np.array([pick.row for pick in picks], np.int64))
+            for pick, cost in zip(picks, costs.tolist(), strict=True):
+                if len(slots) >= most:
+                    return
+                if cost <= purse and self._is_open(pick.row, order.annotator):
+                    purse -= cost
+                    slots.append(self._slot(pick, order.annotator, cost, audit))
+
+        take(begun, wanted)
+        take(
+            audits,
+            len(slots) + due(self._settings.audit_share, self._slots, wanted - len(slots)),
+            True,
+        )
+        take(drawn, wanted)
+        display = Displayed(annotator=order.annotator)
+        if not slots:
+            return display
+        self._hold_out([slot for slot in slots if not slot.repeat], holdout)
+        self._number += 1
+        display.number, display.expires_at = self._number, campaign.now + order.lease_seconds
+        display.cost = self._settings.display_cost + sum(slot.cost for slot in slots)
+        display.slots.extend(slots)
+        self.labels_left -= len(slots)
+        self._cost_left -= display.cost
+        return display
+
+    def shortfall(self, order: Order, any_left: bool, any_leased: bool, spent: float) -> Short:
+        """Why the display just dealt has no more items."""
+        if self.labels_left <= 0:
+            return Short.BUDGET_EXHAUSTED
+        if not any_left:
+            return Short.ITEMS_LEASED if any_leased else Short.POOL_EXHAUSTED
+        by_request = order.max_cost and order.max_cost - spent <= self._cost_left
+        return Short.COST_LIMIT if by_request else Short.BUDGET_EXHAUSTED
+
+    def dealt(self) -> Iterable[int]:
+        return self._dealt
+
+    def _is_open(self, row: int, annotator: str) -> bool:
+        others = self._dealt.get(row, ())
+        alive = self._pool.state.alive.values[row]
+        return (
+            bool(alive)
+            and annotator not in others
+            and room(self._campaign, row, annotator) > len(others)
+        )
+
+    def _slot(self, pick: Pick, annotator: str, cost: float, audit: bool) -> Slot:
+        needed = self._settings.labels_per_item
+        repeat = pick.row in self._dealt or room(self._campaign, pick.row, annotator) < needed
+        self._dealt.setdefault(pick.row, []).append(annotator)
+        return Slot(
+            row=pick.row,
+            contributions=pick.contributions,
+            signs=pick.signs,
+            reach=pick.reach,
+            probabilities=pick.probabilities,
+            audit=audit,
+            cost=cost,
+            repeat=repeat,
+        )
+
+    def _hold_out(self, slots: Sequence[Slot], share: float) -> None:
+        if count := due(share, self._slots, len(slots)):
+            rng = np.random.default_rng([self._settings.seed, self._slots])
+            for index in rng.choice(len(slots), count, replace=False):
+                slots[index].holdout = True
+        self._slots += len(slots)

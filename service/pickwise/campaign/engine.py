@@ -1,0 +1,224 @@
+"""The whole service, less its interfaces. gRPC, HTTP and simulation all come through here."""
+
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pickwise import limits
+from pickwise.campaign.campaign import NO_KEY, Campaign, campaign_log, first_event
+from pickwise.campaign.catalog import Catalog
+from pickwise.campaign.displays import Displays
+from pickwise.campaign.settings import Settings
+from pickwise.campaign.weighting import current_weights
+from pickwise.errors import (
+    ExistsError,
+    InvalidError,
+    NotFoundError,
+    NotReadyError,
+    UnavailableError,
+    listed,
+)
+from pickwise.pool.cache import CACHE
+from pickwise.pool.epochs import EXACT_ITEMS
+from pickwise.pool.executor import Executor, LocalExecutor
+from pickwise.pool.geometry import EMBEDDING, FEATURES
+from pickwise.pool.pool import Pool, pool_log
+from pickwise.selection.assessment import Toolkit
+from pickwise.store.base import Published, Store
+from pickwise.store.events.catalog_pb2 import CatalogEvent, Entry, RequestKey
+from pickwise.store.events.pool_pb2 import PoolEvent
+from pickwise.store.files import Folder
+from pickwise.store.journal import LogGoneError
+from pickwise.terms.registry import Registry
+
+
+@dataclass(frozen=True)
+class PoolSummary:
+    name: str
+    dim: int
+    geometry: str
+    size: int
+
+
+class Engine:
+    def __init__(
+        self,
+        store: Store,
+        data_dir: Path,
+        toolkit: Toolkit | None = None,
+        executor: Executor | None = None,
+        exact_items: int = EXACT_ITEMS,
+    ) -> None:
+        self.store, self.data_dir = store, data_dir.resolve()
+        self.toolkit, self.executor = toolkit or Toolkit(Registry()), executor or LocalExecutor()
+        self._exact_items = exact_items
+        self._id = uuid.uuid4().hex  # the cache is the process's, and engines can share a process
+        self._campaigns: dict[str, Displays] = {}
+        self._deleted: deque[Entry] = deque(maxlen=100)
+        self.catalog = Catalog(store, self._forget)
+        self.catalog.journal.refresh()
+        for entry in self._deleted:  # a server may have died while it was deleting
+            if (
+                Folder(self.data_dir, entry.uid).data.exists()
+                or store.read(_log(entry), 0, 1).length
+            ):
+                self._erase(entry)
+
+    def close(self) -> None:
+        for entry in (*self.catalog.pools.values(), *self.catalog.campaigns.values()):
+            CACHE.forget(entry.uid)
+        self.executor.close()
+        self.store.close()
+
+    # Pools
+
+    def create_pool(
+        self, name: str, dim: int, geometry: str = EMBEDDING, key: RequestKey = NO_KEY
+    ) -> PoolSummary:
+        limits.NAME_LENGTH.check_texts("the pool's name", [name])
+        limits.DIMENSIONS.check("dim", dim, 1)
+        if geometry not in (EMBEDDING, FEATURES):
+            raise InvalidError(f"geometry must be {EMBEDDING!r} or {FEATURES!r}")
+        entry = Entry(name=name, uid=uuid.uuid4().hex, dim=dim, geometry=geometry)
+
+        def decide() -> CatalogEvent:
+            if name in self.catalog.pools:
+                raise ExistsError(f"there is already a pool named {name!r}")
+            limits.POOLS.check_room(len(self.catalog.pools) + 1)
+            return CatalogEvent(pool_created=entry)
+
+        self._create(entry, PoolEvent().SerializeToString(), key, decide)
+        return PoolSummary(name, dim, geometry, 0)
+
+    def pool(self, name: str) -> Pool:
+        self.catalog.journal.refresh()
+        return self._open_pool(self.catalog.pool(name))
+
+    def _open_pool(self, entry: Entry) -> Pool:
+        def make() -> Pool:
+            folder = Folder(self.data_dir, entry.uid)
+            return Pool(entry, self.store, folder, self.executor, self._exact_items)
+
+        pool = CACHE.get((entry.uid, "pool", self._id), make)
+        pool.journal.refresh()
+        return pool
+
+    def pool_summary(self, name: str) -> PoolSummary:
+        self.catalog.journal.refresh()
+        return self._summarise(self.catalog.pool(name))
+
+    def pool_summaries(self) -> list[PoolSummary]:
+        return [self._summarise(entry) for entry in self._entries(self.catalog.pools)]
+
+    def _summarise(self, entry: Entry) -> PoolSummary:
+        """From the log's last record, so that an idle pool need not be loaded."""
+        length = self.store.read(_log(entry), 2**62, 1).length
+        last = self.store.read(_log(entry), max(length - 1, 0), 1).records
+        return PoolSummary(
+            entry.name, entry.dim, entry.geometry, PoolEvent.FromString(last[0]).size if last else 0
+        )
+
+    def delete_pool(self, name: str, key: RequestKey = NO_KEY) -> None:
+        def decide() -> CatalogEvent:
+            entry = self.catalog.pool(name)
+            if users := [c.name for c in self.catalog.campaigns.values() if c.pool == name]:
+                raise NotReadyError(
+                    f"pool {name!r} has campaigns; delete them first: {listed(users)}"
+                )
+            return CatalogEvent(pool_deleted=entry)
+
+        self._erase(self.catalog.commit(key, decide))
+
+    # Campaigns
+
+    def create_campaign(
+        self, name: str, pool: str, settings: Settings, key: RequestKey = NO_KEY
+    ) -> Campaign:
+        limits.NAME_LENGTH.check_texts("the campaign's name", [name])
+        settings.check(self.toolkit.registry)
+        entry, first = Entry(name=name, uid=uuid.uuid4().hex, pool=pool), first_event(settings)
+
+        def decide() -> CatalogEvent:
+            self.catalog.pool(pool)
+            if name in self.catalog.campaigns:
+                raise ExistsError(f"there is already a campaign named {name!r}")
+            limits.CAMPAIGNS.check_room(len(self.catalog.campaigns) + 1)
+            return CatalogEvent(campaign_created=entry)
+
+        if self._create(entry, first.SerializeToString(), key, decide):
+            self.store.append(_log(entry), 1, [], Published(name, current_weights(first.weighting)))
+        return self.campaign(name)
+
+    def campaign(self, name: str) -> Campaign:
+        return self.displays(name).campaign
+
+    def displays(self, name: str) -> Displays:
+        self.catalog.journal.refresh()
+        return self._open_campaign(self.catalog.campaign(name))
+
+    def _open_campaign(self, entry: Entry) -> Displays:
+        if entry.uid not in self._campaigns:
+            pool, folder = self.catalog.pool(entry.pool), Folder(self.data_dir, entry.uid)
+            campaign = Campaign(
+                entry, self.store, folder, self.toolkit, lambda: self._open_pool(pool)
+            )
+            self._campaigns.setdefault(entry.uid, Displays(campaign))
+        displays = self._campaigns[entry.uid]
+        displays.campaign.journal.refresh()
+        if not displays.campaign.journal.offset:
+            raise LogGoneError(f"the store has lost the log of campaign {entry.name!r}")
+        return displays
+
+    def campaigns(self) -> Iterator[Campaign]:
+        for entry in self._entries(self.catalog.campaigns):
+            try:
+                yield self._open_campaign(entry).campaign
+            except (LogGoneError, NotFoundError):
+                if entry in self._entries(self.catalog.campaigns):
+                    raise
+
+    def delete_campaign(self, name: str, key: RequestKey = NO_KEY) -> None:
+        self._erase(
+            self.catalog.commit(
+                key, lambda: CatalogEvent(campaign_deleted=self.catalog.campaign(name))
+            )
+        )
+
+    # Both
+
+    def _entries(self, entries: dict[str, Entry]) -> list[Entry]:
+        self.catalog.journal.refresh()
+        with self.catalog.journal.lock:
+            return [entries[name] for name in sorted(entries)]
+
+    def _create(
+        self, entry: Entry, first: bytes, key: RequestKey, decide: Callable[[], CatalogEvent]
+    ) -> bool:
+        """The log is begun first, so that an append to a deleted log can never start it again."""
+        self.store.append(_log(entry), 0, [first])
+        created = False
+        try:
+            created = self.catalog.commit(key, decide).uid == entry.uid
+        except UnavailableError:
+            created = True  # perhaps, so the log must stay
+            raise
+        finally:
+            if not created:
+                self.store.drop(_log(entry))
+        return created
+
+    def _forget(self, entry: Entry) -> None:
+        self._deleted.append(entry)
+        self._campaigns.pop(entry.uid, None)
+        CACHE.forget(entry.uid)
+
+    def _erase(self, entry: Entry) -> None:
+        is_name_free = entry.pool and entry.name not in self.catalog.campaigns
+        self.store.drop(_log(entry), entry.name if is_name_free else None)
+        Folder(self.data_dir, entry.uid).delete()
+
+
+def _log(entry: Entry) -> str:
+    return campaign_log(entry.uid) if entry.pool else pool_log(entry.uid)

@@ -1,0 +1,120 @@
+"""The models of a campaign, refitted when they are next needed and shared by all who need them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pickwise.arrays import Array, Floats, Ints, blocks
+from pickwise.campaign.campaign import Campaign
+from pickwise.campaign.consensus import Consensus
+from pickwise.instruments import STAGE_SECONDS
+from pickwise.pool.atlas import Block
+from pickwise.pool.cache import CACHE
+from pickwise.pool.compact import Compact
+from pickwise.pool.view import PoolView
+from pickwise.selection.classifier import Classifier, fit_classifier
+from pickwise.selection.head import Head, fit_head
+from pickwise.threads import Checkpoint, never_cancelled, parallel
+
+
+@dataclass(frozen=True)
+class Training:
+    """The labels that the models learn from, which leave out any holdout, with their vectors."""
+
+    source: Consensus
+    labels: Consensus
+    block: Block
+    rewrites: int
+    stamp: object = field(default_factory=object)  # tells the models whether they are current
+
+    @property
+    def nbytes(self) -> int:
+        return self.block.compact.codes.nbytes + 100 * len(self.labels)
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    stamp: object
+    model: Head | Classifier
+    nbytes: int
+
+
+def training_set(campaign: Campaign, view: PoolView, consensus: Consensus) -> Training:
+    """`consensus` must have been taken before `view`, so that the view has all its rows."""
+
+    def renew(old: Training | None) -> Training:
+        if old is not None and (old.block.atlas is not view.atlas or old.rewrites != view.rewrites):
+            old = None
+        if old is not None and old.source is consensus:
+            return old
+        held_out = consensus.first["holdout"]
+        labels = consensus if held_out.all() else consensus.only(~held_out)
+        return Training(
+            consensus, labels, _gather(view, labels.rows, old.block if old else None), view.rewrites
+        )
+
+    return CACHE.update((campaign.entry.uid, "training"), renew)
+
+
+def _gather(view: PoolView, rows: Ints, old: Block | None) -> Block:
+    """Reads only the rows that `old` lacks."""
+    missing = rows if old is None else rows[~np.isin(rows, old.rows)]
+    parts = [] if old is None else [old]
+    parts += parallel(lambda part: view.read(missing[part]), list(blocks(len(missing), 8192)))
+    parts = parts or [view.read(missing)]
+
+    def joined(*columns: Array) -> Array:
+        return columns[0] if len(columns) == 1 else np.concatenate(columns)
+
+    columns = [
+        (p.rows, p.compact.codes, p.compact.steps, p.compact.norms, p.cell, p.gap) for p in parts
+    ]
+    held, codes, steps, norms, cell, gap = map(joined, *columns)
+    block = Block(view.atlas, held, Compact(codes, steps, norms), cell, gap)
+    if np.array_equal(held, rows):
+        return block
+    order = np.argsort(held)
+    return block[order[np.searchsorted(held, rows, sorter=order)]]
+
+
+def current_head(
+    campaign: Campaign, training: Training, checkpoint: Checkpoint = never_cancelled
+) -> Head | None:
+    labels = training.labels
+    if len(labels.names) < 2:
+        return None
+
+    def renew(old: _Fitted | None) -> _Fitted:
+        if old is not None and old.stamp is training.stamp:
+            return old
+        previous = old.model if old and isinstance(old.model, Head) else None
+        with STAGE_SECONDS.labels("refit").time():
+            vectors: Floats = training.block.compact.vectors()
+            head = fit_head(vectors, labels.classes, labels.names, previous, checkpoint)
+        return _Fitted(training.stamp, head, head.weights.nbytes)
+
+    head = CACHE.update((campaign.entry.uid, "head"), renew).model
+    assert isinstance(head, Head)
+    return head
+
+
+def fit_on(labels: Consensus, block: Block, checkpoint: Checkpoint) -> Classifier:
+    with STAGE_SECONDS.labels("classifier").time():
+        vectors = block.compact.vectors()
+        return fit_classifier(
+            block.atlas, block.rows, vectors, block.cell, labels.classes, labels.names, checkpoint
+        )
+
+
+def current_classifier(
+    campaign: Campaign, training: Training, checkpoint: Checkpoint = never_cancelled
+) -> Classifier:
+    def renew(old: _Fitted | None) -> _Fitted:
+        if old is not None and old.stamp is training.stamp:
+            return old
+        classifier = fit_on(training.labels, training.block, checkpoint)
+        return _Fitted(training.stamp, classifier, classifier.nbytes)
+
+    classifier = CACHE.update((campaign.entry.uid, "classifier"), renew).model
+    assert isinstance(classifier, Classifier)
+    return classifier

@@ -1,0 +1,66 @@
+"""Who holds which items, and until when."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pickwise.store.events.campaign_pb2 import Displayed
+
+DEFAULT_SECONDS = 3600.0
+
+
+@dataclass
+class Lease:
+    annotator: str
+    expires_at: float
+    costs: dict[int, float]  # by row, of the items that have no answer yet
+
+
+class Leases:
+    def __init__(self) -> None:
+        self.by_number: dict[int, Lease] = {}
+        self._by_row: dict[int, list[int]] = {}
+
+    def grant(self, display: Displayed) -> None:
+        costs = {slot.row: slot.cost for slot in display.slots}
+        self.by_number[display.number] = Lease(display.annotator, display.expires_at, costs)
+        for row in costs:
+            self._by_row.setdefault(row, []).append(display.number)
+
+    def live(self, now: float) -> Iterator[Lease]:
+        return (lease for lease in self.by_number.values() if lease.expires_at > now)
+
+    def rows(self, now: float, annotator: str | None = None) -> list[int]:
+        """A row comes once for each lease on it."""
+        theirs = (lease for lease in self.live(now) if annotator in (None, lease.annotator))
+        return [row for lease in theirs for row in lease.costs]
+
+    def holders(self, row: int, now: float) -> list[str]:
+        leases = (self.by_number[number] for number in self._by_row.get(row, ()))
+        return [lease.annotator for lease in leases if lease.expires_at > now]
+
+    def fulfil(self, row: int, annotator: str | None) -> None:
+        """Takes the row out of the annotator's leases, or out of everyone's."""
+        for number in list(self._by_row.get(row, ())):
+            if annotator in (None, self.by_number[number].annotator):
+                self._take_out(number, row)
+
+    def end(self, number: int) -> int:
+        """Returns how many items the lease still held."""
+        rows = list(self.by_number[number].costs)
+        for row in rows:
+            self._take_out(number, row)
+        return len(rows)
+
+    def expire(self, now: float) -> int:
+        """Returns how many items came back."""
+        return sum(
+            self.end(n) for n, lease in list(self.by_number.items()) if lease.expires_at <= now
+        )
+
+    def _take_out(self, number: int, row: int) -> None:
+        self._by_row[row].remove(number)
+        if not self._by_row[row]:
+            del self._by_row[row]
+        del self.by_number[number].costs[row]
+        if not self.by_number[number].costs:
+            del self.by_number[number]

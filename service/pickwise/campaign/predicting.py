@@ -1,0 +1,122 @@
+"""Answering with the campaign's classifier."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from pickwise import limits
+from pickwise.arrays import Bools, Floats, Ints, blocks
+from pickwise.campaign.campaign import Campaign
+from pickwise.campaign.learning import current_classifier
+from pickwise.campaign.situation import Situation
+from pickwise.errors import NotReadyError
+from pickwise.pool.executor import itself
+from pickwise.pool.segments import Locations
+from pickwise.selection.classifier import Classifier
+from pickwise.selection.head import REJECT
+from pickwise.threads import Checkpoint, never_cancelled
+
+_ROWS_PER_JOB = 4096
+
+
+@dataclass(frozen=True)
+class Prediction:
+    classes: Sequence[str]
+    probabilities: Floats
+    rejected: Bools
+
+    @classmethod
+    def of(cls, classes: Sequence[str], probabilities: Floats) -> "Prediction":
+        if classes[-1] != REJECT:
+            return cls(classes, probabilities, np.zeros(len(probabilities), bool))
+        real = probabilities[:, :-1]
+        return cls(
+            classes[:-1],
+            real / real.sum(axis=1, keepdims=True),
+            probabilities[:, -1] > real.max(axis=1),
+        )
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.classes[best] for best in self.probabilities.argmax(axis=1).tolist()]
+
+
+def _classifier(
+    campaign: Campaign, by_frequency: bool, checkpoint: Checkpoint
+) -> tuple[Situation, Classifier]:
+    situation = Situation.of(campaign, checkpoint)
+    if situation is None or not situation.training.labels.real_names:
+        raise NotReadyError(f"campaign {campaign.entry.name!r} has no labels to predict from")
+    classifier = current_classifier(campaign, situation.training, checkpoint)
+    return situation, replace(classifier, priors=1.0) if by_frequency else classifier
+
+
+def _classify_stored(classifier: Classifier, locations: Locations) -> Floats:
+    return classifier.probabilities(classifier.atlas.geometry.apply(locations.read()))
+
+
+def _predict_rows(situation: Situation, classifier: Classifier, rows: Ints) -> Prediction:
+    view = situation.view
+    jobs = [view.locate(rows[part]) for part in blocks(len(rows), _ROWS_PER_JOB)]
+    parts = view.executor.hold(
+        partial(_classify_stored, classifier), jobs, situation.checkpoint
+    ).map(itself)
+    return Prediction.of(
+        classifier.classes, np.vstack([np.empty((0, len(classifier.classes)), "f4"), *parts])
+    )
+
+
+def predict_ids(
+    campaign: Campaign,
+    ids: Sequence[str],
+    by_frequency: bool = False,
+    checkpoint: Checkpoint = never_cancelled,
+) -> Prediction:
+    rows = campaign.pool().rows(ids)
+    situation, classifier = _classifier(campaign, by_frequency, checkpoint)
+    limits.NUMBERS.check("items times classes", len(ids) * len(classifier.classes))
+    return _predict_rows(situation, classifier, rows)
+
+
+def predict_vectors(
+    campaign: Campaign,
+    raw: Floats,
+    by_frequency: bool = False,
+    checkpoint: Checkpoint = never_cancelled,
+) -> Prediction:
+    _, classifier = _classifier(campaign, by_frequency, checkpoint)
+    limits.NUMBERS.check("items times classes", len(raw) * len(classifier.classes))
+    return Prediction.of(
+        classifier.classes,
+        classifier.probabilities(classifier.atlas.geometry.apply(raw), checkpoint),
+    )
+
+
+def list_predictions(
+    campaign: Campaign,
+    start: int,
+    count: int,
+    unlabelled_only: bool = False,
+    min_confidence: float = 0.0,
+    by_frequency: bool = False,
+    checkpoint: Checkpoint = never_cancelled,
+) -> tuple[list[str], Prediction, int | None]:
+    """Ids and predictions among `count` rows from `start`, and where the next page starts."""
+    limits.SHARE.check("min_confidence", min_confidence)
+    situation, classifier = _classifier(campaign, by_frequency, checkpoint)
+    stop = start + min(count, limits.NUMBERS.most // len(classifier.classes))
+    rows = start + np.flatnonzero(situation.view.alive[start:stop])
+    if unlabelled_only:
+        rows = rows[~np.isin(rows, situation.consensus.rows)]
+    whole = _predict_rows(situation, classifier, rows)
+    kept = whole.probabilities.max(axis=1) >= min_confidence
+    if min_confidence:
+        kept &= ~whole.rejected
+    prediction = Prediction(whole.classes, whole.probabilities[kept], whole.rejected[kept])
+    return (
+        situation.pool.ids(rows[kept]),
+        prediction,
+        stop if stop < len(situation.view.alive) else None,
+    )

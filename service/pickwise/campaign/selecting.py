@@ -1,0 +1,216 @@
+"""One selection, for one order or for several plain ones that arrived together."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from pickwise import limits
+from pickwise.arrays import Bools, Ints
+from pickwise.campaign import openings
+from pickwise.campaign.dealer import Dealer, due
+from pickwise.campaign.orders import Order
+from pickwise.campaign.situation import Situation
+from pickwise.campaign.steering import steer
+from pickwise.errors import UnavailableError
+from pickwise.instruments import STAGE_SECONDS
+from pickwise.pool.attributes import COST
+from pickwise.selection.shortlist import Pick, Shortlist
+from pickwise.store.events.campaign_pb2 import CampaignEvent, Displayed
+
+_ATTEMPTS = 50
+_LEASES_AVOIDED = 1024
+
+
+class CannotShareError(Exception):
+    """Too few items are open to all of the annotators at once."""
+
+
+class Selection:
+    """Scores once. If others take its picks before it commits, it draws again without rescoring."""
+
+    def __init__(self, situation: Situation, orders: Sequence[Order]) -> None:
+        self._situation, self._campaign, self._orders = situation, situation.campaign, orders
+        self._rng = np.random.default_rng(situation.seed)
+        self._allowed = self._passing(orders[0])
+        self._shortlist: Shortlist | None = None
+        self._survey()
+        if len(orders) > 1 and np.count_nonzero(self._open) < self._count:
+            raise CannotShareError
+        self._steering = steer(situation, orders[0], self._open, self._rng)
+
+    def run(self) -> list[Displayed]:
+        for attempt in range(_ATTEMPTS):
+            picks = self._steering.assessment.despite_failures(
+                partial(self._pick, spare=attempt > 0)
+            )
+            self._situation.pool.journal.refresh()
+            with STAGE_SECONDS.labels("lease").time():
+                displays = self._commit(*picks, patient=attempt == 0)
+            if displays is not None:
+                return displays
+            self._allowed &= self._situation.pool.state.alive.values[: len(self._allowed)]
+            self._survey()
+        raise UnavailableError("other servers kept taking the chosen items first")
+
+    def _passing(self, order: Order) -> Bools:
+        pool, allowed = self._situation.pool, self._situation.view.alive.copy()
+        if order.within is not None:
+            allowed &= np.isin(np.arange(len(allowed)), pool.rows(order.within), kind="table")
+        for condition in order.where:
+            with pool.journal.lock:
+                allowed &= pool.state.attributes.passing(condition, len(allowed))
+        return allowed
+
+    def _survey(self) -> None:
+        """Finds what is open now, and how many items must be drawn."""
+        campaign, count = self._campaign, len(self._allowed)
+        with campaign.journal.lock:
+            state, dealer = campaign.state, Dealer(campaign, self._situation.pool)
+            self._displays, self._slots = state.tallies.displays, state.tallies.slots
+            is_touched = openings.touched(campaign, count)
+            self._open = self._allowed & ~is_touched
+            for annotator in {order.annotator for order in self._orders}:
+                self._open[openings.barred(campaign, annotator, count)] = False
+            leased = np.array(state.leases.rows(campaign.now)[-_LEASES_AVOIDED:], np.int64)
+            self._leased = leased[leased < count]
+            self._sizes = [order.size or limits.DISPLAY_SIZE.most for order in self._orders]
+            self._begun = [
+                []
+                if order.is_query
+                else openings.unfinished(campaign, order.annotator, self._allowed, size)
+                for order, size in zip(self._orders, self._sizes, strict=True)
+            ]
+        self._count = int(max(min(sum(self._sizes), dealer.labels_left), 0))
+        if len(self._orders) == 1:
+            self._count = max(self._count - len(self._begun[0]), 0)
+        self._purse = dealer.purse(self._orders[0])
+        if self._purse < math.inf:
+            rows = np.flatnonzero(self._open)
+            costs = campaign.costs(self._situation.pool, rows)
+            self._open[rows[costs > self._purse]] = False
+            self._count = min(
+                self._count, int(np.searchsorted(np.cumsum(np.sort(costs)), self._purse, "right"))
+            )
+        self._copies = openings.copies(self._situation.view, self._open, is_touched)
+
+    def _pick(self, spare: bool) -> tuple[list[list[Pick]], list[Pick], list[Pick]]:
+        """The begun items for each order, the audit items and the drawn ones."""
+        situation, steering = self._situation, self._steering
+        count = self._count + (self._count // 2 + 8 if spare and self._count else 0)
+        audits = self._audits(count)
+        drawable = self._open.copy()
+        drawable[self._copies] = drawable[audits] = False
+        needed = min(count, np.count_nonzero(drawable))
+        shortlist = self._shortlist
+        if (
+            shortlist is None
+            or shortlist.is_stale
+            or np.count_nonzero(drawable[shortlist.rows]) < needed
+        ):
+            wanted = drawable if count else np.zeros_like(drawable)
+            shortlist = self._shortlist = Shortlist(
+                situation.view,
+                steering.assessment,
+                steering.weights,
+                wanted,
+                count,
+                self._rng,
+                situation.checkpoint,
+            )
+        costs = None
+        if self._purse < math.inf and COST in situation.view.attributes.names:
+            costs = self._campaign.costs(situation.pool, shortlist.rows)
+        avoided = np.concatenate([self._leased, audits])
+        drawn = shortlist.draw(
+            count, avoided, drawable[shortlist.rows], steering.jitter, costs, self._purse
+        )
+        if len(drawn) < count:  # copies come last
+            drawn += shortlist.explain(
+                self._rng.permutation(self._copies)[: count - len(drawn)].tolist()
+            )
+        return (
+            [shortlist.explain(rows) for rows in self._begun],
+            shortlist.explain(audits.tolist()),
+            drawn,
+        )
+
+    def _audits(self, count: int) -> Ints:
+        """Only from a whole pool, since a sample of a part says nothing about the rest."""
+        order, share = self._orders[0], self._campaign.state.settings.audit_share
+        if not share or order.is_query or order.where or order.within is not None:
+            return np.empty(0, np.int64)
+        rows = np.flatnonzero(self._open)
+        return self._rng.choice(rows, min(due(share, self._slots, count), len(rows)), replace=False)
+
+    def _commit(
+        self, begun: list[list[Pick]], audits: list[Pick], drawn: list[Pick], patient: bool
+    ) -> list[Displayed] | None:
+        """None if the picks must be drawn again."""
+        campaign, steering = self._campaign, self._steering
+        displays: list[Displayed] | None = None
+
+        def decide() -> list[CampaignEvent]:
+            nonlocal displays
+            displays, state = None, campaign.state
+            if patient and state.tallies.displays != self._displays:
+                return []  # the new leases may be near copies of these picks
+            dealer, dealt, events = Dealer(campaign, self._situation.pool), [], []
+            for order, size, theirs in zip(self._orders, self._sizes, begun, strict=True):
+                if state.requests.offset(order.key) is not None or order.is_cancelled:
+                    dealt.append(Displayed())
+                    continue
+                display = dealer.deal(
+                    order, size, theirs, audits, [*drawn, *audits], steering.holdout
+                )
+                if len(display.slots) < size and not self._explain_shortfall(
+                    dealer, order, display
+                ):
+                    return []
+                self._describe(display)
+                dealt.append(display)
+                if display.slots:
+                    events.append(campaign.stamped(CampaignEvent(displayed=display), order.key))
+            if events and (weighting := steering.weighting(state.weighting)) != state.weighting:
+                events[0].weighting.CopyFrom(weighting)
+            displays = dealt
+            return events
+
+        campaign.journal.commit_first(decide)
+        campaign.snapshot_if_due()
+        return displays
+
+    def _explain_shortfall(self, dealer: Dealer, order: Order, display: Displayed) -> bool:
+        """False if the display could have held more, had the picks been drawn from today's state."""
+        campaign, pool, count = self._campaign, self._situation.pool, len(self._allowed)
+        allowed = self._allowed & pool.state.alive.values[:count]
+        allowed[openings.barred(campaign, order.annotator, count)] = False
+        allowed[[slot.row for slot in display.slots]] = False
+        leased = [
+            row
+            for row in (*campaign.state.leases.rows(campaign.now), *dealer.dealt())
+            if row < count
+        ]
+        left = allowed & ~openings.touched(campaign, count)
+        left[leased] = False
+        costs = (
+            campaign.costs(pool, np.flatnonzero(left)) if dealer.labels_left > 0 else np.empty(0)
+        )
+        if len(costs) and dealer.purse(order) == math.inf:
+            return False
+        if not display.slots and len(costs) and costs.min() <= dealer.purse(order):
+            return False
+        display.short_reason = dealer.shortfall(
+            order, bool(len(costs)), bool(allowed[leased].any()), display.cost
+        )
+        return True
+
+    def _describe(self, display: Displayed) -> None:
+        assessment, shortlist = self._steering.assessment, self._shortlist
+        assert shortlist is not None
+        display.terms.extend(shortlist.versions)
+        display.term_versions.update(shortlist.versions)
+        display.weights.update(self._steering.weights)
+        display.abstained.update(assessment.abstained)
+        display.failed.update(assessment.failed)

@@ -1,0 +1,65 @@
+"""How a campaign runs."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+
+from pickwise import limits
+from pickwise.errors import InvalidError, listed
+from pickwise.selection.strategies import named_strategy
+from pickwise.selection.strategy import Strategy
+from pickwise.terms.registry import Registry
+
+
+@dataclass(frozen=True)
+class Settings:
+    strategy: str | Strategy = "auto"
+    seed: int = 0
+    classes: tuple[str, ...] = ()
+    labels_per_item: int = 1
+    budget: int = 0
+    cost_budget: float = 0.0
+    display_cost: float = 0.0
+    item_cost: float = 1.0
+    audit_share: float = 0.0
+    pinned_weights: Mapping[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def definition(self) -> Strategy:
+        return named_strategy(self.strategy) if isinstance(self.strategy, str) else self.strategy
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Settings":
+        data = json.loads(text)
+        if not isinstance(data["strategy"], str):
+            data["strategy"] = Strategy.from_dict(data["strategy"])
+        return cls(**data | {"classes": tuple(data["classes"])})
+
+    def check(self, registry: Registry | None = None) -> None:
+        """Without a registry, takes the strategy as already checked."""
+        if registry is not None:
+            self.definition.check(registry)
+        limits.CLASSES.check("the number of classes", len(self.classes))
+        limits.LABEL_LENGTH.check_texts("a class", self.classes)
+        limits.LABELS_PER_ITEM.check("labels_per_item", self.labels_per_item, 1)
+        limits.SHARE.check("audit_share", self.audit_share)
+        for name in ("budget", "cost_budget", "display_cost", "item_cost"):
+            limits.MAGNITUDE.check(name, getattr(self, name))
+        known = self.definition.priors
+        for name, weight in self.pinned_weights.items():
+            if name not in known:
+                raise InvalidError(
+                    f"pinned_weights names {name[:60]!r}; the strategy has: {listed(known)}"
+                )
+            limits.WEIGHT.check(f"the pinned weight of {name!r}", weight)
+
+    def check_classes(self, names: Collection[str], field: str = "label") -> None:
+        limits.LABEL_LENGTH.check_texts(field, names)
+        if self.classes and (unknown := set(names) - set(self.classes)):
+            raise InvalidError(
+                f"{field} {min(unknown)[:60]!r} is not one of the campaign's classes: {listed(self.classes)}"
+            )

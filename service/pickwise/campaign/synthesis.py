@@ -1,0 +1,55 @@
+"""Query synthesis (the compound analysis, equation 2): the vector that maximises usefulness."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pickwise.arrays import Floats, largest
+from pickwise.campaign.campaign import Campaign
+from pickwise.campaign.situation import Situation
+from pickwise.errors import NotReadyError
+from pickwise.threads import Checkpoint, never_cancelled
+
+_PARENTS, _CHILDREN, _GENERATIONS = 32, 256, 12
+
+
+@dataclass(frozen=True)
+class Query:
+    vector: Floats
+    score: float
+    best_item_score: float
+
+
+def synthesise(campaign: Campaign, checkpoint: Checkpoint = never_cancelled) -> Query:
+    """Blends the best vectors, generation by generation.
+
+    Terms have no gradients, and blending keeps the answer among the data, where an oracle has a
+    chance of recognising it.
+    """
+    situation = Situation.of(campaign, checkpoint)
+    if situation is None:
+        raise NotReadyError(f"pool {campaign.entry.pool!r} is empty")
+    strategy, view = campaign.state.settings.definition, situation.view
+    assessment = situation.assessment(strategy)
+    weights = situation.weights()
+
+    def search() -> Query:
+        rng, sample = assessment.context.generator(), assessment.context.sample
+        scores = assessment.contributions(weights, sample).sum(axis=0)
+        best = largest(scores, _PARENTS)
+        items, item_score = view.locate(sample.rows[best]).read(), float(scores.max())
+        parents, scores = items, scores[best]
+        for _ in range(_GENERATIONS):
+            checkpoint()
+            first, second = (
+                rng.choice(parents, _CHILDREN),
+                rng.choice(np.vstack([parents, items]), _CHILDREN),
+            )
+            children = first + rng.random((_CHILDREN, 1), "f4") ** 2 * (second - first)
+            placed = assessment.context.items(view.place(children))
+            scores = np.concatenate([scores, assessment.contributions(weights, placed).sum(axis=0)])
+            best = largest(scores, _PARENTS)
+            parents, scores = np.vstack([parents, children])[best], scores[best]
+        return Query(parents[0], float(scores[0]), item_score)
+
+    return assessment.despite_failures(search)
