@@ -1,0 +1,32 @@
+"""The Python client for Pickwise."""
+
+from pickwise_client.arguments import Between, NoLabel, Prior, Strategy, TermChoice
+from pickwise_client.client import Client
+from pickwise_client.errors import PickwiseError
+from pickwise_client.results import Display, Items, Prediction, Query, Triage
+
+SKIP, WITHDRAW, REJECT, UNAVAILABLE = (
+    NoLabel.SKIP,
+    NoLabel.WITHDRAW,
+    NoLabel.REJECT,
+    NoLabel.UNAVAILABLE,
+)
+
+__all__ = [
+    "REJECT",
+    "SKIP",
+    "UNAVAILABLE",
+    "WITHDRAW",
+    "Between",
+    "Client",
+    "Display",
+    "Items",
+    "NoLabel",
+    "PickwiseError",
+    "Prediction",
+    "Prior",
+    "Query",
+    "Strategy",
+    "TermChoice",
+    "Triage",
+]

@@ -1,0 +1,86 @@
+"""The calls that manage and inspect campaigns."""
+
+from collections.abc import Iterable, Mapping
+
+from pickwise_client.arguments import Strategy, strategy_message, texts
+from pickwise_client.connection import Connection, fresh_id
+from pickwise_client.errors import refusing
+from pickwise_client.v1 import campaigns_pb2 as pb
+from pickwise_client.v1.diagnosis_pb2 import DiagnoseRequest, Diagnosis
+
+
+class CampaignCalls(Connection):
+    @refusing
+    def create_campaign(
+        self,
+        name: str,
+        pool: str,
+        strategy: str | Strategy = "auto",
+        seed: int = 0,
+        *,
+        classes: Iterable[str] = (),
+        labels_per_item: int = 1,
+        budget: int = 0,
+        cost_budget: float = 0.0,
+        display_cost: float = 0.0,
+        item_cost: float = 1.0,
+        audit_share: float = 0.0,
+        pinned_weights: Mapping[str, float] | None = None,
+    ) -> pb.Campaign:
+        """A budget of 0 is no limit. With `classes`, any other label is refused."""
+        settings = pb.Settings(
+            strategy=strategy if isinstance(strategy, str) else None,
+            custom_strategy=None if isinstance(strategy, str) else strategy_message(strategy),
+            seed=seed,
+            classes=texts(classes, "classes"),
+            labels_per_item=labels_per_item,
+            budget=budget,
+            cost_budget=cost_budget,
+            display_cost=display_cost,
+            item_cost=item_cost,
+            audit_share=audit_share,
+            pinned_weights=pinned_weights,
+        )
+        request = pb.CreateCampaignRequest(
+            campaign=name, pool=pool, settings=settings, request_id=fresh_id()
+        )
+        return self._call(self._stub.CreateCampaign, request).campaign
+
+    @refusing
+    def get_campaign(self, name: str) -> pb.Campaign:
+        return self._call(self._stub.GetCampaign, pb.GetCampaignRequest(campaign=name)).campaign
+
+    def list_campaigns(self) -> list[pb.Campaign]:
+        return list(self._call(self._stub.ListCampaigns, pb.ListCampaignsRequest()).campaigns)
+
+    @refusing
+    def update_campaign(
+        self,
+        name: str,
+        *,
+        budget: int | None = None,
+        cost_budget: float | None = None,
+        pinned_weights: Mapping[str, float] | None = None,
+        classes: Iterable[str] | None = None,
+    ) -> pb.Campaign:
+        """Changes what is given. 0 lifts a budget; an empty mapping or list removes the pins or classes."""
+        request = pb.UpdateCampaignRequest(
+            campaign=name,
+            budget=budget,
+            cost_budget=cost_budget,
+            pinned_weights=None if pinned_weights is None else pb.Weights(values=pinned_weights),
+            classes=None if classes is None else pb.ClassList(names=texts(classes, "classes")),
+            request_id=fresh_id(),
+        )
+        return self._call(self._stub.UpdateCampaign, request).campaign
+
+    @refusing
+    def delete_campaign(self, name: str) -> None:
+        self._call(
+            self._stub.DeleteCampaign,
+            pb.DeleteCampaignRequest(campaign=name, request_id=fresh_id()),
+        )
+
+    @refusing
+    def diagnose(self, campaign: str) -> Diagnosis:
+        return self._call(self._stub.Diagnose, DiagnoseRequest(campaign=campaign)).diagnosis

@@ -1,0 +1,7 @@
+from pickwise_client.displays import DisplayCalls
+from pickwise_client.labels import LabelCalls
+from pickwise_client.predictions import PredictionCalls
+
+
+class Client(PredictionCalls, DisplayCalls, LabelCalls):
+    """Calls a Pickwise server. Every refusal is a PickwiseError. Threads can share one client."""

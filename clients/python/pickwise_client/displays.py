@@ -1,0 +1,146 @@
+"""The calls that hand out items."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pickwise_client.arguments import (
+    Attributes,
+    Between,
+    columns,
+    condition,
+    fill_items,
+    matrix,
+    texts,
+)
+from pickwise_client.connection import Connection, fresh_id
+from pickwise_client.errors import refusing
+from pickwise_client.results import Display, Query, Triage
+from pickwise_client.v1 import displays_pb2 as pb
+
+
+def _number(display: Display | int) -> int:
+    return display.number if isinstance(display, Display) else display
+
+
+class DisplayCalls(Connection):
+    @refusing
+    def select_display(
+        self,
+        campaign: str,
+        size: int = 0,
+        *,
+        annotator: str | None = None,
+        lease_seconds: float | None = None,
+        request_id: str | None = None,
+        within: Iterable[str] | None = None,
+        where: Mapping[str, str | float | Between | Iterable[str]] | None = None,
+        max_cost: float | None = None,
+        wanted_class: str | None = None,
+        like_ids: Iterable[str] = (),
+    ) -> Display:
+        """The next `size` items, or as many as `max_cost` buys, leased for an hour unless told otherwise.
+
+        `within` and `where` narrow the choice. `wanted_class` and `like_ids` ask for more of a class,
+        or for items near examples, in place of the campaign's strategy.
+        """
+        request = pb.SelectDisplayRequest(
+            campaign=campaign,
+            size=size,
+            annotator=annotator,
+            lease_seconds=lease_seconds,
+            request_id=fresh_id(request_id),
+            within=None if within is None else pb.IdList(ids=texts(within, "within")),
+            where=[condition(name, test) for name, test in (where or {}).items()],
+            max_cost=max_cost,
+            wanted_class=wanted_class,
+            like_ids=texts(like_ids, "like_ids"),
+        )
+        return Display.of(self._call(self._stub.SelectDisplay, request).display)
+
+    @refusing
+    def renew_lease(
+        self, campaign: str, display: Display | int, lease_seconds: float | None = None
+    ) -> datetime:
+        request = pb.RenewLeaseRequest(
+            campaign=campaign, display=_number(display), lease_seconds=lease_seconds
+        )
+        return self._call(self._stub.RenewLease, request).expires_at.ToDatetime(UTC)
+
+    @refusing
+    def release_lease(self, campaign: str, display: Display | int) -> int:
+        """Returns how many items were given back."""
+        request = pb.ReleaseLeaseRequest(campaign=campaign, display=_number(display))
+        return self._call(self._stub.ReleaseLease, request).released
+
+    @refusing
+    def replace_item(
+        self,
+        campaign: str,
+        item: str,
+        *,
+        annotator: str | None = None,
+        lease_seconds: float | None = None,
+        request_id: str | None = None,
+    ) -> Display:
+        """Marks an item as unavailable, and leases its nearest available neighbour."""
+        request = pb.ReplaceItemRequest(
+            campaign=campaign,
+            id=item,
+            annotator=annotator,
+            lease_seconds=lease_seconds,
+            request_id=fresh_id(request_id),
+        )
+        return Display.of(self._call(self._stub.ReplaceItem, request).display)
+
+    @refusing
+    def triage(
+        self,
+        campaign: str,
+        ids: Iterable[str],
+        vectors: ArrayLike,
+        attributes: Attributes | None = None,
+        *,
+        threshold: float | None = None,
+        rate: float | None = None,
+        annotator: str | None = None,
+        lease_seconds: float | None = None,
+        request_id: str | None = None,
+    ) -> Triage:
+        """Asks about the arriving items that reach `threshold`, or about the best `rate` of them."""
+        if threshold is not None and rate is not None:
+            raise ValueError("give threshold or rate, not both")
+        request = pb.TriageItemsRequest(
+            campaign=campaign,
+            threshold=threshold,
+            rate=rate,
+            annotator=annotator,
+            lease_seconds=lease_seconds,
+            request_id=fresh_id(request_id),
+        )
+        names = texts(ids)
+        fill_items(
+            request.items,
+            names,
+            matrix(vectors, names),
+            columns(attributes, len(names)),
+            slice(None),
+        )
+        reply = self._call(self._stub.TriageItems, request)
+        return Triage(Display.of(reply.display), np.array(reply.usefulness, np.float32))
+
+    @refusing
+    def synthesise_query(self, campaign: str, count: int = 10) -> Query:
+        """The most useful vector between the pool's items, and the `count` items nearest to it."""
+        reply = self._call(
+            self._stub.SynthesiseQuery, pb.SynthesiseQueryRequest(campaign=campaign, count=count)
+        )
+        nearest = dict(zip(reply.nearest.ids, reply.nearest.distances, strict=True))
+        return Query(
+            np.frombuffer(reply.vector.packed, "<f4").copy(),
+            reply.score,
+            reply.best_item_score,
+            nearest,
+        )

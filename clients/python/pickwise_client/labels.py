@@ -1,0 +1,52 @@
+"""The calls on labels."""
+
+from collections.abc import Iterator, Mapping
+
+from pickwise_client.arguments import NoLabel, answer
+from pickwise_client.connection import Connection, fresh_id
+from pickwise_client.errors import refusing
+from pickwise_client.v1 import labels_pb2 as pb
+
+
+class LabelCalls(Connection):
+    @refusing
+    def submit_labels(
+        self,
+        campaign: str,
+        labels: Mapping[str, str | NoLabel],
+        *,
+        annotator: str | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Stores all of the labels or none. An annotator's second label on an item corrects the first."""
+        answers = [answer(item, label) for item, label in dict(labels).items()]
+        request = pb.SubmitLabelsRequest(
+            campaign=campaign, answers=answers, annotator=annotator, request_id=fresh_id(request_id)
+        )
+        self._call(self._stub.SubmitLabels, request)
+
+    @refusing
+    def labels(self, campaign: str) -> dict[str, str]:
+        """The consensus label of each labelled item."""
+        return {
+            item.id: item.label.class_name
+            for item in self.labelled_items(campaign)
+            if item.HasField("label")
+        }
+
+    def labelled_items(self, campaign: str, page_size: int = 20_000) -> Iterator[pb.LabelledItem]:
+        """Every answered item with each annotator's answer, skips and rejects included."""
+        request = pb.ListLabelsRequest(campaign=campaign, page_size=page_size)
+        while True:
+            page = self._call(self._stub.ListLabels, request)
+            yield from page.items
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    @refusing
+    def review_labels(self, campaign: str, count: int = 100) -> pb.ReviewLabelsResponse:
+        """Each annotator's reliability, and up to `count` labels that are likely to be wrong."""
+        return self._call(
+            self._stub.ReviewLabels, pb.ReviewLabelsRequest(campaign=campaign, count=count)
+        )

@@ -1,0 +1,121 @@
+"""The calls on pools."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pickwise_client.arguments import Attributes, chunks, columns, fill_items, matrix, packed, texts
+from pickwise_client.connection import Connection, fresh_id
+from pickwise_client.errors import PickwiseError, refusing
+from pickwise_client.results import Items
+from pickwise_client.v1 import pools_pb2 as pb
+
+_GEOMETRIES = {"embedding": pb.GEOMETRY_EMBEDDING, "features": pb.GEOMETRY_FEATURES}
+
+
+class PoolCalls(Connection):
+    @refusing
+    def create_pool(self, name: str, dim: int, geometry: str = "embedding") -> pb.Pool:
+        """`geometry` is "embedding" for a network's output, or "features" for measurements."""
+        if geometry not in _GEOMETRIES:
+            raise PickwiseError(f"geometry must be 'embedding' or 'features', not {geometry!r}")
+        request = pb.CreatePoolRequest(
+            pool=name, dim=dim, geometry=_GEOMETRIES[geometry], request_id=fresh_id()
+        )
+        return self._call(self._stub.CreatePool, request).pool
+
+    @refusing
+    def add_items(
+        self,
+        pool: str,
+        ids: Iterable[str],
+        vectors: ArrayLike,
+        attributes: Attributes | None = None,
+        *,
+        replace: bool = False,
+    ) -> pb.Upload:
+        """Streams any number of items. Sending an item again changes nothing."""
+        names = texts(ids)
+        array, values = matrix(vectors, names), columns(attributes, len(names))
+        parts = list(chunks(names, array.shape[1], values))
+        failure: list[Exception] = []
+
+        def requests() -> Iterator[pb.StreamItemsRequest]:
+            for part in parts:
+                try:
+                    request = pb.StreamItemsRequest(pool=pool, replace=replace)
+                    fill_items(request.items, names, array, values, part)
+                except (TypeError, ValueError) as error:  # gRPC would hide it behind UNKNOWN
+                    failure.append(PickwiseError(f"add_items: {error}", stored=part.start))
+                    return
+                yield request
+
+        def attempt(timeout: float) -> pb.StreamItemsResponse:
+            return self._stub.StreamItems(requests(), timeout, self._metadata)
+
+        upload = self._retrying(attempt, self.timeout * len(parts)).upload
+        if failure:
+            raise failure[0]
+        return upload
+
+    @refusing
+    def remove_items(self, pool: str, ids: Iterable[str]) -> int:
+        """Returns how many had not been removed before. Their labels stay."""
+        names = texts(ids)
+        requests = (pb.RemoveItemsRequest(pool=pool, ids=names[part]) for part in chunks(names, 0))
+        return sum(self._call(self._stub.RemoveItems, request).removed for request in requests)
+
+    @refusing
+    def get_items(self, pool: str, ids: Iterable[str], *, with_vectors: bool = False) -> Items:
+        names, vectors = texts(ids), bytearray()
+        attributes: dict[str, list[Any]] = {}
+        for part in chunks(names, 2048):
+            request = pb.GetItemsRequest(pool=pool, ids=names[part], with_vectors=with_vectors)
+            items = self._call(self._stub.GetItems, request).items
+            vectors += items.vectors.packed
+            for column in items.attributes:
+                found: list[Any] = [*column.texts, *column.numbers]
+                known = attributes.setdefault(column.name, [None] * part.start)
+                known += [None if value == "" or value != value else value for value in found]
+        array = (
+            np.frombuffer(vectors, "<f4").reshape(len(names), -1 if names else 0)
+            if with_vectors
+            else None
+        )
+        return Items(names, array, attributes)
+
+    @refusing
+    def search(
+        self,
+        pool: str,
+        *,
+        ids: Iterable[str] = (),
+        vectors: ArrayLike | None = None,
+        count: int = 10,
+    ) -> list[dict[str, float]]:
+        """For each example, its nearest items' distances by id, nearest first."""
+        request = pb.SearchItemsRequest(pool=pool, ids=texts(ids), count=count)
+        if vectors is not None:
+            request.vectors.packed = packed(self._of_dimension(pool, vectors))
+        found = self._call(self._stub.SearchItems, request).neighbours
+        return [dict(zip(near.ids, near.distances, strict=True)) for near in found]
+
+    def _of_dimension(self, pool: str, vectors: ArrayLike) -> Any:
+        """Packed vectors do not carry their width, so the server could take two for one."""
+        array, dim = matrix(vectors), self.get_pool(pool).dim
+        if len(array) and array.shape[1] != dim:
+            raise PickwiseError(f"vectors must have dimension {dim}, not {array.shape[1]}")
+        return array
+
+    @refusing
+    def get_pool(self, name: str) -> pb.Pool:
+        return self._call(self._stub.GetPool, pb.GetPoolRequest(pool=name)).pool
+
+    def list_pools(self) -> list[pb.Pool]:
+        return list(self._call(self._stub.ListPools, pb.ListPoolsRequest()).pools)
+
+    @refusing
+    def delete_pool(self, name: str) -> None:
+        self._call(self._stub.DeletePool, pb.DeletePoolRequest(pool=name, request_id=fresh_id()))

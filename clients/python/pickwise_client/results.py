@@ -1,0 +1,75 @@
+"""The results that hold arrays. Calls that only describe something return the API's own messages."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pickwise_client.v1 import displays_pb2
+
+
+@dataclass(frozen=True)
+class Display:
+    number: int  # names the lease; 0 if the display is empty
+    ids: list[str]
+    expires_at: datetime | None
+    contributions: dict[str, NDArray[np.float32]]  # by term, with a value for each id
+    weights: dict[str, float]
+    abstained: dict[str, str]  # the reason, by term
+    failed: dict[str, str]
+    term_versions: dict[str, str]
+    short_reason: str | None  # pool_exhausted, items_leased, budget_exhausted or cost_limit
+    audit_ids: list[str]
+    cost: float
+
+    @classmethod
+    def of(cls, message: displays_pb2.Display) -> "Display":
+        items = list(message.items)
+        reason = displays_pb2.ShortReason.Name(message.short_reason).removeprefix("SHORT_REASON_")
+        return cls(
+            message.number,
+            [item.id for item in items],
+            message.expires_at.ToDatetime(UTC) if items else None,
+            {
+                term: np.array([item.contributions[term] for item in items], np.float32)
+                for term in (sorted(items[0].contributions) if items else ())
+            },
+            dict(sorted(message.weights.items())),
+            dict(message.abstained),
+            dict(message.failed),
+            dict(message.term_versions),
+            reason.lower() if message.short_reason else None,
+            [item.id for item in items if item.audit],
+            message.cost,
+        )
+
+
+@dataclass(frozen=True)
+class Prediction:
+    labels: list[str]
+    classes: list[str]
+    probabilities: NDArray[np.float32]  # a row for each item, a column for each class
+    rejected: NDArray[np.bool_]  # likelier to be an outlier than to have its label
+
+
+@dataclass(frozen=True)
+class Items:
+    ids: list[str]
+    vectors: NDArray[np.float32] | None
+    attributes: dict[str, list[Any]]  # None stands for no value
+
+
+@dataclass(frozen=True)
+class Triage:
+    display: Display  # the items to ask about
+    usefulness: NDArray[np.float32]  # of every item sent, from 0 to 1
+
+
+@dataclass(frozen=True)
+class Query:
+    vector: NDArray[np.float32]
+    score: float
+    best_item_score: float
+    nearest: dict[str, float]  # distances by id, nearest first

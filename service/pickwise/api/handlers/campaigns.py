@@ -1,0 +1,96 @@
+from dataclasses import asdict
+from typing import Any
+
+from pickwise.api.handlers.handler import Call, request_key, rpc
+from pickwise.campaign import diagnosis
+from pickwise.campaign.campaign import Campaign
+from pickwise.campaign.settings import Settings
+from pickwise.errors import InvalidError
+from pickwise.selection.strategy import Prior, Strategy, TermChoice
+from pickwise_client.v1 import campaigns_pb2 as pb
+from pickwise_client.v1.diagnosis_pb2 import DiagnoseRequest, DiagnoseResponse, Diagnosis
+
+
+def _given(message: Any) -> dict[str, Any]:
+    """The fields that are set, so that the others take the engine's defaults."""
+    return {field.name: value for field, value in message.ListFields()}
+
+
+def _prior(message: pb.Prior) -> Prior:
+    return Prior(**{"start": 0.0} | _given(message))
+
+
+def _strategy(message: pb.Strategy) -> Strategy:
+    fields = _given(message)
+    fields["terms"] = tuple(
+        TermChoice(
+            t.name,
+            _prior(t.prior) if t.HasField("prior") else Prior(),
+            dict(t.parameters),
+            t.ranked,
+        )
+        for t in message.terms
+    )
+    if "diversity" in fields:
+        fields["diversity"] = _prior(message.diversity)
+    return Strategy(**fields)
+
+
+def _settings(message: pb.Settings) -> Settings:
+    fields = _given(message) | {
+        "classes": tuple(message.classes),
+        "pinned_weights": dict(message.pinned_weights),
+    }
+    if fields.pop("custom_strategy", None) is not None:
+        if message.strategy:
+            raise InvalidError("give strategy or custom_strategy, not both")
+        fields["strategy"] = _strategy(message.custom_strategy)
+    return Settings(**fields)
+
+
+def _message(campaign: Campaign) -> pb.Campaign:
+    fields = asdict(campaign.summary())
+    if not isinstance(fields["settings"]["strategy"], str):
+        fields["settings"]["custom_strategy"] = fields["settings"].pop("strategy")
+    return pb.Campaign(**fields)
+
+
+@rpc
+def create_campaign(call: Call, request: pb.CreateCampaignRequest) -> pb.CreateCampaignResponse:
+    settings, key = _settings(request.settings), request_key(request)
+    campaign = call.engine.create_campaign(request.campaign, request.pool, settings, key)
+    return pb.CreateCampaignResponse(campaign=_message(campaign))
+
+
+@rpc
+def get_campaign(call: Call, request: pb.GetCampaignRequest) -> pb.GetCampaignResponse:
+    return pb.GetCampaignResponse(campaign=_message(call.engine.campaign(request.campaign)))
+
+
+@rpc
+def list_campaigns(call: Call, request: pb.ListCampaignsRequest) -> pb.ListCampaignsResponse:
+    return pb.ListCampaignsResponse(campaigns=[_message(c) for c in call.engine.campaigns()])
+
+
+@rpc
+def update_campaign(call: Call, request: pb.UpdateCampaignRequest) -> pb.UpdateCampaignResponse:
+    changes = {k: v for k, v in _given(request).items() if k not in ("campaign", "request_id")}
+    if "pinned_weights" in changes:
+        changes["pinned_weights"] = dict(request.pinned_weights.values)
+    if "classes" in changes:
+        changes["classes"] = tuple(request.classes.names)
+    campaign = call.engine.campaign(request.campaign)
+    campaign.update(request_key(request), **changes)
+    return pb.UpdateCampaignResponse(campaign=_message(campaign))
+
+
+@rpc
+def delete_campaign(call: Call, request: pb.DeleteCampaignRequest) -> pb.DeleteCampaignResponse:
+    call.engine.delete_campaign(request.campaign, request_key(request))
+    return pb.DeleteCampaignResponse()
+
+
+@rpc
+def diagnose(call: Call, request: DiagnoseRequest) -> DiagnoseResponse:
+    found = diagnosis.diagnose(call.engine.campaign(request.campaign), call.checkpoint)
+    return DiagnoseResponse(diagnosis=Diagnosis(**asdict(found)))

@@ -1,0 +1,111 @@
+from typing import Any
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from pickwise.api.handlers.handler import Call, batch, packed, request_key, rpc
+from pickwise.api.handlers.pools import neighbours
+from pickwise.campaign import displays
+from pickwise.campaign.campaign import Campaign
+from pickwise.campaign.leases import DEFAULT_SECONDS
+from pickwise.campaign.orders import Order
+from pickwise.campaign.streams import triage
+from pickwise.campaign.synthesis import synthesise
+from pickwise.pool.attributes import Condition
+from pickwise.store.events.campaign_pb2 import Displayed
+from pickwise_client.v1 import displays_pb2 as pb
+
+
+def _timestamp(seconds: float) -> Timestamp:
+    return Timestamp(seconds=int(seconds), nanos=int(seconds % 1 * 1e9))
+
+
+def _message(campaign: Campaign, display: Displayed) -> pb.Display:
+    ids, terms = campaign.pool().ids([slot.row for slot in display.slots]), list(display.terms)
+    return pb.Display(
+        number=display.number,
+        items=[
+            pb.DisplayItem(
+                id=item,
+                contributions=dict(zip(terms, slot.contributions, strict=True)),
+                audit=slot.audit,
+            )
+            for item, slot in zip(ids, display.slots, strict=True)
+        ],
+        expires_at=_timestamp(display.expires_at) if ids else None,
+        weights=display.weights,
+        abstained=display.abstained,
+        failed=display.failed,
+        term_versions=display.term_versions,
+        short_reason=f"SHORT_REASON_{display.short_reason or 'UNSPECIFIED'}",
+        cost=display.cost,
+    )
+
+
+def _order(call: Call, request: Any, size: int, **more: Any) -> Order:
+    seconds, key = request.lease_seconds or DEFAULT_SECONDS, request_key(request)
+    return Order(size, request.annotator, seconds, key=key, checkpoint=call.checkpoint, **more)
+
+
+def _condition(message: pb.Condition) -> Condition:
+    low = message.min if message.HasField("min") else None
+    high = message.max if message.HasField("max") else None
+    return Condition(message.attribute, list(message.any_of), low, high)
+
+
+@rpc
+def select_display(call: Call, request: pb.SelectDisplayRequest) -> pb.SelectDisplayResponse:
+    order = _order(
+        call,
+        request,
+        request.size,
+        within=list(request.within.ids) if request.HasField("within") else None,
+        where=[_condition(condition) for condition in request.where],
+        max_cost=request.max_cost,
+        wanted_class=request.wanted_class,
+        like_ids=list(request.like_ids),
+    )
+    desk = call.engine.displays(request.campaign)
+    return pb.SelectDisplayResponse(display=_message(desk.campaign, desk.select(order)))
+
+
+@rpc
+def renew_lease(call: Call, request: pb.RenewLeaseRequest) -> pb.RenewLeaseResponse:
+    campaign = call.engine.campaign(request.campaign)
+    end = displays.renew_lease(campaign, request.display, request.lease_seconds or DEFAULT_SECONDS)
+    return pb.RenewLeaseResponse(expires_at=_timestamp(end))
+
+
+@rpc
+def release_lease(call: Call, request: pb.ReleaseLeaseRequest) -> pb.ReleaseLeaseResponse:
+    campaign = call.engine.campaign(request.campaign)
+    return pb.ReleaseLeaseResponse(released=displays.release_lease(campaign, request.display))
+
+
+@rpc
+def replace_item(call: Call, request: pb.ReplaceItemRequest) -> pb.ReplaceItemResponse:
+    desk = call.engine.displays(request.campaign)
+    display = desk.replace_item(request.id, _order(call, request, 1))
+    return pb.ReplaceItemResponse(display=_message(desk.campaign, display))
+
+
+@rpc
+def triage_items(call: Call, request: pb.TriageItemsRequest) -> pb.TriageItemsResponse:
+    campaign, rule = call.engine.campaign(request.campaign), request.WhichOneof("rule")
+    items = batch(request.items, campaign.pool().entry.dim)
+    order = _order(call, request, len(items.ids) or 1)
+    display = triage(campaign, items, order, **{rule: getattr(request, rule)} if rule else {})
+    return pb.TriageItemsResponse(
+        display=_message(campaign, display), usefulness=display.usefulness
+    )
+
+
+@rpc
+def synthesise_query(call: Call, request: pb.SynthesiseQueryRequest) -> pb.SynthesiseQueryResponse:
+    campaign = call.engine.campaign(request.campaign)
+    query = synthesise(campaign, call.checkpoint)
+    return pb.SynthesiseQueryResponse(
+        vector=packed(query.vector),
+        score=query.score,
+        best_item_score=query.best_item_score,
+        nearest=neighbours(call, campaign.pool(), query.vector[None], request.count)[0],
+    )

@@ -1,0 +1,90 @@
+"""What the handlers share."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from google.protobuf.message import Message
+
+from pickwise import limits
+from pickwise.arrays import Array, Floats
+from pickwise.campaign.engine import Engine
+from pickwise.errors import InvalidError
+from pickwise.pool.upload import Batch, as_matrix
+from pickwise.store.events.catalog_pb2 import RequestKey
+from pickwise.threads import Checkpoint, never_cancelled
+from pickwise_client.v1.pools_pb2 import Items, Vectors
+
+
+@dataclass(frozen=True)
+class Call:
+    engine: Engine
+    checkpoint: Checkpoint = never_cancelled
+
+
+Handler = TypeVar("Handler", bound=Callable[[Call, Any], Message])
+HANDLERS: dict[str, Callable[[Call, Any], Message]] = {}
+
+
+def rpc(handler: Handler) -> Handler:
+    """Makes `select_display` the handler of SelectDisplay, and so on."""
+    HANDLERS[handler.__name__.title().replace("_", "")] = handler
+    return handler
+
+
+def request_key(request: Any) -> RequestKey:
+    if not request.request_id:
+        return RequestKey()
+    limits.NAME_LENGTH.check_texts("request_id", [request.request_id])
+    content = request.DESCRIPTOR.name.encode() + request.SerializeToString(deterministic=True)
+    return RequestKey(
+        id=request.request_id, digest=hashlib.blake2b(content, digest_size=12).digest()
+    )
+
+
+def numbers(vectors: Vectors, field: str = "vectors") -> Floats:
+    packed = vectors.packed
+    if packed and vectors.values:
+        raise InvalidError(f"{field} has both packed and values")
+    if len(packed) % 4:
+        raise InvalidError(
+            f"{field} has {len(packed)} packed bytes, which is not a whole number of float32"
+        )
+    return np.frombuffer(packed, "<f4") if packed else np.array(vectors.values, "f4")
+
+
+def packed(values: Floats) -> Vectors:
+    return Vectors(packed=values.astype("<f4", copy=False).tobytes())
+
+
+def batch(items: Items, dim: int) -> Batch:
+    ids = list(items.ids)
+    attributes: dict[str, Array] = {}
+    for column in items.attributes:
+        if column.name in attributes or (column.texts and column.numbers):
+            raise InvalidError(
+                f"attribute {column.name[:60]!r} must come once, with texts or numbers"
+            )
+        texts = list(column.texts)
+        attributes[column.name] = (
+            np.array(texts, object) if texts else np.array(column.numbers, "f8")
+        )
+    return Batch(ids, as_matrix(numbers(items.vectors), dim, ids), attributes if ids else {})
+
+
+def ids_or_vectors(ids: Sequence[str], vectors: Vectors, dim: int) -> Floats | None:
+    """The vectors, if the request gave those in place of ids."""
+    values = numbers(vectors)
+    if len(ids) and len(values):
+        raise InvalidError("give ids or vectors, not both")
+    return as_matrix(values, dim) if len(values) else None
+
+
+def page(size: int, token: str, usual: int) -> tuple[int, int]:
+    """The first row and the page's size."""
+    limits.PAGE_SIZE.check("page_size", size)
+    if token and not (token.isascii() and token.isdigit() and len(token) <= 10):
+        raise InvalidError("page_token is not one that an earlier page gave")
+    return int(token or 0), size or usual

@@ -1,0 +1,62 @@
+from dataclasses import asdict
+
+from pickwise import limits
+from pickwise.api.handlers.handler import Call, page, request_key, rpc
+from pickwise.campaign import labelling
+from pickwise.campaign.answers import Outcome
+from pickwise.campaign.labelling import Answer, LabelledItem
+from pickwise.campaign.review import find_suspects, rate_annotators
+from pickwise.errors import InvalidError
+from pickwise.selection.head import REJECT
+from pickwise_client.v1 import labels_pb2 as pb
+
+
+def _answer(message: pb.Answer) -> Answer:
+    outcome = message.WhichOneof("outcome")
+    if outcome == "label":
+        return Answer(message.id, Outcome.LABEL, message.label.class_name)
+    if outcome is None or not getattr(message, outcome):
+        raise InvalidError(f"the answer for id {message.id[:200]!r} has no outcome")
+    return Answer(message.id, Outcome[outcome.upper()])
+
+
+def _message(item: LabelledItem) -> pb.LabelledItem:
+    message = pb.LabelledItem(id=item.id, rejected=item.label == REJECT, agreement=item.agreement)
+    if item.label:
+        message.label.class_name = item.label
+    for annotator, answer in item.answers:
+        vote = message.votes.add(annotator=annotator).answer
+        vote.id = item.id
+        if answer.outcome == Outcome.LABEL:
+            vote.label.class_name = answer.label
+        else:
+            setattr(vote, answer.outcome.name.lower(), True)
+    return message
+
+
+@rpc
+def submit_labels(call: Call, request: pb.SubmitLabelsRequest) -> pb.SubmitLabelsResponse:
+    answers = [_answer(answer) for answer in request.answers]
+    campaign = call.engine.campaign(request.campaign)
+    labelling.submit_labels(campaign, answers, request.annotator, request_key(request))
+    return pb.SubmitLabelsResponse(accepted=len(answers))
+
+
+@rpc
+def list_labels(call: Call, request: pb.ListLabelsRequest) -> pb.ListLabelsResponse:
+    campaign = call.engine.campaign(request.campaign)
+    items, following = labelling.list_labels(
+        campaign, *page(request.page_size, request.page_token, 1000)
+    )
+    return pb.ListLabelsResponse(items=map(_message, items), next_page_token=str(following or ""))
+
+
+@rpc
+def review_labels(call: Call, request: pb.ReviewLabelsRequest) -> pb.ReviewLabelsResponse:
+    limits.PAGE_SIZE.check("count", request.count)
+    campaign = call.engine.campaign(request.campaign)
+    suspects = find_suspects(campaign, request.count or 100, call.checkpoint)
+    return pb.ReviewLabelsResponse(
+        annotators=[pb.Annotator(**asdict(annotator)) for annotator in rate_annotators(campaign)],
+        suspects=[pb.Suspect(**asdict(suspect)) for suspect in suspects],
+    )

@@ -1,0 +1,122 @@
+from collections.abc import Iterable
+from dataclasses import asdict
+
+import numpy as np
+
+from pickwise import limits
+from pickwise.api.handlers.handler import Call, batch, ids_or_vectors, packed, request_key, rpc
+from pickwise.arrays import Floats
+from pickwise.campaign.engine import PoolSummary
+from pickwise.errors import InvalidError, ServiceError
+from pickwise.pool.attributes import is_text
+from pickwise.pool.geometry import EMBEDDING, FEATURES
+from pickwise.pool.pool import Pool
+from pickwise.pool.upload import Upload
+from pickwise_client.v1 import pools_pb2 as pb
+
+_GEOMETRIES = {
+    pb.GEOMETRY_UNSPECIFIED: EMBEDDING,
+    pb.GEOMETRY_EMBEDDING: EMBEDDING,
+    pb.GEOMETRY_FEATURES: FEATURES,
+}
+
+
+def _message(pool: PoolSummary) -> pb.Pool:
+    return pb.Pool(
+        name=pool.name, dim=pool.dim, geometry=f"GEOMETRY_{pool.geometry.upper()}", size=pool.size
+    )
+
+
+def neighbours(call: Call, pool: Pool, raw: Floats, count: int) -> list[pb.Neighbours]:
+    limits.NEIGHBOURS.check("count", count)
+    limits.EXAMPLES.check("the number of examples", len(raw))
+    limits.PAGE_SIZE.check("examples times count", len(raw) * count)
+    if (view := pool.view()) is None:
+        return [pb.Neighbours() for _ in raw]
+    distances, rows = view.search(view.atlas.geometry.apply(raw), count or 10, call.checkpoint)
+    return [
+        pb.Neighbours(ids=pool.ids(theirs), distances=np.sqrt(squared).tolist())
+        for squared, theirs in zip(distances, rows, strict=True)
+    ]
+
+
+@rpc
+def create_pool(call: Call, request: pb.CreatePoolRequest) -> pb.CreatePoolResponse:
+    geometry = _GEOMETRIES.get(request.geometry, "")
+    pool = call.engine.create_pool(request.pool, request.dim, geometry, request_key(request))
+    return pb.CreatePoolResponse(pool=_message(pool))
+
+
+def _add(call: Call, request: pb.AddItemsRequest | pb.StreamItemsRequest) -> Upload:
+    pool = call.engine.pool(request.pool)
+    return pool.add(batch(request.items, pool.entry.dim), request.replace)
+
+
+@rpc
+def add_items(call: Call, request: pb.AddItemsRequest) -> pb.AddItemsResponse:
+    return pb.AddItemsResponse(upload=asdict(_add(call, request)))  # type: ignore[arg-type]
+
+
+@rpc
+def stream_items(call: Call, chunks: Iterable[pb.StreamItemsRequest]) -> pb.StreamItemsResponse:
+    total = Upload()
+    try:
+        for chunk in chunks:
+            total += _add(call, chunk)
+    except ServiceError as error:
+        stored = total.added + total.replaced + total.unchanged
+        refusal = type(error)(f"{error}. The first {stored} items of this upload are stored")
+        refusal.trailers = {"pickwise-stored": str(stored)}
+        raise refusal from error
+    return pb.StreamItemsResponse(upload=asdict(total))  # type: ignore[arg-type]
+
+
+@rpc
+def remove_items(call: Call, request: pb.RemoveItemsRequest) -> pb.RemoveItemsResponse:
+    return pb.RemoveItemsResponse(removed=call.engine.pool(request.pool).remove(list(request.ids)))
+
+
+@rpc
+def get_items(call: Call, request: pb.GetItemsRequest) -> pb.GetItemsResponse:
+    pool = call.engine.pool(request.pool)
+    limits.PAGE_SIZE.check("the number of ids", len(request.ids))
+    rows, items = pool.rows(list(request.ids)), pb.Items(ids=request.ids)
+    if request.with_vectors:
+        limits.NUMBERS.check("ids times dim", len(rows) * pool.entry.dim)
+        items.vectors.CopyFrom(packed(pool.read(rows)))
+    size = 0
+    for name in pool.state.attributes.names:
+        values, column = pool.state.attributes.take(name, rows), items.attributes.add(name=name)
+        size += sum(map(len, values)) if is_text(values) else values.nbytes
+        if size > limits.MESSAGE_BYTES.most:
+            raise InvalidError(
+                f"these items' attributes pass {limits.MESSAGE_BYTES.most:,} bytes: ask for fewer ids"
+            )
+        (column.texts if is_text(values) else column.numbers).extend(values.tolist())
+    return pb.GetItemsResponse(items=items)
+
+
+@rpc
+def search_items(call: Call, request: pb.SearchItemsRequest) -> pb.SearchItemsResponse:
+    pool = call.engine.pool(request.pool)
+    raw = ids_or_vectors(request.ids, request.vectors, pool.entry.dim)
+    if raw is None:
+        limits.EXAMPLES.check("the number of ids", len(request.ids))
+        raw = pool.read(pool.rows(list(request.ids)))
+    return pb.SearchItemsResponse(neighbours=neighbours(call, pool, raw, request.count))
+
+
+@rpc
+def get_pool(call: Call, request: pb.GetPoolRequest) -> pb.GetPoolResponse:
+    return pb.GetPoolResponse(pool=_message(call.engine.pool_summary(request.pool)))
+
+
+@rpc
+def list_pools(call: Call, request: pb.ListPoolsRequest) -> pb.ListPoolsResponse:
+    return pb.ListPoolsResponse(pools=map(_message, call.engine.pool_summaries()))
+
+
+@rpc
+def delete_pool(call: Call, request: pb.DeletePoolRequest) -> pb.DeletePoolResponse:
+    call.engine.delete_pool(request.pool, request_key(request))
+    return pb.DeletePoolResponse()

@@ -1,0 +1,67 @@
+from pickwise.api.handlers.handler import (
+    Call,
+    ids_or_vectors,
+    numbers,
+    packed,
+    page,
+    request_key,
+    rpc,
+)
+from pickwise.campaign import platform, predicting
+from pickwise_client.v1 import predictions_pb2 as pb
+
+
+@rpc
+def predict(call: Call, request: pb.PredictRequest) -> pb.PredictResponse:
+    campaign = call.engine.campaign(request.campaign)
+    raw = ids_or_vectors(request.ids, request.vectors, campaign.pool().entry.dim)
+    if raw is None:
+        found = predicting.predict_ids(
+            campaign, list(request.ids), request.by_frequency, call.checkpoint
+        )
+    else:
+        found = predicting.predict_vectors(campaign, raw, request.by_frequency, call.checkpoint)
+    return pb.PredictResponse(
+        labels=found.labels,
+        classes=found.classes,
+        probabilities=packed(found.probabilities),
+        rejected=found.rejected.tolist(),
+    )
+
+
+@rpc
+def list_predictions(call: Call, request: pb.ListPredictionsRequest) -> pb.ListPredictionsResponse:
+    ids, found, following = predicting.list_predictions(
+        call.engine.campaign(request.campaign),
+        *page(request.page_size, request.page_token, 10_000),
+        request.unlabelled_only,
+        request.min_confidence,
+        request.by_frequency,
+        call.checkpoint,
+    )
+    return pb.ListPredictionsResponse(
+        ids=ids,
+        labels=found.labels,
+        confidences=found.probabilities.max(axis=1).tolist(),
+        rejected=found.rejected.tolist(),
+        next_page_token=str(following or ""),
+    )
+
+
+@rpc
+def submit_predictions(
+    call: Call, request: pb.SubmitPredictionsRequest
+) -> pb.SubmitPredictionsResponse:
+    campaign, ids = call.engine.campaign(request.campaign), list(request.ids)
+    output = platform.read_output(
+        ids,
+        campaign.pool().rows(ids),
+        list(request.classes),
+        numbers(request.probabilities, "probabilities"),
+        numbers(request.scores, "scores"),
+        list(request.labels),
+    )
+    platform.submit_predictions(
+        campaign, request.model, output, request.clear, request_key(request)
+    )
+    return pb.SubmitPredictionsResponse(accepted=len(ids))

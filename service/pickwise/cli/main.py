@@ -1,0 +1,47 @@
+"""The `pickwise` command. A subcommand's module is imported only when it runs, since torch is slow to load."""
+
+import os
+import pkgutil
+from typing import Any
+
+import click
+
+from pickwise.errors import ServiceError
+from pickwise_client import PickwiseError
+
+COMMANDS = {
+    "serve": ("serve:serve", "Run the service."),
+    "demo": (
+        "demo:demo",
+        "Label handwritten digits through a real server, beside random selection.",
+    ),
+    "terms": ("terms:terms", "List the installed terms."),
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = pkgutil.resolve_name(f"pickwise.cli.{COMMANDS[cmd_name][0]}")
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (ServiceError, PickwiseError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="pickwise")
+def main() -> None:
+    """Pickwise tells a labelling platform which items to label next."""
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")

@@ -1,0 +1,36 @@
+import dataclasses
+
+import click
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from pickwise.cli.options import plugin_option
+from pickwise.terms.registry import Registry
+
+
+def load_registry(plugins: tuple[str, ...]) -> Registry:
+    registry = Registry(plugins)
+    for plugin, reason in registry.broken.items():
+        click.echo(f"Warning: plugin {plugin} is broken and is left out. {reason}", err=True)
+    return registry
+
+
+@click.command()
+@plugin_option
+def terms(plugins: tuple[str, ...]) -> None:
+    """List the installed terms."""
+    table = Table("term", "family", "origin", "parameters", "usability", box=None, pad_edge=False)
+    for column in table.columns[:3]:
+        column.no_wrap = True
+    installed = load_registry(plugins).installed.values()
+    for term, origin in sorted(installed, key=lambda found: (found.term.family, found.term.name)):
+        parameters = " ".join(
+            field.name if field.default is dataclasses.MISSING else f"{field.name}={field.default}"
+            for field in dataclasses.fields(term)  # type: ignore[arg-type]
+        )
+        summary = (term.__doc__ or "").partition("\n")[0]
+        table.add_row(*map(Text, (term.name, term.family, origin, parameters, summary)))
+    console = Console()
+    console.width = console.width if console.is_terminal else 200
+    console.print(table)
