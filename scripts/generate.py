@@ -1,4 +1,4 @@
-"""Generates the Python code for proto/. With --check, fails if the committed code is out of date."""
+"""Generates the Python code for proto/. With --check, fails if the committed code is stale."""
 
 import sys
 import sysconfig
@@ -25,9 +25,8 @@ def generate(package: str, module: str) -> dict[str, str]:
             f"--plugin={scripts / name}" for name in ("protoc-gen-mypy", "protoc-gen-mypy_grpc")
         ]
         services = [str(path) for path in sources if path.stem == "service"]
-        failed = protoc.main(
-            [*common, f"--python_out={out}", f"--mypy_out=quiet:{out}", *map(str, sources)]
-        )
+        stubs = f"--mypy_out=quiet,relax_strict_optional_primitives:{out}"
+        failed = protoc.main([*common, f"--python_out={out}", stubs, *map(str, sources)])
         if services:
             failed |= protoc.main(
                 [*common, f"--grpc_python_out={out}", f"--mypy_grpc_out=quiet:{out}", *services]

@@ -44,7 +44,7 @@ def pack(values: ArrayLike, dtype: str) -> bytes:
 def read_only(array: A) -> A:
     view = array.view()
     view.flags.writeable = False
-    return view  # type: ignore[return-value]
+    return view
 
 
 def blocks(length: int, size: int) -> Iterator[slice]:

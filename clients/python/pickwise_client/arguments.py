@@ -131,7 +131,8 @@ def matrix(
     ):
         rows = "item" if ids is None else f"of the {len(ids)} ids"
         raise PickwiseError(
-            f"{what} must be numbers with a row for each {rows}, not {array.dtype} of shape {array.shape}"
+            f"{what} must be numbers with a row for each {rows},"
+            f" not {array.dtype} of shape {array.shape}"
         )
     return array
 

@@ -63,7 +63,7 @@ class CampaignCalls(Connection):
         pinned_weights: Mapping[str, float] | None = None,
         classes: Iterable[str] | None = None,
     ) -> pb.Campaign:
-        """Changes what is given. 0 lifts a budget; an empty mapping or list removes the pins or classes."""
+        """Changes what is given. 0 lifts a budget; empty pins or classes remove the old ones."""
         request = pb.UpdateCampaignRequest(
             campaign=name,
             budget=budget,

@@ -41,10 +41,10 @@ class DisplayCalls(Connection):
         wanted_class: str | None = None,
         like_ids: Iterable[str] = (),
     ) -> Display:
-        """The next `size` items, or as many as `max_cost` buys, leased for an hour unless told otherwise.
+        """The next `size` items, or as many as `max_cost` buys, by default leased for an hour.
 
-        `within` and `where` narrow the choice. `wanted_class` and `like_ids` ask for more of a class,
-        or for items near examples, in place of the campaign's strategy.
+        `within` and `where` narrow the choice. `wanted_class` and `like_ids` ask for more of a
+        class, or for items near examples, in place of the campaign's strategy.
         """
         request = pb.SelectDisplayRequest(
             campaign=campaign,
@@ -109,7 +109,7 @@ class DisplayCalls(Connection):
         lease_seconds: float | None = None,
         request_id: str | None = None,
     ) -> Triage:
-        """Asks about the arriving items that reach `threshold`, or about the best `rate` of them."""
+        """Asks about the arriving items that reach `threshold`, or the best `rate` of them."""
         if threshold is not None and rate is not None:
             raise ValueError("give threshold or rate, not both")
         request = pb.TriageItemsRequest(
@@ -133,7 +133,7 @@ class DisplayCalls(Connection):
 
     @refusing
     def synthesise_query(self, campaign: str, count: int = 10) -> Query:
-        """The most useful vector between the pool's items, and the `count` items nearest to it."""
+        """The most useful vector between the pool's items, and its `count` nearest items."""
         reply = self._call(
             self._stub.SynthesiseQuery, pb.SynthesiseQueryRequest(campaign=campaign, count=count)
         )

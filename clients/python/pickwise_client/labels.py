@@ -18,7 +18,7 @@ class LabelCalls(Connection):
         annotator: str | None = None,
         request_id: str | None = None,
     ) -> None:
-        """Stores all of the labels or none. An annotator's second label on an item corrects the first."""
+        """Stores all or none. An annotator's second label on an item corrects the first."""
         answers = [answer(item, label) for item, label in dict(labels).items()]
         request = pb.SubmitLabelsRequest(
             campaign=campaign, answers=answers, annotator=annotator, request_id=fresh_id(request_id)

@@ -26,7 +26,7 @@ class PredictionCalls(PoolCalls, CampaignCalls):
     ) -> Prediction:
         """Classifies any number of stored items or new vectors.
 
-        Every class counts the same, unless `by_frequency` favours those that are common in the pool.
+        Every class counts the same, unless `by_frequency` favours those common in the pool.
         """
         if (ids is None) == (vectors is None):
             raise ValueError("give either ids or vectors")

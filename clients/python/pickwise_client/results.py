@@ -1,4 +1,4 @@
-"""The results that hold arrays. Calls that only describe something return the API's own messages."""
+"""The results that hold arrays. Other calls return the API's own messages."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime

@@ -33,7 +33,7 @@ class Unexplored(Term):
 
 
 class Impurity(Term):
-    """Being in a cluster whose labels disagree. Such a cluster is split, so its pure parts drop out."""
+    """Being in a cluster whose labels disagree. It is split, so its pure parts drop out."""
 
     name = "impurity"
     family = Family.ORACLE
@@ -48,7 +48,7 @@ class Impurity(Term):
 
         def visit(members: Ints, evidence: Ints, splits: int, inherited: float) -> None:
             shares = np.bincount(context.labelled.classes[evidence]) / max(len(evidence), 1)
-            gini = 1 - shares @ shares
+            gini = 1 - float(shares @ shares)
             # One label says little about a part, so it keeps some of its parent's impurity.
             impurity = (
                 (len(evidence) * gini + inherited) / (len(evidence) + 1)

@@ -6,7 +6,7 @@ MOST_LABELS = 2000
 
 
 class SvmMargin(Term):
-    """Closeness to a hyperplane (equation 4): the platform's if it sent scores, else a linear SVM's."""
+    """Closeness to the platform's hyperplanes, or else to a linear SVM's (equation 4)."""
 
     name = "svm-margin"
     family = Family.PREDICTION

@@ -6,7 +6,7 @@ EXAMPLES = 64
 
 
 class Wanted(Term):
-    """The chance of being of one class; while it is the only class known, closeness to its items."""
+    """The chance of being of one class; while no other is known, closeness to its items."""
 
     name = "wanted"
     family = Family.PREDICTION

@@ -40,7 +40,7 @@ class Travel(_Positional):
         distances = _distances_from(items, pick)
         known = distances[distances > 0]
         half = self.distance or (np.median(known) / 10 if len(known) else 1)
-        return np.nan_to_num(1 / (1 + (distances / half) ** 2))
+        return np.asarray(np.nan_to_num(1 / (1 + (distances / half) ** 2)))
 
 
 class Colocation(_Positional):
@@ -54,7 +54,7 @@ class Colocation(_Positional):
             raise ValueError("radius must be above 0")
 
     def _usability(self, distances: Floats) -> Floats:
-        return np.nan_to_num(np.minimum(distances / self.radius, 1) ** 4, nan=1)
+        return np.asarray(np.nan_to_num(np.minimum(distances / self.radius, 1) ** 4, nan=1))
 
     def score(self, items: Items, context: Context) -> Floats:
         taken, positions = (

@@ -20,8 +20,8 @@ class Outcome(IntEnum):
     WITHDRAW = 4
 
 
-# `label` and `predicted` are positions in `Answers.classes`, or -1. `belief` is the probability that
-# the label had when the item was displayed, and `confidence` that of the predicted class.
+# `label` and `predicted` are positions in `Answers.classes`, or -1. `belief` is the probability
+# that the label had when the item was displayed, and `confidence` that of the predicted class.
 RECORD = np.dtype(
     [
         ("row", "<i8"),

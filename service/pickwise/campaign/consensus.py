@@ -61,11 +61,10 @@ def _renumbering(used: Ints | Sequence[int], count: int) -> Ints:
 
 def reach_consensus(records: Array, names: Sequence[str], annotators: int) -> Consensus:
     votes = records[are_votes(records)]
-    labels, agreement, first = votes["label"], np.ones(len(votes)), votes
-    reliability, shared = (
-        np.full(annotators, _PRIOR_RIGHT / _PRIOR_VOTES),
-        np.zeros(annotators, int),
-    )
+    labels, first = votes["label"], votes
+    agreement: Floats = np.ones(len(votes))
+    reliability: Floats = np.full(annotators, _PRIOR_RIGHT / _PRIOR_VOTES)
+    shared: Ints = np.zeros(annotators, int)
     if annotators > 1 and (np.diff(np.sort(votes["row"])) == 0).any():
         _, firsts, item = np.unique(votes["row"], return_index=True, return_inverse=True)
         labels, agreement, reliability, shared = _weigh(

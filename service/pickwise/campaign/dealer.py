@@ -29,7 +29,7 @@ def due(share: float, before: int, count: int) -> int:
 
 
 class Dealer:
-    """Use it under the campaign's lock. It counts what it deals, since that is not yet in the state."""
+    """Use it under the campaign's lock. It counts what it deals, which the state lacks so far."""
 
     def __init__(self, campaign: Campaign, pool: Pool) -> None:
         self._campaign, self._pool = campaign, pool
@@ -59,7 +59,7 @@ class Dealer:
         drawn: Sequence[Pick] = (),
         holdout: float = 0.0,
     ) -> Displayed:
-        """Takes up to `size` of the picks, in the order given, passing over those that are not open."""
+        """Takes up to `size` picks, in the order given, passing over those that are not open."""
         campaign, purse = self._campaign, self.purse(order)
         wanted = int(max(min(size, self.labels_left), 0))
         slots: list[Slot] = []

@@ -127,7 +127,8 @@ def list_labels(
     }
     annotators, classes = answers.annotators.names, [*answers.classes.names, ""]
     votes = records[["annotator", "outcome", "label"]].tolist()
-    items, size = [], 0
+    items: list[LabelledItem] = []
+    size = 0
     for item, (row, members) in zip(
         campaign.pool().ids(rows[:count]), groups(records["row"]), strict=True
     ):

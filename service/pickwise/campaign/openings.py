@@ -72,4 +72,4 @@ def copies(view: PoolView, is_open: Bools, is_touched: Bools) -> Ints:
     rows, group = rows[is_open[rows]], group[is_open[rows]]
     first = np.full(len(covered), len(is_open))
     np.minimum.at(first, group, rows)
-    return rows[covered[group] | (rows != first[group])]
+    return np.compress(covered[group] | (rows != first[group]), rows)

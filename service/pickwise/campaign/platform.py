@@ -79,14 +79,14 @@ def read_output(
             " give two classes or more, and a number for each id and class"
         )
     values = values.reshape(len(ids), -1)
-    sound = (np.abs(values) < limits.MAGNITUDE.most).all(axis=1)
+    sound = np.asarray((np.abs(values) < limits.MAGNITUDE.most).all(axis=1))
     if len(probabilities):
         sound[sound] = (values[sound] >= 0).all(axis=1) & (
             np.abs(values[sound].sum(axis=1) - 1) < 0.02
         )
     if not sound.all():
         rule = "probabilities that sum to 1" if len(probabilities) else "finite scores"
-        raise InvalidError(f"id {ids[sound.argmin()]!r} must have {rule}")
+        raise InvalidError(f"id {ids[int(sound.argmin())]!r} must have {rule}")
     if len(probabilities):
         return Output(classes, rows, values / values.sum(axis=1, keepdims=True), unknown)
     return Output(classes, rows, softmax(values), np.abs(values).min(axis=1))

@@ -102,7 +102,7 @@ class Selection:
         audits = self._audits(count)
         drawable = self._open.copy()
         drawable[self._copies] = drawable[audits] = False
-        needed = min(count, np.count_nonzero(drawable))
+        needed = min(count, int(np.count_nonzero(drawable)))
         shortlist = self._shortlist
         if (
             shortlist is None
@@ -182,7 +182,7 @@ class Selection:
         return displays
 
     def _explain_shortfall(self, dealer: Dealer, order: Order, display: Displayed) -> bool:
-        """False if the display could have held more, had the picks been drawn from today's state."""
+        """False if the display could have held more, had it been drawn from the present state."""
         campaign, pool, count = self._campaign, self._situation.pool, len(self._allowed)
         allowed = self._allowed & pool.state.alive.values[:count]
         allowed[openings.barred(campaign, order.annotator, count)] = False

@@ -61,5 +61,6 @@ class Settings:
         limits.LABEL_LENGTH.check_texts(field, names)
         if self.classes and (unknown := set(names) - set(self.classes)):
             raise InvalidError(
-                f"{field} {min(unknown)[:60]!r} is not one of the campaign's classes: {listed(self.classes)}"
+                f"{field} {min(unknown)[:60]!r} is not one of the campaign's classes:"
+                f" {listed(self.classes)}"
             )

@@ -61,7 +61,7 @@ def steer(situation: Situation, order: Order, is_open: Bools, rng: np.random.Gen
         return current_weights(changed(weighting, priors=priors, learned=learned))
 
     def rehearse() -> Learned:
-        """With no model a reward is reach alone, so a harmful term can be found before any label."""
+        """With no model a reward is reach alone, so a harmful term shows before any label."""
         learned = before
         heaviest = max(
             (weight for _, weight in assessment.weighted(weights_under(learned))), default=0
@@ -100,8 +100,8 @@ def _query(situation: Situation, order: Order) -> Steering:
         )
         if order.wanted_class not in assessment.context.classes:
             raise NotReadyError(
-                f"wanted_class {order.wanted_class[:60]!r} has no label yet; label one such item, or"
-                f" search with like_ids. Known classes: {listed(assessment.context.classes)}"
+                f"wanted_class {order.wanted_class[:60]!r} has no label yet; label one such item,"
+                f" or search with like_ids. Known classes: {listed(assessment.context.classes)}"
             )
     return Steering(
         assessment, {name: prior.start for name, prior in assessment.strategy.priors.items()}

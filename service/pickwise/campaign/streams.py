@@ -77,7 +77,7 @@ def triage(
 def _usefulness(
     campaign: Campaign, batch: Batch, order: Order, about: Displayed
 ) -> tuple[Floats, Floats]:
-    """Each item's quantile among the pool's, and its contributions. Describes the terms in `about`."""
+    """Each item's quantile among the pool's, and its contributions. Fills in `about`."""
     situation, count = Situation.of(campaign, order.checkpoint), len(batch.ids)
     if situation is None or situation.pool.state.size < LEAST_POOL:
         return np.ones(count, "f4"), np.empty((0, count))
@@ -104,7 +104,7 @@ def _usefulness(
 def _at_rate(
     usefulness: Floats, past: Floats, rate: float, credit: float, rng: np.random.Generator
 ) -> tuple[Bools, float]:
-    """Asks about the top of the recent stream, and moves the bar when it falls behind or runs ahead."""
+    """Asks about the top of the recent stream, moving the bar to stay at the rate."""
     recent = np.sort(np.concatenate([past, usefulness]))
     below, up_to = (np.searchsorted(recent, usefulness, side) for side in ("left", "right"))
     ranks = rng.uniform(below, up_to) / max(len(recent), 1)  # ties fall at random

@@ -41,7 +41,8 @@ def demo() -> None:
         Client(addresses.grpc) as client,
     ):
         click.echo(
-            f"Serving on {addresses.grpc}. Labelling {len(pool):,} handwritten digits, {SIZE} at a time."
+            f"Serving on {addresses.grpc}."
+            f" Labelling {len(pool):,} handwritten digits, {SIZE} at a time."
         )
         client.create_pool("digits", dim=pixels.shape[1])
         client.add_items("digits", list(truth), pixels[pool])

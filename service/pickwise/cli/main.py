@@ -1,4 +1,4 @@
-"""The `pickwise` command. A subcommand's module is imported only when it runs, since torch is slow to load."""
+"""The `pickwise` command. Subcommands are imported when they run, since torch loads slowly."""
 
 import os
 import pkgutil

@@ -60,7 +60,7 @@ def _address(ctx: click.Context, param: click.Parameter, value: str) -> str:
     "--memory-limit",
     "memory",
     metavar="SIZE",
-    help="For pools and models held in memory, such as 8GB.  [default: 60% of the memory available]",
+    help="For pools and models held in memory, such as 8GB.  [default: 60% of what there is]",
 )
 @setting(
     "--exact-items",

@@ -143,10 +143,11 @@ def _survey(kind: str, event: EpochStarted, read: Callable[[Ints], Floats]) -> d
         total = np.zeros_like(vectors)
         for column in others.T:
             total += vectors[column]
-        return total / others.shape[1]
+        total /= others.shape[1]
+        return total
 
     # Two hops in a small pool. In a large one the step from an item to its centroid is the first.
-    surroundings = (centres + around(centres)) / 2
+    surroundings: Floats = (centres + around(centres)) / 2
     if event.centroids:
         vectors, theirs = sample, surroundings[squared_distances(sample, centres).argmin(axis=1)]
     else:

@@ -1,4 +1,4 @@
-"""Items' attributes, by column. A column is all numbers (NaN for none) or all texts ("" for none)."""
+"""Items' attributes, by column: all numbers (NaN for none) or all texts ("" for none)."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -41,7 +41,10 @@ class Cache:
             return value
 
     def get(self, key: Key, make: Callable[[], Value]) -> Value:
-        return self.update(key, lambda old: make() if old is None else old)
+        def keep_or_make(old: Value | None) -> Value:
+            return make() if old is None else old
+
+        return self.update(key, keep_or_make)
 
     def forget(self, *prefix: Hashable) -> None:
         with self._lock:

@@ -60,7 +60,7 @@ class Compact:
                 floats = torch.from_numpy(self.codes[block]).to(where).float()
                 products[:, block] = (floats @ weights).cpu().numpy().T
         products *= self.steps
-        return products.T
+        return np.transpose(products)
 
 
 class Nearest:

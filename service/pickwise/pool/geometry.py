@@ -1,4 +1,4 @@
-"""Brings a pool's vectors to the space in which they are compared, where they have about length 1."""
+"""Brings a pool's vectors to the space in which they are compared, at about length 1."""
 
 from dataclasses import dataclass
 

@@ -23,7 +23,7 @@ _MAGIC = b"PWVECTOR"
 
 @functools.cache
 def _multipliers(dim: int) -> Array:
-    return np.frombuffer(hashlib.shake_128(_MAGIC).digest(8 * dim), "<u8") | np.uint64(1)
+    return np.asarray(np.frombuffer(hashlib.shake_128(_MAGIC).digest(8 * dim), "<u8") | 1)
 
 
 def fingerprints(vectors: Floats) -> Array:

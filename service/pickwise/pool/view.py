@@ -52,7 +52,7 @@ class PoolView:
     def search(
         self, vectors: Floats, count: int, checkpoint: Checkpoint = never_cancelled
     ) -> tuple[Floats, Ints]:
-        """Squared distances to, and rows of, each vector's nearest items; no more than there are."""
+        """Squared distances to, and rows of, each vector's `count` nearest items, or all."""
         size, cells = int(self.alive.sum()), len(self.atlas.centres)
         count, jobs = min(count, size), self.jobs(self.alive)
         if not count or not len(vectors):

@@ -57,7 +57,7 @@ def _fit_ridge(vectors: Floats, one_hot: Floats, checkpoint: Checkpoint) -> tupl
         coefficients = inverse @ targets
         left_out = targets - coefficients / inverse.diagonal()[:, None]
         return _Ridge(vectors, coefficients.astype("f4")), softmax(_SHARPNESS * left_out)
-    # Too many labels for that: all are fitted, by the kernels of a sample that favours rare classes.
+    # Too many for that: all labels are fitted, by kernels on a sample that favours rare classes.
     keys = np.random.default_rng(0).random(len(vectors)) * np.sqrt(noise)
     support = vectors[np.argsort(keys)[:MOST_SUPPORT]]
     values, axes = np.linalg.eigh(_kernel(support, support))

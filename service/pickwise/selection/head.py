@@ -1,4 +1,4 @@
-"""The head that selection uses: logistic regression in torch, with every class weighing the same."""
+"""The head that selection uses: logistic regression in torch, every class weighing the same."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -70,7 +70,7 @@ def fit_head(
 def _minimise(
     evaluate: Callable[[torch.Tensor], tuple[float, torch.Tensor]], start: torch.Tensor
 ) -> torch.Tensor:
-    """L-BFGS. torch's own takes over a second to import, and is slower than the loss it minimises."""
+    """L-BFGS. torch's own takes over a second to import, and costs more than the loss itself."""
     point, (loss, gradient) = start.flatten(), evaluate(start)
     gradient = gradient.flatten()
     history: deque[tuple[torch.Tensor, torch.Tensor, float]] = deque(maxlen=_HISTORY)

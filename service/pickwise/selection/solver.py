@@ -28,7 +28,8 @@ def log_cluster_sums(cost: Floats, cluster: Ints, clusters: int, gamma: float) -
         np.maximum.at(shift, cluster, exponents)
         exponents -= shift[cluster]
     sums = np.bincount(cluster, np.exp(exponents, out=exponents), clusters)
-    return np.log(sums, out=np.full(clusters, -np.inf), where=sums > 0) + shift
+    shift += np.log(sums, out=np.full(clusters, -np.inf), where=sums > 0)
+    return shift
 
 
 def cluster_offsets(log_sums: Floats, alpha: float, gamma: float) -> Floats:
@@ -56,7 +57,7 @@ def cost_moments(cost: Floats, cluster: Ints, clusters: int) -> Floats:
 
 
 def numerator_norm(moments: Floats, alpha: float) -> float:
-    """The paper's gamma: the norm of equation 3's numerator, c_i + alpha (log m_k + 1), at uniform mu."""
+    """The paper's gamma: the norm of c_i + alpha (log m_k + 1) in equation 3, at uniform mu."""
     counts, sums, squares = moments[:, moments[0] > 0]
     diversity = alpha * (np.log(counts / counts.sum()) + 1)
     squared = (squares + 2 * diversity * sums + counts * diversity**2).sum()

@@ -49,5 +49,5 @@ class Store(Protocol):
 def check_format(what: str, version: int, known: int = FORMAT_VERSION) -> None:
     if version > known:
         raise NotReadyError(
-            f"{what} has format version {version}, and this Pickwise reads up to {known}: upgrade it"
+            f"{what} has format version {version}; this Pickwise reads up to {known}: upgrade it"
         )

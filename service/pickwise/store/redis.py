@@ -63,7 +63,7 @@ class RedisStore:
                 if not managed:
                     self._check_durability()
                 self._redis.set("pickwise:format", FORMAT_VERSION, nx=True)
-                check_format("the data in Redis", int(self._redis.get("pickwise:format")))
+                check_format("the data in Redis", int(self._redis.get("pickwise:format") or 0))
         except Exception:
             self.close()
             raise

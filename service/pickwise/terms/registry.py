@@ -93,7 +93,8 @@ class Registry:
         for key, text in parameters.items():
             if key not in types:
                 raise InvalidError(
-                    f"term {name!r} has no parameter {key[:60]!r}; it has: {listed(types) or 'none'}"
+                    f"term {name!r} has no parameter {key[:60]!r};"
+                    f" it has: {listed(types) or 'none'}"
                 )
             try:
                 values[key] = _READERS[types[key]](text)
@@ -101,7 +102,8 @@ class Registry:
                     raise ValueError(text)
             except (ValueError, KeyError):
                 raise InvalidError(
-                    f"parameter {key!r} of term {name!r} must be of type {types[key].__name__}, not {text[:60]!r}"
+                    f"parameter {key!r} of term {name!r} must be of type {types[key].__name__},"
+                    f" not {text[:60]!r}"
                 ) from None
         try:
             return term(**values)

@@ -77,7 +77,7 @@ class Quantiles:
 
     def __call__(self, scores: Floats) -> Floats:
         below = np.searchsorted(self.knots, scores)
-        return self.logs[2 * below + (self.knots.take(below, mode="clip") == scores)]
+        return np.take(self.logs, 2 * below + (self.knots.take(below, mode="clip") == scores))
 
 
 @dataclass(frozen=True)

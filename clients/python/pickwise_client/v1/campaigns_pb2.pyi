@@ -39,9 +39,9 @@ class Prior(_message.Message):
     def __init__(
         self,
         *,
-        start: _builtins.float = ...,
+        start: _builtins.float | None = ...,
         end: _builtins.float | None = ...,
-        over: _builtins.float = ...,
+        over: _builtins.float | None = ...,
         one_class: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_end", b"_end", "_one_class", b"_one_class", "end", b"end", "one_class", b"one_class"]  # noqa: Y015
@@ -76,8 +76,8 @@ class TermChoice(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.str = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -104,10 +104,10 @@ class TermChoice(_message.Message):
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
+        name: _builtins.str | None = ...,
         prior: Global___Prior | None = ...,
         parameters: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
-        ranked: _builtins.bool = ...,
+        ranked: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["prior", b"prior"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -146,10 +146,10 @@ class Strategy(_message.Message):
         self,
         *,
         terms: _abc.Iterable[Global___TermChoice] | None = ...,
-        policy: _builtins.str = ...,
-        draw: _builtins.str = ...,
+        policy: _builtins.str | None = ...,
+        draw: _builtins.str | None = ...,
         diversity: Global___Prior | None = ...,
-        paper_rules: _builtins.bool = ...,
+        paper_rules: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["diversity", b"diversity"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -198,8 +198,8 @@ class Weights(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.float = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -240,8 +240,8 @@ class Settings(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.float = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -293,16 +293,16 @@ class Settings(_message.Message):
     def __init__(
         self,
         *,
-        strategy: _builtins.str = ...,
+        strategy: _builtins.str | None = ...,
         custom_strategy: Global___Strategy | None = ...,
-        seed: _builtins.int = ...,
+        seed: _builtins.int | None = ...,
         classes: _abc.Iterable[_builtins.str] | None = ...,
-        labels_per_item: _builtins.int = ...,
-        budget: _builtins.int = ...,
-        cost_budget: _builtins.float = ...,
-        display_cost: _builtins.float = ...,
+        labels_per_item: _builtins.int | None = ...,
+        budget: _builtins.int | None = ...,
+        cost_budget: _builtins.float | None = ...,
+        display_cost: _builtins.float | None = ...,
         item_cost: _builtins.float | None = ...,
-        audit_share: _builtins.float = ...,
+        audit_share: _builtins.float | None = ...,
         pinned_weights: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_item_cost", b"_item_cost", "custom_strategy", b"custom_strategy", "item_cost", b"item_cost"]  # noqa: Y015
@@ -332,8 +332,8 @@ class Campaign(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.int = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.int | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -352,8 +352,8 @@ class Campaign(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.float = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -395,14 +395,14 @@ class Campaign(_message.Message):
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        pool: _builtins.str = ...,
+        name: _builtins.str | None = ...,
+        pool: _builtins.str | None = ...,
         settings: Global___Settings | None = ...,
-        labels: _builtins.int = ...,
-        labelled_items: _builtins.int = ...,
-        leased: _builtins.int = ...,
-        displays: _builtins.int = ...,
-        spent: _builtins.float = ...,
+        labels: _builtins.int | None = ...,
+        labelled_items: _builtins.int | None = ...,
+        leased: _builtins.int | None = ...,
+        displays: _builtins.int | None = ...,
+        spent: _builtins.float | None = ...,
         class_counts: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         weights: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
     ) -> None: ...
@@ -433,10 +433,10 @@ class CreateCampaignRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
-        pool: _builtins.str = ...,
+        campaign: _builtins.str | None = ...,
+        pool: _builtins.str | None = ...,
         settings: Global___Settings | None = ...,
-        request_id: _builtins.str = ...,
+        request_id: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -479,7 +479,7 @@ class GetCampaignRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
+        campaign: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -579,12 +579,12 @@ class UpdateCampaignRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
+        campaign: _builtins.str | None = ...,
         budget: _builtins.int | None = ...,
         cost_budget: _builtins.float | None = ...,
         pinned_weights: Global___Weights | None = ...,
         classes: Global___ClassList | None = ...,
-        request_id: _builtins.str = ...,
+        request_id: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_cost_budget", b"_cost_budget", "budget", b"budget", "classes", b"classes", "cost_budget", b"cost_budget", "pinned_weights", b"pinned_weights"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -636,8 +636,8 @@ class DeleteCampaignRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
-        request_id: _builtins.str = ...,
+        campaign: _builtins.str | None = ...,
+        request_id: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

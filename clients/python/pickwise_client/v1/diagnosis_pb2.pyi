@@ -29,7 +29,7 @@ class DiagnoseRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
+        campaign: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -61,11 +61,11 @@ class Accuracy(_message.Message):
     def __init__(
         self,
         *,
-        estimate: _builtins.float = ...,
-        low: _builtins.float = ...,
-        high: _builtins.float = ...,
-        sample_size: _builtins.int = ...,
-        biased: _builtins.bool = ...,
+        estimate: _builtins.float | None = ...,
+        low: _builtins.float | None = ...,
+        high: _builtins.float | None = ...,
+        sample_size: _builtins.int | None = ...,
+        biased: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -94,10 +94,10 @@ class ConfusedPair(_message.Message):
     def __init__(
         self,
         *,
-        first: _builtins.str = ...,
-        second: _builtins.str = ...,
-        count: _builtins.int = ...,
-        share: _builtins.float = ...,
+        first: _builtins.str | None = ...,
+        second: _builtins.str | None = ...,
+        count: _builtins.int | None = ...,
+        share: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -178,19 +178,19 @@ class Diagnosis(_message.Message):
         *,
         agreement: _builtins.float | None = ...,
         expected_agreement: _builtins.float | None = ...,
-        labels_as_expected: _builtins.bool = ...,
-        enough_to_train: _builtins.bool = ...,
+        labels_as_expected: _builtins.bool | None = ...,
+        enough_to_train: _builtins.bool | None = ...,
         missing_classes: _abc.Iterable[_builtins.str] | None = ...,
         scarce_classes: _abc.Iterable[_builtins.str] | None = ...,
         dominant_classes: _abc.Iterable[_builtins.str] | None = ...,
-        unseen_class_chance: _builtins.float = ...,
+        unseen_class_chance: _builtins.float | None = ...,
         confused: _abc.Iterable[Global___ConfusedPair] | None = ...,
         training_errors: _abc.Iterable[_builtins.str] | None = ...,
-        training_error_rate: _builtins.float = ...,
+        training_error_rate: _builtins.float | None = ...,
         accuracy: Global___Accuracy | None = ...,
         cluster_agreement: _builtins.float | None = ...,
         prediction_change: _builtins.float | None = ...,
-        should_stop: _builtins.bool = ...,
+        should_stop: _builtins.bool | None = ...,
         advice: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_agreement", b"_agreement", "_cluster_agreement", b"_cluster_agreement", "_expected_agreement", b"_expected_agreement", "_prediction_change", b"_prediction_change", "accuracy", b"accuracy", "agreement", b"agreement", "cluster_agreement", b"cluster_agreement", "expected_agreement", b"expected_agreement", "prediction_change", b"prediction_change"]  # noqa: Y015

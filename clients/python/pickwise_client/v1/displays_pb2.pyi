@@ -74,7 +74,7 @@ class Condition(_message.Message):
     def __init__(
         self,
         *,
-        attribute: _builtins.str = ...,
+        attribute: _builtins.str | None = ...,
         any_of: _abc.Iterable[_builtins.str] | None = ...,
         min: _builtins.float | None = ...,
         max: _builtins.float | None = ...,
@@ -133,8 +133,8 @@ class DisplayItem(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.float = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -155,9 +155,9 @@ class DisplayItem(_message.Message):
     def __init__(
         self,
         *,
-        id: _builtins.str = ...,
+        id: _builtins.str | None = ...,
         contributions: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
-        audit: _builtins.bool = ...,
+        audit: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -184,8 +184,8 @@ class Display(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.float = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -204,8 +204,8 @@ class Display(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.str = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -224,8 +224,8 @@ class Display(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.str = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -244,8 +244,8 @@ class Display(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.str = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -292,15 +292,15 @@ class Display(_message.Message):
     def __init__(
         self,
         *,
-        number: _builtins.int = ...,
+        number: _builtins.int | None = ...,
         items: _abc.Iterable[Global___DisplayItem] | None = ...,
         expires_at: _timestamp_pb2.Timestamp | None = ...,
         weights: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         abstained: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         failed: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         term_versions: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
-        short_reason: Global___ShortReason.ValueType = ...,
-        cost: _builtins.float = ...,
+        short_reason: Global___ShortReason.ValueType | None = ...,
+        cost: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["expires_at", b"expires_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -353,15 +353,15 @@ class SelectDisplayRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
-        size: _builtins.int = ...,
-        annotator: _builtins.str = ...,
-        lease_seconds: _builtins.float = ...,
-        request_id: _builtins.str = ...,
+        campaign: _builtins.str | None = ...,
+        size: _builtins.int | None = ...,
+        annotator: _builtins.str | None = ...,
+        lease_seconds: _builtins.float | None = ...,
+        request_id: _builtins.str | None = ...,
         within: Global___IdList | None = ...,
         where: _abc.Iterable[Global___Condition] | None = ...,
-        max_cost: _builtins.float = ...,
-        wanted_class: _builtins.str = ...,
+        max_cost: _builtins.float | None = ...,
+        wanted_class: _builtins.str | None = ...,
         like_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["within", b"within"]  # noqa: Y015
@@ -411,9 +411,9 @@ class RenewLeaseRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
-        display: _builtins.int = ...,
-        lease_seconds: _builtins.float = ...,
+        campaign: _builtins.str | None = ...,
+        display: _builtins.int | None = ...,
+        lease_seconds: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -459,8 +459,8 @@ class ReleaseLeaseRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
-        display: _builtins.int = ...,
+        campaign: _builtins.str | None = ...,
+        display: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -482,7 +482,7 @@ class ReleaseLeaseResponse(_message.Message):
     def __init__(
         self,
         *,
-        released: _builtins.int = ...,
+        released: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -512,11 +512,11 @@ class ReplaceItemRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
-        id: _builtins.str = ...,
-        annotator: _builtins.str = ...,
-        lease_seconds: _builtins.float = ...,
-        request_id: _builtins.str = ...,
+        campaign: _builtins.str | None = ...,
+        id: _builtins.str | None = ...,
+        annotator: _builtins.str | None = ...,
+        lease_seconds: _builtins.float | None = ...,
+        request_id: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -575,13 +575,13 @@ class TriageItemsRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
+        campaign: _builtins.str | None = ...,
         items: _pools_pb2.Items | None = ...,
-        threshold: _builtins.float = ...,
-        rate: _builtins.float = ...,
-        annotator: _builtins.str = ...,
-        lease_seconds: _builtins.float = ...,
-        request_id: _builtins.str = ...,
+        threshold: _builtins.float | None = ...,
+        rate: _builtins.float | None = ...,
+        annotator: _builtins.str | None = ...,
+        lease_seconds: _builtins.float | None = ...,
+        request_id: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "rate", b"rate", "rule", b"rule", "threshold", b"threshold"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -637,8 +637,8 @@ class SynthesiseQueryRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
-        count: _builtins.int = ...,
+        campaign: _builtins.str | None = ...,
+        count: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -672,8 +672,8 @@ class SynthesiseQueryResponse(_message.Message):
         self,
         *,
         vector: _pools_pb2.Vectors | None = ...,
-        score: _builtins.float = ...,
-        best_item_score: _builtins.float = ...,
+        score: _builtins.float | None = ...,
+        best_item_score: _builtins.float | None = ...,
         nearest: _pools_pb2.Neighbours | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["nearest", b"nearest", "vector", b"vector"]  # noqa: Y015

@@ -30,7 +30,7 @@ class Label(_message.Message):
     def __init__(
         self,
         *,
-        class_name: _builtins.str = ...,
+        class_name: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -70,12 +70,12 @@ class Answer(_message.Message):
     def __init__(
         self,
         *,
-        id: _builtins.str = ...,
+        id: _builtins.str | None = ...,
         label: Global___Label | None = ...,
-        skip: _builtins.bool = ...,
-        withdraw: _builtins.bool = ...,
-        reject: _builtins.bool = ...,
-        unavailable: _builtins.bool = ...,
+        skip: _builtins.bool | None = ...,
+        withdraw: _builtins.bool | None = ...,
+        reject: _builtins.bool | None = ...,
+        unavailable: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["label", b"label", "outcome", b"outcome", "reject", b"reject", "skip", b"skip", "unavailable", b"unavailable", "withdraw", b"withdraw"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -105,10 +105,10 @@ class SubmitLabelsRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
+        campaign: _builtins.str | None = ...,
         answers: _abc.Iterable[Global___Answer] | None = ...,
-        annotator: _builtins.str = ...,
-        request_id: _builtins.str = ...,
+        annotator: _builtins.str | None = ...,
+        request_id: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -129,7 +129,7 @@ class SubmitLabelsResponse(_message.Message):
     def __init__(
         self,
         *,
-        accepted: _builtins.int = ...,
+        accepted: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -156,9 +156,9 @@ class ListLabelsRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
-        page_size: _builtins.int = ...,
-        page_token: _builtins.str = ...,
+        campaign: _builtins.str | None = ...,
+        page_size: _builtins.int | None = ...,
+        page_token: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -182,7 +182,7 @@ class Vote(_message.Message):
     def __init__(
         self,
         *,
-        annotator: _builtins.str = ...,
+        annotator: _builtins.str | None = ...,
         answer: Global___Answer | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer"]  # noqa: Y015
@@ -219,10 +219,10 @@ class LabelledItem(_message.Message):
     def __init__(
         self,
         *,
-        id: _builtins.str = ...,
+        id: _builtins.str | None = ...,
         label: Global___Label | None = ...,
-        rejected: _builtins.bool = ...,
-        agreement: _builtins.float = ...,
+        rejected: _builtins.bool | None = ...,
+        agreement: _builtins.float | None = ...,
         votes: _abc.Iterable[Global___Vote] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["label", b"label"]  # noqa: Y015
@@ -249,7 +249,7 @@ class ListLabelsResponse(_message.Message):
         self,
         *,
         items: _abc.Iterable[Global___LabelledItem] | None = ...,
-        next_page_token: _builtins.str = ...,
+        next_page_token: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -273,8 +273,8 @@ class ReviewLabelsRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
-        count: _builtins.int = ...,
+        campaign: _builtins.str | None = ...,
+        count: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -303,9 +303,9 @@ class Annotator(_message.Message):
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        labels: _builtins.int = ...,
-        shared: _builtins.int = ...,
+        name: _builtins.str | None = ...,
+        labels: _builtins.int | None = ...,
+        shared: _builtins.int | None = ...,
         reliability: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_reliability", b"_reliability", "reliability", b"reliability"]  # noqa: Y015
@@ -336,10 +336,10 @@ class Suspect(_message.Message):
     def __init__(
         self,
         *,
-        id: _builtins.str = ...,
-        label: _builtins.str = ...,
-        suggested: _builtins.str = ...,
-        doubt: _builtins.float = ...,
+        id: _builtins.str | None = ...,
+        label: _builtins.str | None = ...,
+        suggested: _builtins.str | None = ...,
+        doubt: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

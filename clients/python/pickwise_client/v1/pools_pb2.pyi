@@ -61,10 +61,10 @@ class Pool(_message.Message):
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        dim: _builtins.int = ...,
-        geometry: Global___Geometry.ValueType = ...,
-        size: _builtins.int = ...,
+        name: _builtins.str | None = ...,
+        dim: _builtins.int | None = ...,
+        geometry: Global___Geometry.ValueType | None = ...,
+        size: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -91,7 +91,7 @@ class Vectors(_message.Message):
     def __init__(
         self,
         *,
-        packed: _builtins.bytes = ...,
+        packed: _builtins.bytes | None = ...,
         values: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
@@ -126,7 +126,7 @@ class Attribute(_message.Message):
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
+        name: _builtins.str | None = ...,
         texts: _abc.Iterable[_builtins.str] | None = ...,
         numbers: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
@@ -188,9 +188,9 @@ class Upload(_message.Message):
     def __init__(
         self,
         *,
-        added: _builtins.int = ...,
-        replaced: _builtins.int = ...,
-        unchanged: _builtins.int = ...,
+        added: _builtins.int | None = ...,
+        replaced: _builtins.int | None = ...,
+        unchanged: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -218,10 +218,10 @@ class CreatePoolRequest(_message.Message):
     def __init__(
         self,
         *,
-        pool: _builtins.str = ...,
-        dim: _builtins.int = ...,
-        geometry: Global___Geometry.ValueType = ...,
-        request_id: _builtins.str = ...,
+        pool: _builtins.str | None = ...,
+        dim: _builtins.int | None = ...,
+        geometry: Global___Geometry.ValueType | None = ...,
+        request_id: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -270,9 +270,9 @@ class AddItemsRequest(_message.Message):
     def __init__(
         self,
         *,
-        pool: _builtins.str = ...,
+        pool: _builtins.str | None = ...,
         items: Global___Items | None = ...,
-        replace: _builtins.bool = ...,
+        replace: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["items", b"items"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -320,9 +320,9 @@ class StreamItemsRequest(_message.Message):
     def __init__(
         self,
         *,
-        pool: _builtins.str = ...,
+        pool: _builtins.str | None = ...,
         items: Global___Items | None = ...,
-        replace: _builtins.bool = ...,
+        replace: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["items", b"items"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -368,7 +368,7 @@ class RemoveItemsRequest(_message.Message):
     def __init__(
         self,
         *,
-        pool: _builtins.str = ...,
+        pool: _builtins.str | None = ...,
         ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
@@ -391,7 +391,7 @@ class RemoveItemsResponse(_message.Message):
     def __init__(
         self,
         *,
-        removed: _builtins.int = ...,
+        removed: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -417,9 +417,9 @@ class GetItemsRequest(_message.Message):
     def __init__(
         self,
         *,
-        pool: _builtins.str = ...,
+        pool: _builtins.str | None = ...,
         ids: _abc.Iterable[_builtins.str] | None = ...,
-        with_vectors: _builtins.bool = ...,
+        with_vectors: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -471,10 +471,10 @@ class SearchItemsRequest(_message.Message):
     def __init__(
         self,
         *,
-        pool: _builtins.str = ...,
+        pool: _builtins.str | None = ...,
         ids: _abc.Iterable[_builtins.str] | None = ...,
         vectors: Global___Vectors | None = ...,
-        count: _builtins.int = ...,
+        count: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["vectors", b"vectors"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -545,7 +545,7 @@ class GetPoolRequest(_message.Message):
     def __init__(
         self,
         *,
-        pool: _builtins.str = ...,
+        pool: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -629,8 +629,8 @@ class DeletePoolRequest(_message.Message):
     def __init__(
         self,
         *,
-        pool: _builtins.str = ...,
-        request_id: _builtins.str = ...,
+        pool: _builtins.str | None = ...,
+        request_id: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

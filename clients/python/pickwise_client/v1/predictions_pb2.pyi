@@ -41,10 +41,10 @@ class PredictRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
+        campaign: _builtins.str | None = ...,
         ids: _abc.Iterable[_builtins.str] | None = ...,
         vectors: _pools_pb2.Vectors | None = ...,
-        by_frequency: _builtins.bool = ...,
+        by_frequency: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["vectors", b"vectors"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -122,12 +122,12 @@ class ListPredictionsRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
-        unlabelled_only: _builtins.bool = ...,
-        min_confidence: _builtins.float = ...,
-        page_size: _builtins.int = ...,
-        page_token: _builtins.str = ...,
-        by_frequency: _builtins.bool = ...,
+        campaign: _builtins.str | None = ...,
+        unlabelled_only: _builtins.bool | None = ...,
+        min_confidence: _builtins.float | None = ...,
+        page_size: _builtins.int | None = ...,
+        page_token: _builtins.str | None = ...,
+        by_frequency: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -165,7 +165,7 @@ class ListPredictionsResponse(_message.Message):
         labels: _abc.Iterable[_builtins.str] | None = ...,
         confidences: _abc.Iterable[_builtins.float] | None = ...,
         rejected: _abc.Iterable[_builtins.bool] | None = ...,
-        next_page_token: _builtins.str = ...,
+        next_page_token: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -221,15 +221,15 @@ class SubmitPredictionsRequest(_message.Message):
     def __init__(
         self,
         *,
-        campaign: _builtins.str = ...,
-        model: _builtins.str = ...,
+        campaign: _builtins.str | None = ...,
+        model: _builtins.str | None = ...,
         ids: _abc.Iterable[_builtins.str] | None = ...,
         classes: _abc.Iterable[_builtins.str] | None = ...,
         probabilities: _pools_pb2.Vectors | None = ...,
         scores: _pools_pb2.Vectors | None = ...,
         labels: _abc.Iterable[_builtins.str] | None = ...,
-        clear: _builtins.bool = ...,
-        request_id: _builtins.str = ...,
+        clear: _builtins.bool | None = ...,
+        request_id: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["probabilities", b"probabilities", "scores", b"scores"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -250,7 +250,7 @@ class SubmitPredictionsResponse(_message.Message):
     def __init__(
         self,
         *,
-        accepted: _builtins.int = ...,
+        accepted: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

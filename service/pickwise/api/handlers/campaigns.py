@@ -37,10 +37,8 @@ def _strategy(message: pb.Strategy) -> Strategy:
 
 
 def _settings(message: pb.Settings) -> Settings:
-    fields = _given(message) | {
-        "classes": tuple(message.classes),
-        "pinned_weights": dict(message.pinned_weights),
-    }
+    fields = _given(message)
+    fields.update(classes=tuple(message.classes), pinned_weights=dict(message.pinned_weights))
     if fields.pop("custom_strategy", None) is not None:
         if message.strategy:
             raise InvalidError("give strategy or custom_strategy, not both")

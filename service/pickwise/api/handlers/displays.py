@@ -36,7 +36,7 @@ def _message(campaign: Campaign, display: Displayed) -> pb.Display:
         abstained=display.abstained,
         failed=display.failed,
         term_versions=display.term_versions,
-        short_reason=f"SHORT_REASON_{display.short_reason or 'UNSPECIFIED'}",
+        short_reason=pb.ShortReason.Value(f"SHORT_REASON_{display.short_reason or 'UNSPECIFIED'}"),
         cost=display.cost,
     )
 

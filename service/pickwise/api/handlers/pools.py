@@ -22,9 +22,8 @@ _GEOMETRIES = {
 
 
 def _message(pool: PoolSummary) -> pb.Pool:
-    return pb.Pool(
-        name=pool.name, dim=pool.dim, geometry=f"GEOMETRY_{pool.geometry.upper()}", size=pool.size
-    )
+    geometry = pb.Geometry.Value(f"GEOMETRY_{pool.geometry.upper()}")
+    return pb.Pool(name=pool.name, dim=pool.dim, geometry=geometry, size=pool.size)
 
 
 def neighbours(call: Call, pool: Pool, raw: Floats, count: int) -> list[pb.Neighbours]:
@@ -90,7 +89,8 @@ def get_items(call: Call, request: pb.GetItemsRequest) -> pb.GetItemsResponse:
         size += sum(map(len, values)) if is_text(values) else values.nbytes
         if size > limits.MESSAGE_BYTES.most:
             raise InvalidError(
-                f"these items' attributes pass {limits.MESSAGE_BYTES.most:,} bytes: ask for fewer ids"
+                f"these items' attributes pass {limits.MESSAGE_BYTES.most:,} bytes:"
+                " ask for fewer ids"
             )
         (column.texts if is_text(values) else column.numbers).extend(values.tolist())
     return pb.GetItemsResponse(items=items)

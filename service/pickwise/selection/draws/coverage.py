@@ -77,5 +77,5 @@ def _fill(
         spread -= np.column_stack([lesson @ weighted, step]) @ np.array([v, echo - overlap * v])
         lesson -= step[:, None] * v
         variance -= squared
-        # The variance removed from the whole pool; the divisor takes out the fall from slot to slot.
+        # The variance removed from the whole pool; the divisor evens out the slots.
         yield float(squared @ stands_for / coverage.mean())

@@ -57,7 +57,7 @@ class Slots:
     def best(
         self, merit: Floats | float, strength: float = 1, among: slice = slice(None)
     ) -> int | None:
-        """The position, within `among`, of the best candidate for the next slot, if there is one."""
+        """The position, within `among`, of the best candidate for the next slot, if any."""
         if len(self.taken) == self.count:
             return None
         wanted = self._candidates.log_membership[among]

@@ -1,4 +1,4 @@
-"""The policy of `auto`: one small step for each label, along the signs of its slot's perturbation."""
+"""The policy of `auto`: a small step for each label, along its slot's perturbation."""
 
 import math
 from collections import deque

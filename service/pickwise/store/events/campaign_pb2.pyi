@@ -58,8 +58,8 @@ class Weighting(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.float = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -78,8 +78,8 @@ class Weighting(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.float = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -99,7 +99,7 @@ class Weighting(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
+            key: _builtins.str | None = ...,
             value: Global___Numbers | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
@@ -119,8 +119,8 @@ class Weighting(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.float = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -175,8 +175,8 @@ class Slot(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.float = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -195,8 +195,8 @@ class Slot(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.float = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -235,15 +235,15 @@ class Slot(_message.Message):
     def __init__(
         self,
         *,
-        row: _builtins.int = ...,
+        row: _builtins.int | None = ...,
         contributions: _abc.Iterable[_builtins.float] | None = ...,
         signs: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
-        reach: _builtins.float = ...,
+        reach: _builtins.float | None = ...,
         probabilities: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
-        audit: _builtins.bool = ...,
-        holdout: _builtins.bool = ...,
-        cost: _builtins.float = ...,
-        repeat: _builtins.bool = ...,
+        audit: _builtins.bool | None = ...,
+        holdout: _builtins.bool | None = ...,
+        cost: _builtins.float | None = ...,
+        repeat: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -270,8 +270,8 @@ class Displayed(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.float = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -290,8 +290,8 @@ class Displayed(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.str = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -310,8 +310,8 @@ class Displayed(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.str = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -330,8 +330,8 @@ class Displayed(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.str = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -378,19 +378,19 @@ class Displayed(_message.Message):
     def __init__(
         self,
         *,
-        number: _builtins.int = ...,
-        annotator: _builtins.str = ...,
-        expires_at: _builtins.float = ...,
+        number: _builtins.int | None = ...,
+        annotator: _builtins.str | None = ...,
+        expires_at: _builtins.float | None = ...,
         slots: _abc.Iterable[Global___Slot] | None = ...,
         terms: _abc.Iterable[_builtins.str] | None = ...,
         weights: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         abstained: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         failed: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         term_versions: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
-        short_reason: _builtins.str = ...,
-        cost: _builtins.float = ...,
+        short_reason: _builtins.str | None = ...,
+        cost: _builtins.float | None = ...,
         usefulness: _abc.Iterable[_builtins.float] | None = ...,
-        credit: _builtins.float = ...,
+        credit: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -427,7 +427,7 @@ class Answered(_message.Message):
     def __init__(
         self,
         *,
-        annotator: _builtins.str = ...,
+        annotator: _builtins.str | None = ...,
         rows: _abc.Iterable[_builtins.int] | None = ...,
         outcomes: _abc.Iterable[_builtins.int] | None = ...,
         labels: _abc.Iterable[_builtins.str] | None = ...,
@@ -454,8 +454,8 @@ class LeaseChanged(_message.Message):
     def __init__(
         self,
         *,
-        number: _builtins.int = ...,
-        expires_at: _builtins.float = ...,
+        number: _builtins.int | None = ...,
+        expires_at: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -483,9 +483,9 @@ class PredictionFile(_message.Message):
     def __init__(
         self,
         *,
-        model: _builtins.str = ...,
-        shard: _builtins.int = ...,
-        name: _builtins.str = ...,
+        model: _builtins.str | None = ...,
+        shard: _builtins.int | None = ...,
+        name: _builtins.str | None = ...,
         classes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
@@ -512,8 +512,8 @@ class PredictionsStored(_message.Message):
     def __init__(
         self,
         *,
-        model: _builtins.str = ...,
-        clear: _builtins.bool = ...,
+        model: _builtins.str | None = ...,
+        clear: _builtins.bool | None = ...,
         files: _abc.Iterable[Global___PredictionFile] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
@@ -559,10 +559,10 @@ class CampaignEvent(_message.Message):
     def __init__(
         self,
         *,
-        time: _builtins.float = ...,
+        time: _builtins.float | None = ...,
         request: _catalog_pb2.RequestKey | None = ...,
         weighting: Global___Weighting | None = ...,
-        configured: _builtins.str = ...,
+        configured: _builtins.str | None = ...,
         displayed: Global___Displayed | None = ...,
         answered: Global___Answered | None = ...,
         lease_changed: Global___LeaseChanged | None = ...,
@@ -595,8 +595,8 @@ class WeightsAt(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.float = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -612,7 +612,7 @@ class WeightsAt(_message.Message):
     def __init__(
         self,
         *,
-        labels: _builtins.int = ...,
+        labels: _builtins.int | None = ...,
         weights: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
@@ -640,8 +640,8 @@ class CampaignSnapshot(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.float = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -695,10 +695,10 @@ class CampaignSnapshot(_message.Message):
     def __init__(
         self,
         *,
-        version: _builtins.int = ...,
-        offset: _builtins.int = ...,
-        time: _builtins.float = ...,
-        settings: _builtins.str = ...,
+        version: _builtins.int | None = ...,
+        offset: _builtins.int | None = ...,
+        time: _builtins.float | None = ...,
+        settings: _builtins.str | None = ...,
         weighting: Global___Weighting | None = ...,
         annotators: _abc.Iterable[_builtins.str] | None = ...,
         classes: _abc.Iterable[_builtins.str] | None = ...,

@@ -30,8 +30,8 @@ class RequestKey(_message.Message):
     def __init__(
         self,
         *,
-        id: _builtins.str = ...,
-        digest: _builtins.bytes = ...,
+        id: _builtins.str | None = ...,
+        digest: _builtins.bytes | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -62,11 +62,11 @@ class Entry(_message.Message):
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        uid: _builtins.str = ...,
-        dim: _builtins.int = ...,
-        geometry: _builtins.str = ...,
-        pool: _builtins.str = ...,
+        name: _builtins.str | None = ...,
+        uid: _builtins.str | None = ...,
+        dim: _builtins.int | None = ...,
+        geometry: _builtins.str | None = ...,
+        pool: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

@@ -41,10 +41,10 @@ class AttributeValues(_message.Message):
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        rows: _builtins.bytes = ...,
+        name: _builtins.str | None = ...,
+        rows: _builtins.bytes | None = ...,
         texts: _abc.Iterable[_builtins.str] | None = ...,
-        numbers: _builtins.bytes = ...,
+        numbers: _builtins.bytes | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -81,9 +81,9 @@ class ItemsStored(_message.Message):
         self,
         *,
         new_ids: _abc.Iterable[_builtins.str] | None = ...,
-        rewritten_rows: _builtins.bytes = ...,
-        segment: _builtins.str = ...,
-        fingerprints: _builtins.bytes = ...,
+        rewritten_rows: _builtins.bytes | None = ...,
+        segment: _builtins.str | None = ...,
+        fingerprints: _builtins.bytes | None = ...,
         attributes: _abc.Iterable[Global___AttributeValues] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
@@ -119,12 +119,12 @@ class EpochStarted(_message.Message):
     def __init__(
         self,
         *,
-        seed: _builtins.int = ...,
-        mean: _builtins.bytes = ...,
-        scale: _builtins.bytes = ...,
-        exemplar_rows: _builtins.bytes = ...,
-        centroids: _builtins.bytes = ...,
-        sample_rows: _builtins.bytes = ...,
+        seed: _builtins.int | None = ...,
+        mean: _builtins.bytes | None = ...,
+        scale: _builtins.bytes | None = ...,
+        exemplar_rows: _builtins.bytes | None = ...,
+        centroids: _builtins.bytes | None = ...,
+        sample_rows: _builtins.bytes | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -155,9 +155,9 @@ class PoolEvent(_message.Message):
     def __init__(
         self,
         *,
-        size: _builtins.int = ...,
+        size: _builtins.int | None = ...,
         stored: Global___ItemsStored | None = ...,
-        removed_rows: _builtins.bytes = ...,
+        removed_rows: _builtins.bytes | None = ...,
         epoch: Global___EpochStarted | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "epoch", b"epoch", "removed_rows", b"removed_rows", "stored", b"stored"]  # noqa: Y015

@@ -1,0 +1,1 @@
+"""Simulated campaigns, their scores and their report."""

@@ -1,0 +1,57 @@
+import pytest
+from hypothesis import settings
+
+from pickwise.store.redis import RedisStore
+from pickwise.store.sqlite import SqliteStore
+from pickwise.threads import single_threaded_libraries
+from support.processes import Redis
+from support.service import Clock, running
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+single_threaded_libraries()
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def service(tmp_path, clock):
+    """On SQLite, whose leases run on `clock`."""
+    with running(tmp_path / "data", SqliteStore(tmp_path / "data", clock)) as service:
+        yield service
+
+
+@pytest.fixture
+def client(service):
+    return service.client
+
+
+@pytest.fixture
+def redis_server(tmp_path):
+    with Redis(tmp_path / "redis") as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def store_kind(request):
+    return request.param
+
+
+@pytest.fixture
+def open_store(request, store_kind, tmp_path):
+    """Opens the test's store, once for each kind. Whoever opens it closes it."""
+    if store_kind == "sqlite":
+        return lambda: SqliteStore(tmp_path / "data")
+    url = request.getfixturevalue("redis_server").url
+    return lambda: RedisStore(url)
+
+
+@pytest.fixture
+def store_flags(request, store_kind):
+    """For `pickwise serve`, once for each kind of store."""
+    if store_kind == "sqlite":
+        return ()
+    return "--redis-url", request.getfixturevalue("redis_server").url
