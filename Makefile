@@ -4,12 +4,12 @@ PYTHON ?= python3
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test lint generate redis
+.PHONY: demo test lint generate programs
 
 demo: $(VENV)/.service
 	$(BIN)/pickwise demo
 
-test: $(VENV)/.dev redis
+test: $(VENV)/.dev programs
 	$(BIN)/pytest -n 2 $(ARGS)
 
 lint: $(VENV)/.dev
@@ -24,8 +24,10 @@ lint: $(VENV)/.dev
 generate: $(VENV)/.dev
 	$(BIN)/python scripts/generate.py
 
-redis:
+programs:
 	@scripts/need redis-server redis-server
+	@scripts/need promtool prometheus
+	@scripts/need chromium chromium
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -15,7 +15,12 @@ COMMANDS = {
         "demo:demo",
         "Label handwritten digits through a real server, beside random selection.",
     ),
+    "embed": ("embed:embed", "Turn a folder of images or a table of texts into vectors."),
+    "label-studio": ("label_studio:label_studio", "Keep a Label Studio project's queue filled."),
     "terms": ("terms:terms", "List the installed terms."),
+    "simulate": ("simulate:simulate", "Compare strategies on a labelled file."),
+    "backup": ("backup:backup", "Copy everything that a service holds, while it serves."),
+    "restore": ("backup:restore", "Bring a backup into an empty SQLite folder or Redis."),
 }
 
 

@@ -77,7 +77,8 @@ class Quantiles:
 
     def __call__(self, scores: Floats) -> Floats:
         below = np.searchsorted(self.knots, scores)
-        return np.take(self.logs, 2 * below + (self.knots.take(below, mode="clip") == scores))
+        logs: Floats = self.logs[2 * below + (self.knots.take(below, mode="clip") == scores)]
+        return logs
 
 
 @dataclass(frozen=True)
