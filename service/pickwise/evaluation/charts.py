@@ -1,0 +1,227 @@
+"""Charts as SVG and HTML, for pages that use the style in page.py.
+
+All markup is made with `Markup.format`, which escapes its arguments, so any text is safe to pass.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from markupsafe import Markup
+from numpy.typing import ArrayLike
+
+from pickwise.arrays import Array
+
+COLOURS = 12  # the classes c0 to c11 of page.css
+_WIDTH, _HEIGHT = 560, 300
+_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 18, 10, 42
+_MAP_HEIGHT, _MAP_MARGIN = 400, 12
+
+
+@dataclass(frozen=True)
+class Line:
+    """`low` and `high` bound its confidence band. Points that are not finite are left out."""
+
+    name: str
+    x: ArrayLike
+    y: ArrayLike
+    low: ArrayLike | None = None
+    high: ArrayLike | None = None
+    dashed: bool = False
+
+
+@dataclass(frozen=True)
+class Points:
+    """`style` is a class of page.css: `colour(n)`, "faint", "other" or "ring"."""
+
+    name: str
+    xy: Array
+    style: str
+    radius: float = 3
+    titles: Sequence[str] | None = None  # shown on hover
+
+
+def colour(index: int) -> str:
+    return f"c{index % COLOURS}"
+
+
+def number(value: float) -> str:
+    """Three significant digits, or every digit before the point."""
+    return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value + 0:.3g}"
+
+
+def percent(share: float) -> str:
+    return f"{number(round(100 * share, 1))}%"
+
+
+def legend(entries: Iterable[tuple[str, str]]) -> Markup:
+    """`entries` are pairs of a name and a style."""
+    entry = Markup('<li title="{0}"><i class="{1}"></i><bdi>{0}</bdi></li>')
+    return Markup('<ul class="legend">{}</ul>').format(_all(entry.format(*e) for e in entries))
+
+
+def line_chart(
+    lines: Sequence[Line],
+    x_label: str,
+    y_label: str,
+    *,
+    y_text: Callable[[float], str] = number,
+    y_range: tuple[float, float] | None = None,
+    log_x: bool = False,
+) -> Markup:
+    tables = [_finite_points(line, log_x) for line in lines]
+    everything = np.vstack([np.empty((0, 4)), *tables])
+    if not len(everything):
+        return Markup('<p class="muted">Nothing to draw yet.</p>')
+    across = _Axis.over(everything[:, 0], _LEFT, _WIDTH - _RIGHT, log_x)
+    heights = everything[:, 1:] if y_range is None else np.array(y_range)
+    up = _Axis.over(heights, _HEIGHT - _BOTTOM, _TOP)
+    styles = [
+        f"{colour(index)} dashed" if line.dashed or index >= COLOURS else colour(index)
+        for index, line in enumerate(lines)
+    ]
+    bands, curves = [], []
+    for line, table, style in zip(lines, tables, styles, strict=True):
+        x, (y, low, high) = across(table[:, 0]), up(table[:, 1:].T)
+        if line.low is not None:
+            outline = _pairs(np.r_[x, x[::-1]], np.r_[low, high[::-1]])
+            bands.append(Markup('<polygon class="band {}" points="{}"/>').format(style, outline))
+        curve = Markup('<polyline class="line {}" points="{}"><title>{}</title></polyline>')
+        curves.append(curve.format(style, _pairs(x, y), line.name))
+        if len(x) == 1:
+            curves.append(_dots(Points(line.name, table, style), x, y))
+    body = _all([_frame(across, up, x_label, y_label, y_text), *bands, *curves])
+    names = zip((line.name for line in lines), styles, strict=True)
+    return _svg(f"{y_label} against {x_label}", _HEIGHT, body) + legend(names)
+
+
+def scatter_chart(groups: Sequence[Points], description: str) -> Markup:
+    """A map without axes. Later groups are drawn on top."""
+    everything = np.vstack([np.empty((0, 2)), *(group.xy for group in groups)])
+    least, most = everything.min(axis=0, initial=np.inf), everything.max(axis=0, initial=-np.inf)
+    size, marks = np.array([_WIDTH, _MAP_HEIGHT]), []
+    drawn = [group for group in groups if len(group.xy)]
+    for group in drawn:
+        centred = (group.xy - (least + most) / 2) / np.where(most > least, most - least, 1)
+        x, y = (size / 2 + centred * (size - 2 * _MAP_MARGIN) * [1, -1]).T
+        marks.append(_dots(group, x, y))
+    names = [(group.name, group.style) for group in drawn]
+    return _svg(description, _MAP_HEIGHT, _all(marks)) + legend(names)
+
+
+def bar_chart(
+    values: Mapping[str, float],
+    *,
+    text: Callable[[float], str] = number,
+    styles: Mapping[str, str] | None = None,
+) -> Markup:
+    """A row for each name, in the order given. The values are not negative."""
+    most = max(values.values(), default=0) or 1
+    row = Markup('<tr><th title="{0}"><bdi>{0}</bdi></th><td>{1}</td><td>{2}</td></tr>')
+    rows = (
+        row.format(name, bar(value / most, (styles or {}).get(name, colour(0))), text(value))
+        for name, value in values.items()
+    )
+    return Markup('<table class="bars">{}</table>').format(_all(rows))
+
+
+def bar(share: float, style: str = "c0") -> Markup:
+    return stacked_bar([(share, style)])
+
+
+def stacked_bar(parts: Iterable[tuple[float, str]], start: float = 0) -> Markup:
+    """Each part is a share of the full width, with its style."""
+    piece, pieces = Markup('<rect class="{}" x="{:.2%}" width="{:.2%}" height="100%"/>'), []
+    for share, style in parts:
+        pieces.append(piece.format(style, start, share))
+        start += share
+    return Markup('<svg class="bar" aria-hidden="true">{}</svg>').format(_all(pieces))
+
+
+@dataclass(frozen=True)
+class _Axis:
+    ticks: list[float]
+    start: float
+    end: float
+    log: bool
+
+    @classmethod
+    def over(cls, values: Array, start: float, end: float, log: bool = False) -> "_Axis":
+        ticks = _log_ticks if log else _ticks
+        return cls(ticks(float(values.min()), float(values.max())), start, end, log)
+
+    def __call__(self, values: ArrayLike) -> Array:
+        scale = np.log if self.log else np.asarray
+        ends = scale([self.ticks[0], self.ticks[-1]])
+        return np.asarray(np.interp(scale(values), ends, [self.start, self.end]))
+
+
+def _ticks(least: float, most: float) -> list[float]:
+    """About five round numbers that span the range."""
+    if math.isclose(least, most, rel_tol=1e-6):
+        least, most = min(least, 0), max(most, 0) + (most == 0)
+    power = 10.0 ** math.floor(math.log10((most - least) / 6))
+    step = next(power * k for k in (1, 2, 5, 10) if (most - least) / (power * k) <= 6.001)
+    first, last = math.floor(least / step + 1e-9), math.ceil(most / step - 1e-9)
+    return [count * step for count in range(first, last + 1)]
+
+
+def _log_ticks(least: float, most: float) -> list[float]:
+    powers = range(math.floor(math.log10(least)) - 1, math.ceil(math.log10(most)) + 2)
+    rounds = [k * 10.0**power for power in powers for k in ((1, 2, 5) if len(powers) < 8 else (1,))]
+    first = max(tick for tick in rounds if tick <= least)
+    last = min(tick for tick in rounds if tick >= most and tick > first)
+    return [tick for tick in rounds if first <= tick <= last]
+
+
+def _finite_points(line: Line, log_x: bool) -> Array:
+    """Rows of x, y, low and high."""
+    edges = (line.y if edge is None else edge for edge in (line.low, line.high))
+    table = np.column_stack([np.asarray(column, float) for column in (line.x, line.y, *edges)])
+    table = np.where(np.isfinite(table), table, table[:, 1:2]) if len(table) else table
+    drawable = np.isfinite(np.asarray(line.x, float)) & np.isfinite(table[:, 1])
+    return np.asarray(table[drawable & ((table[:, 0] > 0) | (not log_x))])
+
+
+def _frame(
+    across: _Axis, up: _Axis, x_label: str, y_label: str, y_text: Callable[[float], str]
+) -> Markup:
+    rule = Markup(
+        '<path class="grid" d="M{0} {2:.1f}H{1}"/>'
+        '<text x="{0}" dx="-7" y="{2:.1f}" dy="4" text-anchor="end">{3}</text>'
+    )
+    text = Markup('<text x="{:.1f}" y="{}" text-anchor="middle">{}</text>')
+    upright = Markup('<g transform="rotate(-90)">{}</g>')
+    return _all(
+        [
+            *(rule.format(across.start, across.end, float(up(t)), y_text(t)) for t in up.ticks),
+            *(text.format(float(across(t)), up.start + 17, number(t)) for t in across.ticks),
+            text.format((across.start + across.end) / 2, _HEIGHT - 5, x_label),
+            upright.format(text.format(-(up.start + up.end) / 2, 12, y_label)),
+        ]
+    )
+
+
+def _dots(group: Points, x: Array, y: Array) -> Markup:
+    if group.titles is None:  # one path of round ends is far lighter than thousands of circles
+        steps = "".join(f"M{a:.1f} {b:.1f}h0" for a, b in zip(x, y, strict=True))
+        path = Markup('<path class="dots {}" stroke-width="{}" d="{}"/>')
+        return path.format(group.style, 2 * group.radius, steps)
+    dot = Markup('<circle cx="{:.1f}" cy="{:.1f}" r="{}"><title>{}</title></circle>')
+    places = zip(x, y, group.titles, strict=True)
+    dots = _all(dot.format(a, b, group.radius, title) for a, b, title in places)
+    return Markup('<g class="marks {}">{}</g>').format(group.style, dots)
+
+
+def _pairs(x: Array, y: Array) -> str:
+    return " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(x, y, strict=True))
+
+
+def _svg(description: str, height: int, body: Markup) -> Markup:
+    svg = Markup('<svg class="chart" viewBox="0 0 {} {}" role="img" aria-label="{}">{}</svg>')
+    return svg.format(_WIDTH, height, description, body)
+
+
+def _all(parts: Iterable[Markup]) -> Markup:
+    return Markup().join(parts)
