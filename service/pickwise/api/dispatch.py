@@ -2,51 +2,131 @@
 
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 from google.protobuf.message import Message
 
+from pickwise.api import logs
 from pickwise.api.handlers import HANDLERS, Call
-from pickwise.api.metrics import CALL_SECONDS, CALLS
+from pickwise.api.lanes import Lane, OverloadedError, lanes_by_method
+from pickwise.api.methods import AUDITED, SERVICE
+from pickwise.api.metrics import CALL_SECONDS, CALLS, Exposition
+from pickwise.api.permissions import Fence, check_metrics, check_role
+from pickwise.api.readiness import Readiness
+from pickwise.api.tokens import Holder, Tokens
 from pickwise.campaign.engine import Engine
 from pickwise.errors import NotFoundError, ServiceError
 from pickwise.store.journal import LogGoneError
 from pickwise.threads import Checkpoint, never_cancelled
-from pickwise_client.v1 import service_pb2
 
-SERVICE = service_pb2.DESCRIPTOR.services_by_name["SelectionService"]
+__all__ = ["SERVICE", "Dispatcher", "Turn"]
+
 logger = logging.getLogger(__name__)
+_LEVELS = {
+    "INTERNAL": logging.ERROR,
+    "DATA_LOSS": logging.ERROR,
+    "UNAVAILABLE": logging.WARNING,
+    "RESOURCE_EXHAUSTED": logging.WARNING,
+    "UNAUTHENTICATED": logging.INFO,
+    "PERMISSION_DENIED": logging.INFO,
+}
 
 
-class Dispatcher:
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+@dataclass(frozen=True)
+class Turn:
+    """A call that has been let in. Its request has not been read yet."""
 
-    def call(
-        self, method: str, request: Any, token: str = "", checkpoint: Checkpoint = never_cancelled
-    ) -> Message:
-        """Raises only ServiceError. `request` is an iterator of messages for a streaming method."""
-        start, status = time.perf_counter(), "OK"
-        try:
-            return self._handle(method, request, checkpoint)
-        except ServiceError as error:
-            status = error.status
-            raise
-        except Exception as error:
-            status = ServiceError.status
-            logger.exception("%s failed", method)
-            raise ServiceError("an internal error, which the server has logged") from error
-        finally:
-            CALLS.labels(method, status).inc()
-            CALL_SECONDS.labels(method).observe(time.perf_counter() - start)
+    engine: Engine
+    method: str
+    holder: Holder
+    lane: Lane
+    fields: dict[str, Any] = field(repr=False)  # of its line in the log
 
-    def _handle(self, method: str, request: Any, checkpoint: Checkpoint) -> Message:
+    def holding(self, size: int) -> AbstractContextManager[None]:
+        """Counts a request's bytes against the limit on those in flight."""
+        return self.lane.room(size=size)
+
+    def answer(self, request: Any, checkpoint: Checkpoint = never_cancelled) -> Message:
+        """`request` is an iterator of messages for a streaming method."""
+        for name in ("pool", "campaign"):
+            if value := getattr(request, name, ""):
+                self.fields[name] = value[:256]
+        if self.holder.scope is None:
+            return self._handle(request, checkpoint)
+        fence, method = Fence(self.holder.scope, self.engine.catalog), self.method
+        if isinstance(request, Message):
+            allowed = fence.checked(method, request)
+        else:
+            allowed = (fence.checked(method, chunk) for chunk in request)
+        response: Message = fence.narrowed(method, self._handle(allowed, checkpoint))
+        return response
+
+    def _handle(self, request: Any, checkpoint: Checkpoint) -> Message:
         catalog = self.engine.catalog.journal
         before = catalog.offset
         try:
-            return HANDLERS[method](Call(self.engine, checkpoint), request)
+            return HANDLERS[self.method](Call(self.engine, checkpoint), request)
         except LogGoneError as error:
             catalog.refresh()
             if catalog.offset != before:
                 raise NotFoundError("the pool or campaign was deleted during the call") from error
             raise
+
+
+class Dispatcher:
+    """Its methods raise only ServiceError."""
+
+    def __init__(self, engine: Engine, tokens: Tokens | None = None) -> None:
+        self.engine, self.tokens = engine, tokens or Tokens()
+        self.readiness = Readiness(engine)
+        self.lanes = lanes_by_method()
+        self._exposition = Exposition(engine, self.readiness)
+
+    def metrics(self, token: str = "") -> bytes:
+        check_metrics(self.tokens.holder(token))
+        return self._exposition.render()
+
+    def call(
+        self,
+        method: str,
+        request: Any,
+        token: str = "",
+        checkpoint: Checkpoint = never_cancelled,
+        request_id: str = "",
+    ) -> Message:
+        with self.admit(method, token, request_id) as turn:
+            return turn.answer(request, checkpoint)
+
+    @contextmanager
+    def admit(self, method: str, token: str = "", request_id: str = "") -> Iterator[Turn]:
+        """Checks the token and the load first, so that a refused request is never read."""
+        start, lane = time.perf_counter(), self.lanes[method]
+        fields: dict[str, Any] = {"rpc": method, "status": "OK"}
+        level, cause = logging.INFO if method in AUDITED else logging.DEBUG, None
+        outer = logs.REQUEST_ID.set(logs.request_id(request_id))
+        try:
+            holder = self.tokens.holder(token)
+            fields["token"] = holder.name
+            check_role(holder, method)
+            with lane.room(calls=1):
+                yield Turn(self.engine, method, holder, lane, fields)
+        except ServiceError as error:
+            fields.update(status=error.status, error=str(error)[:1000])
+            shed = isinstance(error, OverloadedError)  # a line for each would add to the load
+            level = logging.DEBUG if shed else _LEVELS.get(error.status, logging.DEBUG)
+            raise
+        except Exception as error:
+            fields["status"], level, cause = ServiceError.status, logging.ERROR, error
+            raise ServiceError(
+                f"an internal error, which the server has logged as {logs.REQUEST_ID.get()}"
+            ) from error
+        finally:
+            seconds = time.perf_counter() - start
+            CALLS.labels(method, fields["status"]).inc()
+            CALL_SECONDS.labels(method).observe(seconds)
+            fields["seconds"] = round(seconds, 6)
+            logger.log(level, "call", exc_info=cause, extra={"fields": fields})
+            logs.REQUEST_ID.reset(outer)

@@ -1,25 +1,52 @@
 """The gRPC interface, with health and reflection."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
+from grpc_health.v1 import health, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
 from pickwise import limits
-from pickwise.api.dispatch import SERVICE, Dispatcher
+from pickwise.api import logs
+from pickwise.api.dispatch import Dispatcher, Turn
+from pickwise.api.health import Health
+from pickwise.api.methods import SERVICE
+from pickwise.api.tokens import Tokens, token_in
 from pickwise.errors import CancelledError, InvalidError, ServiceError, UnavailableError
 from pickwise.threads import thread_pool
 
-THREADS = 256
+_SPARE_THREADS = 64  # for refusals, health and reflection while every lane is full
 _OPTIONS = [
     ("grpc.max_receive_message_length", limits.MESSAGE_BYTES.most),
     ("grpc.so_reuseport", 0),  # or a second server would silently share the port
 ]
+
+
+def _caller(context: grpc.ServicerContext) -> tuple[str, str]:
+    """The token and the request's id."""
+    metadata: dict[str, Any] = dict(context.invocation_metadata())
+    return (
+        token_in(metadata.get("authorization", "")),
+        logs.request_id(metadata.get(logs.REQUEST_ID_HEADER, "")),
+    )
+
+
+def _refuse(context: grpc.ServicerContext, error: ServiceError, request_id: str) -> NoReturn:
+    context.set_trailing_metadata((*error.trailers.items(), (logs.REQUEST_ID_HEADER, request_id)))
+    # Clients refuse trailers over 8 KiB, and other than ASCII a byte takes three there.
+    details = str(error).encode(errors="replace")[:2400].decode(errors="ignore")
+    context.abort(grpc.StatusCode[error.status], details)
+
+
+def _received(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    try:
+        yield from chunks
+    except grpc.RpcError as error:
+        raise CancelledError("the caller stopped sending") from error
 
 
 def _method_handler(
@@ -34,49 +61,64 @@ def _method_handler(
         except DecodeError as error:
             raise InvalidError(f"the request is not a valid {kind.DESCRIPTOR.name}") from error
 
-    def parse_stream(chunks: Iterator[bytes]) -> Iterator[Message]:
-        try:
-            yield from map(parse, chunks)
-        except grpc.RpcError as error:
-            raise CancelledError("the caller stopped sending") from error
-
-    def handle(data: Any, context: grpc.ServicerContext) -> bytes:
+    def answer(turn: Turn, chunks: Iterator[bytes], context: grpc.ServicerContext) -> Message:
         def checkpoint() -> None:
             if not context.is_active():
                 raise CancelledError("the caller stopped waiting")
 
-        token = str(dict(context.invocation_metadata()).get("authorization", "")).removeprefix(
-            "Bearer "
-        )
-        try:
-            request = parse_stream(data) if method.client_streaming else parse(data)
-            return dispatcher.call(method.name, request, token, checkpoint).SerializeToString()
-        except ServiceError as error:
-            context.set_trailing_metadata(tuple(error.trailers.items()))
-            # Clients refuse trailers over 8 KiB, and other than ASCII a byte takes three there.
-            context.abort(
-                grpc.StatusCode[error.status], str(error).encode()[:2400].decode(errors="ignore")
-            )
+        if method.client_streaming:
+            return turn.answer(map(parse, chunks), checkpoint)
+        data = next(chunks, None)
+        if data is None:
+            raise InvalidError(f"{method.name} needs a request")
+        with turn.holding(len(data)):
+            return turn.answer(parse(data), checkpoint)
 
-    if method.client_streaming:
-        return grpc.stream_unary_rpc_method_handler(handle)
-    return grpc.unary_unary_rpc_method_handler(handle)
+    def handle(chunks: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
+        token, request_id = _caller(context)
+        try:
+            with dispatcher.admit(method.name, token, request_id) as turn:
+                return answer(turn, _received(chunks), context).SerializeToString()
+        except ServiceError as error:
+            _refuse(context, error, request_id)
+
+    # On the wire a unary call is a stream of one. Taken as such, it can be refused unread.
+    return grpc.stream_unary_rpc_method_handler(handle)
+
+
+class _Reflection(reflection.ReflectionServicer):  # type: ignore[misc]
+    def __init__(self, tokens: Tokens) -> None:
+        super().__init__([SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME])
+        self._tokens = tokens
+
+    def ServerReflectionInfo(self, requests: Any, context: grpc.ServicerContext) -> Any:
+        token, request_id = _caller(context)
+        try:
+            self._tokens.holder(token)
+        except ServiceError as error:
+            _refuse(context, error, request_id)
+        return super().ServerReflectionInfo(requests, context)
 
 
 class GrpcServer:
-    def __init__(self, dispatcher: Dispatcher, address: str) -> None:
-        self._server = grpc.server(thread_pool("grpc", THREADS), options=_OPTIONS)
+    def __init__(
+        self, dispatcher: Dispatcher, address: str, tls: grpc.ServerCredentials | None = None
+    ) -> None:
+        threads = sum(lane.limit.most for lane in set(dispatcher.lanes.values())) + _SPARE_THREADS
+        self._server = server = grpc.server(thread_pool("grpc", threads), options=_OPTIONS)
         handlers = {method.name: _method_handler(dispatcher, method) for method in SERVICE.methods}
-        self._server.add_generic_rpc_handlers(
+        server.add_generic_rpc_handlers(
             [grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)]
         )
-        self._health = health.HealthServicer()
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        self._health.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
-        names = SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME
-        reflection.enable_server_reflection(names, self._server)
+        self._health = Health(dispatcher.readiness)
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
+        reflection_pb2_grpc.add_ServerReflectionServicer_to_server(
+            _Reflection(dispatcher.tokens), server
+        )
         try:
-            self.port = self._server.add_insecure_port(address)
+            self.port = (
+                server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
+            )
         except RuntimeError as error:
             raise UnavailableError(f"cannot listen on {address}: is the port in use?") from error
 
@@ -84,5 +126,6 @@ class GrpcServer:
         self._server.start()
 
     def stop(self, grace: float) -> None:
-        self._health.enter_graceful_shutdown()
-        self._server.stop(grace).wait()
+        stopped = self._server.stop(grace)
+        self._health.end_watches()
+        stopped.wait()

@@ -13,6 +13,7 @@ from prometheus_client import (
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from pickwise.api.readiness import Readiness
 from pickwise.campaign.engine import Engine
 from pickwise.errors import ServiceError
 from pickwise.instruments import REGISTRY, SECONDS
@@ -58,3 +59,11 @@ def exposition(engine: Engine) -> bytes:
     campaigns = CollectorRegistry()
     campaigns.register(_Campaigns(engine))
     return generate_latest(REGISTRY) + generate_latest(campaigns)
+
+
+class Exposition:
+    def __init__(self, engine: Engine, readiness: Readiness) -> None:
+        self._engine = engine
+
+    def render(self) -> bytes:
+        return exposition(self._engine)
