@@ -1,0 +1,121 @@
+"""Compares strategies on labelled data, through the engine that the service runs."""
+
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from threadpoolctl import threadpool_limits
+
+from pickwise.arrays import blocks
+from pickwise.campaign.engine import Engine
+from pickwise.errors import InvalidError
+from pickwise.evaluation.dataset import Dataset, splits
+from pickwise.evaluation.plan import Plan
+from pickwise.evaluation.recipes import Recipe, resolve
+from pickwise.evaluation.results import Comparison, Run
+from pickwise.evaluation.trial import Trial
+from pickwise.pool.epochs import EXACT_ITEMS
+from pickwise.pool.geometry import EMBEDDING
+from pickwise.selection.assessment import Toolkit
+from pickwise.store.sqlite import SqliteStore
+from pickwise.terms import Term
+from pickwise.terms.registry import Registry
+from pickwise.terms.scoring import TERM_SECONDS
+
+HOLDOUT, SEEDS, DISPLAYS, LEAST_SIZE = 0.25, 10, 10, 20
+
+
+def simulate(
+    vectors: ArrayLike,
+    labels: ArrayLike,
+    strategies: str | Iterable[str] | Mapping[str, Recipe] = ("auto", "random"),
+    *,
+    geometry: str = EMBEDDING,
+    attributes: Mapping[str, ArrayLike] | None = None,
+    test: tuple[ArrayLike, ArrayLike] | None = None,
+    holdout: float | None = None,
+    folds: int | None = None,
+    pool_share: float = 1.0,
+    seeds: int | Iterable[int] = SEEDS,
+    displays: int = DISPLAYS,
+    size: int | None = None,
+    wrong_labels: float = 0.0,
+    one_at_a_time: bool = False,
+    classifier: str = "service",
+    score_every: int = 1,
+    full_supervision: bool = False,
+    plugins: Iterable[str | type[Term]] = (),
+    term_seconds: float = TERM_SECONDS,
+    exact_items: int = EXACT_ITEMS,
+    progress: bool = False,
+) -> Comparison:
+    """Runs a campaign for each strategy, seed and fold, with `labels` as the oracle.
+
+    Under one seed every strategy meets the same pool, test set and wrong labels.
+    docs/simulation.md describes the options.
+    """
+    toolkit = Toolkit(Registry(plugins), term_seconds)
+    chosen = resolve(strategies, toolkit.registry)
+    data = Dataset.of(vectors, labels, test, attributes or {})
+    plan = Plan(
+        geometry,
+        tuple(map(int, seeds if isinstance(seeds, Iterable) else range(seeds))),
+        displays,
+        max(LEAST_SIZE, len(data.classes)) if size is None else size,
+        *_holdout_and_folds(test is not None, holdout, folds, data.pooled),
+        pool_share,
+        wrong_labels,
+        one_at_a_time,
+        classifier,
+        score_every,
+    )
+    split_by = partial(splits, data, holdout=plan.holdout, folds=plan.folds, pool_share=pool_share)
+    # The sizes of the splits are the same under every seed, so all curves share their points.
+    smallest = min(split_by(plan.seeds[0]), key=lambda split: len(split.pool))
+    budget = min(plan.displays * plan.size, len(smallest.pool))
+    sizes = [part.stop - part.start for part in blocks(budget, plan.size)]
+
+    runs: dict[str, list[Run]] = {name: [] for name in chosen}
+    fully_supervised = []
+    with (
+        tempfile.TemporaryDirectory(prefix="pickwise-") as name,
+        closing(
+            Engine(SqliteStore(Path(name)), Path(name), toolkit, exact_items=exact_items)
+        ) as engine,
+        threadpool_limits(1),
+        _progress_bar(progress) as bar,
+    ):
+        total = len(plan.seeds) * (plan.folds or 1) * len(chosen) * len(sizes)
+        advance = partial(bar.advance, bar.add_task("Displays", total=total))
+        for split in (split for seed in plan.seeds for split in split_by(seed)):
+            trial = Trial(engine, data, split, plan)
+            for title, strategy in chosen.items():
+                runs[title].append(trial.run(strategy, sizes, advance))
+            if full_supervision:
+                fully_supervised.append(trial.supervise_fully())
+            trial.close()
+    return Comparison(
+        plan, data.classes, len(smallest.pool), len(smallest.test), chosen, runs, fully_supervised
+    )
+
+
+def _holdout_and_folds(
+    has_test: bool, holdout: float | None, folds: int | None, items: int
+) -> tuple[float, int]:
+    if has_test + (holdout is not None) + (folds is not None) > 1:
+        raise InvalidError("give only one of a test set, holdout and folds")
+    if holdout is not None and not 0 < holdout < 1:
+        raise InvalidError(f"holdout must be a share between 0 and 1, not {holdout}")
+    if folds is not None and not 2 <= folds <= items // 2:
+        raise InvalidError(f"folds must be from 2 to half the {items:,} items, not {folds}")
+    return 0.0 if has_test or folds else holdout or HOLDOUT, folds or 0
+
+
+def _progress_bar(shown: bool) -> Progress:
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    return Progress(*columns, console=Console(stderr=True), disable=not shown)
