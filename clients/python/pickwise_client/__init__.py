@@ -3,6 +3,7 @@
 from pickwise_client.arguments import Between, NoLabel, Prior, Strategy, TermChoice
 from pickwise_client.client import Client
 from pickwise_client.errors import PickwiseError
+from pickwise_client.reports import Diagnosis, Review
 from pickwise_client.results import Display, Items, Prediction, Query, Triage
 
 SKIP, WITHDRAW, REJECT, UNAVAILABLE = (
@@ -19,6 +20,7 @@ __all__ = [
     "WITHDRAW",
     "Between",
     "Client",
+    "Diagnosis",
     "Display",
     "Items",
     "NoLabel",
@@ -26,6 +28,7 @@ __all__ = [
     "Prediction",
     "Prior",
     "Query",
+    "Review",
     "Strategy",
     "TermChoice",
     "Triage",

@@ -63,18 +63,25 @@ def _prior(weight: float | Prior) -> campaigns_pb2.Prior:
     return campaigns_pb2.Prior(**asdict(weight if isinstance(weight, Prior) else Prior(weight)))
 
 
+def _term(choice: str | TermChoice) -> campaigns_pb2.TermChoice:
+    choice = TermChoice(choice) if isinstance(choice, str) else choice
+    if not isinstance(choice, TermChoice):
+        raise PickwiseError(f"a term must be a name or a TermChoice, not {choice!r}")
+    return campaigns_pb2.TermChoice(
+        name=choice.name,
+        prior=_prior(choice.prior),
+        parameters={name: str(value) for name, value in dict(choice.parameters).items()},
+        ranked=choice.ranked,
+    )
+
+
 def strategy_message(strategy: Strategy) -> campaigns_pb2.Strategy:
-    terms = [
-        campaigns_pb2.TermChoice(
-            name=choice.name,
-            prior=_prior(choice.prior),
-            parameters={name: str(value) for name, value in choice.parameters.items()},
-            ranked=choice.ranked,
-        )
-        for choice in (TermChoice(t) if isinstance(t, str) else t for t in strategy.terms)
-    ]
+    if not isinstance(strategy, Strategy):
+        raise PickwiseError(f"strategy must be a name or a Strategy, not {strategy!r}")
+    if isinstance(strategy.terms, str):
+        raise PickwiseError("a Strategy takes a list of terms, not one string")
     return campaigns_pb2.Strategy(
-        terms=terms,
+        terms=map(_term, strategy.terms),
         policy=strategy.policy,
         draw=strategy.draw,
         diversity=_prior(strategy.diversity),
@@ -93,8 +100,8 @@ def texts(values: Iterable[str], what: str = "ids") -> list[str]:
 
 
 def condition(name: str, test: str | float | Between | Iterable[str]) -> displays_pb2.Condition:
-    if isinstance(test, int | float):
-        test = Between(test, test)
+    if isinstance(test, int | float | np.number):
+        test = Between(float(test), float(test))
     if isinstance(test, Between):
         return displays_pb2.Condition(attribute=name, min=test.min, max=test.max)
     return displays_pb2.Condition(
@@ -145,7 +152,7 @@ def packed(vectors: NDArray[Any]) -> bytes:
 def columns(attributes: Attributes | None, count: int) -> dict[str, NDArray[Any]]:
     """Texts as objects with "" for none, and numbers with NaN for none."""
     found: dict[str, NDArray[Any]] = {}
-    for name, given in (attributes or {}).items():
+    for name, given in dict({} if attributes is None else attributes).items():
         if isinstance(given, str) or len(given) != count:
             raise PickwiseError(
                 f"attribute {name!r} must have one value for each of the {count} ids"

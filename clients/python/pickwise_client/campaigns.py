@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from pickwise_client.arguments import Strategy, strategy_message, texts
 from pickwise_client.connection import Connection, fresh_id
 from pickwise_client.errors import refusing
+from pickwise_client.reports import Diagnosis
 from pickwise_client.v1 import campaigns_pb2 as pb
-from pickwise_client.v1.diagnosis_pb2 import DiagnoseRequest, Diagnosis
+from pickwise_client.v1.diagnosis_pb2 import DiagnoseRequest
 
 
 class CampaignCalls(Connection):
@@ -83,4 +84,6 @@ class CampaignCalls(Connection):
 
     @refusing
     def diagnose(self, campaign: str) -> Diagnosis:
-        return self._call(self._stub.Diagnose, DiagnoseRequest(campaign=campaign)).diagnosis
+        """How learning is going, and whether to stop."""
+        reply = self._call(self._stub.Diagnose, DiagnoseRequest(campaign=campaign))
+        return Diagnosis.of(reply.diagnosis)

@@ -53,7 +53,7 @@ class DisplayCalls(Connection):
             lease_seconds=lease_seconds,
             request_id=fresh_id(request_id),
             within=None if within is None else pb.IdList(ids=texts(within, "within")),
-            where=[condition(name, test) for name, test in (where or {}).items()],
+            where=[condition(name, test) for name, test in dict(where or {}).items()],
             max_cost=max_cost,
             wanted_class=wanted_class,
             like_ids=texts(like_ids, "like_ids"),

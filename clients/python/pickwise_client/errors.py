@@ -1,5 +1,6 @@
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -17,14 +18,31 @@ class PickwiseError(Exception):
         self.code, self.stored = code, stored
 
 
+@contextmanager
+def _refusals(call: str) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError, OverflowError) as error:
+        raise PickwiseError(f"{call}: {error}") from error
+
+
 def refusing(method: Callable[P, T]) -> Callable[P, T]:
     """Arguments that do not fit into a request are refused like any other bad input."""
 
     @functools.wraps(method)
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
-        try:
+        with _refusals(method.__name__):
             return method(*args, **kwargs)
-        except (TypeError, ValueError, OverflowError) as error:
-            raise PickwiseError(f"{method.__name__}: {error}") from error
+
+    return wrapper
+
+
+def refusing_lazily(method: Callable[P, Iterator[T]]) -> Callable[P, Iterator[T]]:
+    """The same for a generator, which runs only when it is read."""
+
+    @functools.wraps(method)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> Iterator[T]:
+        with _refusals(method.__name__):
+            yield from method(*args, **kwargs)
 
     return wrapper

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping
 
 from pickwise_client.arguments import NoLabel, answer
-from pickwise_client.connection import Connection, fresh_id
-from pickwise_client.errors import refusing
+from pickwise_client.connection import fresh_id
+from pickwise_client.errors import refusing, refusing_lazily
+from pickwise_client.paging import Paging
+from pickwise_client.reports import Review
 from pickwise_client.v1 import labels_pb2 as pb
 
 
-class LabelCalls(Connection):
+class LabelCalls(Paging):
     @refusing
     def submit_labels(
         self,
@@ -34,19 +36,15 @@ class LabelCalls(Connection):
             if item.HasField("label")
         }
 
+    @refusing_lazily
     def labelled_items(self, campaign: str, page_size: int = 20_000) -> Iterator[pb.LabelledItem]:
         """Every answered item with each annotator's answer, skips and rejects included."""
         request = pb.ListLabelsRequest(campaign=campaign, page_size=page_size)
-        while True:
-            page = self._call(self._stub.ListLabels, request)
+        for page in self._pages(self._stub.ListLabels, request):
             yield from page.items
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
 
     @refusing
-    def review_labels(self, campaign: str, count: int = 100) -> pb.ReviewLabelsResponse:
+    def review_labels(self, campaign: str, count: int = 100) -> Review:
         """Each annotator's reliability, and up to `count` labels that are likely to be wrong."""
-        return self._call(
-            self._stub.ReviewLabels, pb.ReviewLabelsRequest(campaign=campaign, count=count)
-        )
+        request = pb.ReviewLabelsRequest(campaign=campaign, count=count)
+        return Review.of(self._call(self._stub.ReviewLabels, request))

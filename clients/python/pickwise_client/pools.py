@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pickwise_client.arguments import Attributes, chunks, columns, fill_items, matrix, packed, texts
-from pickwise_client.connection import Connection, fresh_id
-from pickwise_client.errors import PickwiseError, refusing
+from pickwise_client.connection import fresh_id
+from pickwise_client.errors import PickwiseError, refusing, refusing_lazily
+from pickwise_client.paging import Paging
 from pickwise_client.results import Items
 from pickwise_client.v1 import pools_pb2 as pb
 
 _GEOMETRIES = {"embedding": pb.GEOMETRY_EMBEDDING, "features": pb.GEOMETRY_FEATURES}
 
 
-class PoolCalls(Connection):
+class PoolCalls(Paging):
     @refusing
     def create_pool(self, name: str, dim: int, geometry: str = "embedding") -> pb.Pool:
         """`geometry` is "embedding" for a network's output, or "features" for measurements."""
@@ -85,6 +86,13 @@ class PoolCalls(Connection):
             else None
         )
         return Items(names, array, attributes)
+
+    @refusing_lazily
+    def item_ids(self, pool: str, page_size: int = 20_000) -> Iterator[str]:
+        """The ids that have not been removed, in the order in which they joined."""
+        request = pb.ListItemsRequest(pool=pool, page_size=page_size)
+        for page in self._pages(self._stub.ListItems, request):
+            yield from page.ids
 
     @refusing
     def search(

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from pickwise_client.arguments import chunks, matrix, packed, texts
 from pickwise_client.campaigns import CampaignCalls
 from pickwise_client.connection import fresh_id
-from pickwise_client.errors import refusing
+from pickwise_client.errors import refusing, refusing_lazily
 from pickwise_client.pools import PoolCalls
 from pickwise_client.results import Prediction
 from pickwise_client.v1 import predictions_pb2 as pb
@@ -53,6 +53,7 @@ class PredictionCalls(PoolCalls, CampaignCalls):
         rejected = np.concatenate([np.array(reply.rejected, bool) for reply in replies])
         return Prediction(labels, classes, probabilities, rejected)
 
+    @refusing_lazily
     def prediction_pages(
         self,
         campaign: str,
@@ -69,12 +70,7 @@ class PredictionCalls(PoolCalls, CampaignCalls):
             by_frequency=by_frequency,
             page_size=32_768,
         )
-        while True:
-            page = self._call(self._stub.ListPredictions, request)
-            yield page
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
+        yield from self._pages(self._stub.ListPredictions, request)
 
     @refusing
     def pseudo_labels(self, campaign: str, min_confidence: float = 0.9) -> dict[str, str]:

@@ -24,15 +24,15 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17pickwise/v1/pools.proto\x12\x0bpickwise.v1\"X\n\x04Pool\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03\x64im\x18\x02 \x01(\r\x12\'\n\x08geometry\x18\x03 \x01(\x0e\x32\x15.pickwise.v1.Geometry\x12\x0c\n\x04size\x18\x04 \x01(\r\")\n\x07Vectors\x12\x0e\n\x06packed\x18\x01 \x01(\x0c\x12\x0e\n\x06values\x18\x02 \x03(\x02\"9\n\tAttribute\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\x12\x0f\n\x07numbers\x18\x03 \x03(\x01\"g\n\x05Items\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12%\n\x07vectors\x18\x02 \x01(\x0b\x32\x14.pickwise.v1.Vectors\x12*\n\nattributes\x18\x03 \x03(\x0b\x32\x16.pickwise.v1.Attribute\"<\n\x06Upload\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x01 \x01(\r\x12\x10\n\x08replaced\x18\x02 \x01(\r\x12\x11\n\tunchanged\x18\x03 \x01(\r\"k\n\x11\x43reatePoolRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\x0b\n\x03\x64im\x18\x02 \x01(\r\x12\'\n\x08geometry\x18\x03 \x01(\x0e\x32\x15.pickwise.v1.Geometry\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"5\n\x12\x43reatePoolResponse\x12\x1f\n\x04pool\x18\x01 \x01(\x0b\x32\x11.pickwise.v1.Pool\"S\n\x0f\x41\x64\x64ItemsRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12!\n\x05items\x18\x02 \x01(\x0b\x32\x12.pickwise.v1.Items\x12\x0f\n\x07replace\x18\x03 \x01(\x08\"7\n\x10\x41\x64\x64ItemsResponse\x12#\n\x06upload\x18\x01 \x01(\x0b\x32\x13.pickwise.v1.Upload\"V\n\x12StreamItemsRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12!\n\x05items\x18\x02 \x01(\x0b\x32\x12.pickwise.v1.Items\x12\x0f\n\x07replace\x18\x03 \x01(\x08\":\n\x13StreamItemsResponse\x12#\n\x06upload\x18\x01 \x01(\x0b\x32\x13.pickwise.v1.Upload\"/\n\x12RemoveItemsRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\"&\n\x13RemoveItemsResponse\x12\x0f\n\x07removed\x18\x01 \x01(\r\"B\n\x0fGetItemsRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\x14\n\x0cwith_vectors\x18\x03 \x01(\x08\"5\n\x10GetItemsResponse\x12!\n\x05items\x18\x01 \x01(\x0b\x32\x12.pickwise.v1.Items\"e\n\x12SearchItemsRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12%\n\x07vectors\x18\x03 \x01(\x0b\x32\x14.pickwise.v1.Vectors\x12\r\n\x05\x63ount\x18\x04 \x01(\r\",\n\nNeighbours\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12\x11\n\tdistances\x18\x02 \x03(\x02\"B\n\x13SearchItemsResponse\x12+\n\nneighbours\x18\x01 \x03(\x0b\x32\x17.pickwise.v1.Neighbours\"\x1e\n\x0eGetPoolRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\"2\n\x0fGetPoolResponse\x12\x1f\n\x04pool\x18\x01 \x01(\x0b\x32\x11.pickwise.v1.Pool\"\x12\n\x10ListPoolsRequest\"5\n\x11ListPoolsResponse\x12 \n\x05pools\x18\x01 \x03(\x0b\x32\x11.pickwise.v1.Pool\"5\n\x11\x44\x65letePoolRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\x14\n\x12\x44\x65letePoolResponse*S\n\x08Geometry\x12\x18\n\x14GEOMETRY_UNSPECIFIED\x10\x00\x12\x16\n\x12GEOMETRY_EMBEDDING\x10\x01\x12\x15\n\x11GEOMETRY_FEATURES\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17pickwise/v1/pools.proto\x12\x0bpickwise.v1\"X\n\x04Pool\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03\x64im\x18\x02 \x01(\r\x12\'\n\x08geometry\x18\x03 \x01(\x0e\x32\x15.pickwise.v1.Geometry\x12\x0c\n\x04size\x18\x04 \x01(\r\")\n\x07Vectors\x12\x0e\n\x06packed\x18\x01 \x01(\x0c\x12\x0e\n\x06values\x18\x02 \x03(\x02\"9\n\tAttribute\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\x12\x0f\n\x07numbers\x18\x03 \x03(\x01\"g\n\x05Items\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12%\n\x07vectors\x18\x02 \x01(\x0b\x32\x14.pickwise.v1.Vectors\x12*\n\nattributes\x18\x03 \x03(\x0b\x32\x16.pickwise.v1.Attribute\"<\n\x06Upload\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x01 \x01(\r\x12\x10\n\x08replaced\x18\x02 \x01(\r\x12\x11\n\tunchanged\x18\x03 \x01(\r\"k\n\x11\x43reatePoolRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\x0b\n\x03\x64im\x18\x02 \x01(\r\x12\'\n\x08geometry\x18\x03 \x01(\x0e\x32\x15.pickwise.v1.Geometry\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"5\n\x12\x43reatePoolResponse\x12\x1f\n\x04pool\x18\x01 \x01(\x0b\x32\x11.pickwise.v1.Pool\"S\n\x0f\x41\x64\x64ItemsRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12!\n\x05items\x18\x02 \x01(\x0b\x32\x12.pickwise.v1.Items\x12\x0f\n\x07replace\x18\x03 \x01(\x08\"7\n\x10\x41\x64\x64ItemsResponse\x12#\n\x06upload\x18\x01 \x01(\x0b\x32\x13.pickwise.v1.Upload\"V\n\x12StreamItemsRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12!\n\x05items\x18\x02 \x01(\x0b\x32\x12.pickwise.v1.Items\x12\x0f\n\x07replace\x18\x03 \x01(\x08\":\n\x13StreamItemsResponse\x12#\n\x06upload\x18\x01 \x01(\x0b\x32\x13.pickwise.v1.Upload\"/\n\x12RemoveItemsRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\"&\n\x13RemoveItemsResponse\x12\x0f\n\x07removed\x18\x01 \x01(\r\"B\n\x0fGetItemsRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\x14\n\x0cwith_vectors\x18\x03 \x01(\x08\"5\n\x10GetItemsResponse\x12!\n\x05items\x18\x01 \x01(\x0b\x32\x12.pickwise.v1.Items\"G\n\x10ListItemsRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"9\n\x11ListItemsResponse\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"e\n\x12SearchItemsRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12%\n\x07vectors\x18\x03 \x01(\x0b\x32\x14.pickwise.v1.Vectors\x12\r\n\x05\x63ount\x18\x04 \x01(\r\",\n\nNeighbours\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12\x11\n\tdistances\x18\x02 \x03(\x02\"B\n\x13SearchItemsResponse\x12+\n\nneighbours\x18\x01 \x03(\x0b\x32\x17.pickwise.v1.Neighbours\"\x1e\n\x0eGetPoolRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\"2\n\x0fGetPoolResponse\x12\x1f\n\x04pool\x18\x01 \x01(\x0b\x32\x11.pickwise.v1.Pool\"\x12\n\x10ListPoolsRequest\"5\n\x11ListPoolsResponse\x12 \n\x05pools\x18\x01 \x03(\x0b\x32\x11.pickwise.v1.Pool\"5\n\x11\x44\x65letePoolRequest\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\x14\n\x12\x44\x65letePoolResponse*S\n\x08Geometry\x12\x18\n\x14GEOMETRY_UNSPECIFIED\x10\x00\x12\x16\n\x12GEOMETRY_EMBEDDING\x10\x01\x12\x15\n\x11GEOMETRY_FEATURES\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'pickwise_client.v1.pools_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_GEOMETRY']._serialized_start=1518
-  _globals['_GEOMETRY']._serialized_end=1601
+  _globals['_GEOMETRY']._serialized_start=1650
+  _globals['_GEOMETRY']._serialized_end=1733
   _globals['_POOL']._serialized_start=40
   _globals['_POOL']._serialized_end=128
   _globals['_VECTORS']._serialized_start=130
@@ -63,22 +63,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETITEMSREQUEST']._serialized_end=1008
   _globals['_GETITEMSRESPONSE']._serialized_start=1010
   _globals['_GETITEMSRESPONSE']._serialized_end=1063
-  _globals['_SEARCHITEMSREQUEST']._serialized_start=1065
-  _globals['_SEARCHITEMSREQUEST']._serialized_end=1166
-  _globals['_NEIGHBOURS']._serialized_start=1168
-  _globals['_NEIGHBOURS']._serialized_end=1212
-  _globals['_SEARCHITEMSRESPONSE']._serialized_start=1214
-  _globals['_SEARCHITEMSRESPONSE']._serialized_end=1280
-  _globals['_GETPOOLREQUEST']._serialized_start=1282
-  _globals['_GETPOOLREQUEST']._serialized_end=1312
-  _globals['_GETPOOLRESPONSE']._serialized_start=1314
-  _globals['_GETPOOLRESPONSE']._serialized_end=1364
-  _globals['_LISTPOOLSREQUEST']._serialized_start=1366
-  _globals['_LISTPOOLSREQUEST']._serialized_end=1384
-  _globals['_LISTPOOLSRESPONSE']._serialized_start=1386
-  _globals['_LISTPOOLSRESPONSE']._serialized_end=1439
-  _globals['_DELETEPOOLREQUEST']._serialized_start=1441
-  _globals['_DELETEPOOLREQUEST']._serialized_end=1494
-  _globals['_DELETEPOOLRESPONSE']._serialized_start=1496
-  _globals['_DELETEPOOLRESPONSE']._serialized_end=1516
+  _globals['_LISTITEMSREQUEST']._serialized_start=1065
+  _globals['_LISTITEMSREQUEST']._serialized_end=1136
+  _globals['_LISTITEMSRESPONSE']._serialized_start=1138
+  _globals['_LISTITEMSRESPONSE']._serialized_end=1195
+  _globals['_SEARCHITEMSREQUEST']._serialized_start=1197
+  _globals['_SEARCHITEMSREQUEST']._serialized_end=1298
+  _globals['_NEIGHBOURS']._serialized_start=1300
+  _globals['_NEIGHBOURS']._serialized_end=1344
+  _globals['_SEARCHITEMSRESPONSE']._serialized_start=1346
+  _globals['_SEARCHITEMSRESPONSE']._serialized_end=1412
+  _globals['_GETPOOLREQUEST']._serialized_start=1414
+  _globals['_GETPOOLREQUEST']._serialized_end=1444
+  _globals['_GETPOOLRESPONSE']._serialized_start=1446
+  _globals['_GETPOOLRESPONSE']._serialized_end=1496
+  _globals['_LISTPOOLSREQUEST']._serialized_start=1498
+  _globals['_LISTPOOLSREQUEST']._serialized_end=1516
+  _globals['_LISTPOOLSRESPONSE']._serialized_start=1518
+  _globals['_LISTPOOLSRESPONSE']._serialized_end=1571
+  _globals['_DELETEPOOLREQUEST']._serialized_start=1573
+  _globals['_DELETEPOOLREQUEST']._serialized_end=1626
+  _globals['_DELETEPOOLRESPONSE']._serialized_start=1628
+  _globals['_DELETEPOOLRESPONSE']._serialized_end=1648
 # @@protoc_insertion_point(module_scope)

@@ -73,6 +73,11 @@ class SelectionServiceStub:
                 request_serializer=pickwise_dot_v1_dot_pools__pb2.GetItemsRequest.SerializeToString,
                 response_deserializer=pickwise_dot_v1_dot_pools__pb2.GetItemsResponse.FromString,
                 _registered_method=True)
+        self.ListItems = channel.unary_unary(
+                '/pickwise.v1.SelectionService/ListItems',
+                request_serializer=pickwise_dot_v1_dot_pools__pb2.ListItemsRequest.SerializeToString,
+                response_deserializer=pickwise_dot_v1_dot_pools__pb2.ListItemsResponse.FromString,
+                _registered_method=True)
         self.SearchItems = channel.unary_unary(
                 '/pickwise.v1.SelectionService/SearchItems',
                 request_serializer=pickwise_dot_v1_dot_pools__pb2.SearchItemsRequest.SerializeToString,
@@ -228,6 +233,13 @@ class SelectionServiceServicer:
 
     def GetItems(self, request, context):
         """Returns the attributes of items, and their vectors if asked.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListItems(self, request, context):
+        """Lists the ids of the items that have not been removed, in the order in which they joined.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -415,6 +427,11 @@ def add_SelectionServiceServicer_to_server(servicer, server):
                     servicer.GetItems,
                     request_deserializer=pickwise_dot_v1_dot_pools__pb2.GetItemsRequest.FromString,
                     response_serializer=pickwise_dot_v1_dot_pools__pb2.GetItemsResponse.SerializeToString,
+            ),
+            'ListItems': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListItems,
+                    request_deserializer=pickwise_dot_v1_dot_pools__pb2.ListItemsRequest.FromString,
+                    response_serializer=pickwise_dot_v1_dot_pools__pb2.ListItemsResponse.SerializeToString,
             ),
             'SearchItems': grpc.unary_unary_rpc_method_handler(
                     servicer.SearchItems,
@@ -671,6 +688,33 @@ class SelectionService:
             '/pickwise.v1.SelectionService/GetItems',
             pickwise_dot_v1_dot_pools__pb2.GetItemsRequest.SerializeToString,
             pickwise_dot_v1_dot_pools__pb2.GetItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListItems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pickwise.v1.SelectionService/ListItems',
+            pickwise_dot_v1_dot_pools__pb2.ListItemsRequest.SerializeToString,
+            pickwise_dot_v1_dot_pools__pb2.ListItemsResponse.FromString,
             options,
             channel_credentials,
             insecure,

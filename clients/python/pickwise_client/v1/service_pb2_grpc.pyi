@@ -59,6 +59,8 @@ class SelectionServiceStub:
     """Stops items from being picked. Their labels stay."""
     GetItems: _grpc.UnaryUnaryMultiCallable[_pools_pb2.GetItemsRequest, _pools_pb2.GetItemsResponse]
     """Returns the attributes of items, and their vectors if asked."""
+    ListItems: _grpc.UnaryUnaryMultiCallable[_pools_pb2.ListItemsRequest, _pools_pb2.ListItemsResponse]
+    """Lists the ids of the items that have not been removed, in the order in which they joined."""
     SearchItems: _grpc.UnaryUnaryMultiCallable[_pools_pb2.SearchItemsRequest, _pools_pb2.SearchItemsResponse]
     """Finds the items nearest to examples. Leases nothing."""
     GetPool: _grpc.UnaryUnaryMultiCallable[_pools_pb2.GetPoolRequest, _pools_pb2.GetPoolResponse]
@@ -132,6 +134,8 @@ class SelectionServiceAsyncStub(SelectionServiceStub):
     """Stops items from being picked. Their labels stay."""
     GetItems: _aio.UnaryUnaryMultiCallable[_pools_pb2.GetItemsRequest, _pools_pb2.GetItemsResponse]  # type: ignore[assignment]
     """Returns the attributes of items, and their vectors if asked."""
+    ListItems: _aio.UnaryUnaryMultiCallable[_pools_pb2.ListItemsRequest, _pools_pb2.ListItemsResponse]  # type: ignore[assignment]
+    """Lists the ids of the items that have not been removed, in the order in which they joined."""
     SearchItems: _aio.UnaryUnaryMultiCallable[_pools_pb2.SearchItemsRequest, _pools_pb2.SearchItemsResponse]  # type: ignore[assignment]
     """Finds the items nearest to examples. Leases nothing."""
     GetPool: _aio.UnaryUnaryMultiCallable[_pools_pb2.GetPoolRequest, _pools_pb2.GetPoolResponse]  # type: ignore[assignment]
@@ -232,6 +236,14 @@ class SelectionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_pools_pb2.GetItemsResponse, _abc.Awaitable[_pools_pb2.GetItemsResponse]]:
         """Returns the attributes of items, and their vectors if asked."""
+
+    @_abc_1.abstractmethod
+    def ListItems(
+        self,
+        request: _pools_pb2.ListItemsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_pools_pb2.ListItemsResponse, _abc.Awaitable[_pools_pb2.ListItemsResponse]]:
+        """Lists the ids of the items that have not been removed, in the order in which they joined."""
 
     @_abc_1.abstractmethod
     def SearchItems(

@@ -1,0 +1,94 @@
+"""What `diagnose` and `review_labels` answer. The fields are explained in the proto files.
+
+A message reads an unset number as 0, which here would pass for a finding, so it becomes None.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from google.protobuf.message import Message
+
+from pickwise_client.v1 import diagnosis_pb2, labels_pb2
+
+
+def _fields(message: Message) -> dict[str, Any]:
+    found = {}
+    for field in message.DESCRIPTOR.fields:
+        value = getattr(message, field.name)
+        is_unset = field.has_presence and not message.HasField(field.name)
+        found[field.name] = None if is_unset else list(value) if field.is_repeated else value
+    return found
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    estimate: float
+    low: float
+    high: float
+    sample_size: int
+    biased: bool
+
+
+@dataclass(frozen=True)
+class ConfusedPair:
+    first: str
+    second: str
+    count: int
+    share: float
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    agreement: float | None
+    expected_agreement: float | None
+    labels_as_expected: bool
+    enough_to_train: bool
+    missing_classes: list[str]
+    scarce_classes: list[str]
+    dominant_classes: list[str]
+    unseen_class_chance: float
+    confused: list[ConfusedPair]
+    training_errors: list[str]
+    training_error_rate: float
+    accuracy: Accuracy | None
+    cluster_agreement: float | None
+    prediction_change: float | None
+    should_stop: bool
+    advice: list[str]
+
+    @classmethod
+    def of(cls, message: diagnosis_pb2.Diagnosis) -> "Diagnosis":
+        fields = _fields(message)
+        fields["confused"] = [ConfusedPair(**_fields(pair)) for pair in message.confused]
+        if message.HasField("accuracy"):
+            fields["accuracy"] = Accuracy(**_fields(message.accuracy))
+        return cls(**fields)
+
+
+@dataclass(frozen=True)
+class Annotator:
+    name: str
+    labels: int
+    shared: int
+    reliability: float | None
+
+
+@dataclass(frozen=True)
+class Suspect:
+    id: str
+    label: str
+    suggested: str
+    doubt: float
+
+
+@dataclass(frozen=True)
+class Review:
+    annotators: list[Annotator]
+    suspects: list[Suspect]  # the most doubtful first
+
+    @classmethod
+    def of(cls, message: labels_pb2.ReviewLabelsResponse) -> "Review":
+        return cls(
+            [Annotator(**_fields(annotator)) for annotator in message.annotators],
+            [Suspect(**_fields(suspect)) for suspect in message.suspects],
+        )
