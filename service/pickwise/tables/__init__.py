@@ -1,0 +1,6 @@
+"""Reads and writes users' files: npy, npz, Parquet, CSV and JSON Lines. Imports no torch."""
+
+from pickwise.tables.columns import Columns
+from pickwise.tables.items import ItemReader, Items, read_items, read_test_items
+
+__all__ = ["Columns", "ItemReader", "Items", "read_items", "read_test_items"]

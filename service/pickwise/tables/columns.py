@@ -1,0 +1,36 @@
+"""What the user says about a file, and the column names that need no saying."""
+
+import unicodedata
+from dataclasses import dataclass
+
+INDEX = ""  # the unnamed first column that pandas and R write
+ID_NAMES = ("id", "ids", "item_id", "item id")
+VECTOR_NAMES = ("vector", "vectors", "embedding", "embeddings", "features")
+LABEL_NAMES = ("label", "labels", "class", "target")
+TEXT_NAMES = ("text", "sentence")
+
+
+def column_name(typed: str) -> str:
+    return unicodedata.normalize("NFC", typed).strip().lower()
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A column that is not named here is found by its usual names, in any letter case."""
+
+    id: str | None = None
+    label: str | None = None
+    text: str | None = None
+    vector: tuple[str, ...] = ()  # one column of lists, or names and patterns of number columns
+    attributes: tuple[str, ...] = ()  # number columns that are no part of the vector
+    text_attributes: tuple[str, ...] = ()  # the same, kept as typed
+    ignored: tuple[str, ...] = ()
+    encoding: str = "utf-8-sig"
+    decimal_comma: bool = False
+    exact_labels: bool = False  # 'Cat' and 'cat' are two classes, not a slip
+
+    @property
+    def expected(self) -> set[str]:
+        """Names by which a header can be told from a title."""
+        given = filter(None, (self.id, self.label, self.text, *self.vector))
+        return {*ID_NAMES, *VECTOR_NAMES, *LABEL_NAMES, *TEXT_NAMES, *map(column_name, given)}

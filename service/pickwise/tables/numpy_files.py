@@ -1,0 +1,145 @@
+"""Reads npy and npz as tables: the matrix is the column `vector`. Nothing is unpickled."""
+
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from shutil import copyfileobj
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from pickwise import limits
+from pickwise.errors import InvalidError, listed
+from pickwise.tables.columns import ID_NAMES, LABEL_NAMES, VECTOR_NAMES, Columns, column_name
+from pickwise.tables.rows import CHUNK_BYTES, CHUNK_ROWS, Cells, Rows
+
+TEST = "_test"
+_CLASS_NAMES, _GEOMETRY = "class_names", "geometry"
+
+
+@dataclass(frozen=True)
+class _Array:
+    file: Path
+    title: str  # for messages
+
+    def mapped(self) -> NDArray[Any]:
+        """Mapped anew for each use, so that the pages read do not add up in memory."""
+        try:
+            return np.lib.format.open_memmap(self.file, "r")
+        except (ValueError, OverflowError, SyntaxError, TokenError) as error:
+            if "Python objects" in str(error):
+                raise InvalidError(
+                    f"{self.title} holds pickled Python objects, which are never loaded."
+                    " Save it again with .astype(str) or .astype('float32')"
+                ) from error
+            raise InvalidError(f"{self.title} is cut short or no NumPy array: {error}") from error
+
+
+def read_npy(path: Path, columns: Columns) -> Iterator[Rows]:
+    return _rows(path, columns, {"vector": _Array(path, str(path))}, {})
+
+
+def read_npz(path: Path, columns: Columns, *, test: bool = False) -> Iterator[Rows]:
+    """With `test`, the arrays whose names end in `_test`; otherwise the rest."""
+    with _unpacked(path, test) as arrays:
+        facts = {name: arrays.pop(name) for name in (_CLASS_NAMES, _GEOMETRY) if name in arrays}
+        if not arrays:
+            return
+        matrices = [name for name, array in arrays.items() if array.mapped().ndim > 1]
+        usual = [name for name in ("x", *VECTOR_NAMES) if name in matrices]
+        chosen = [*map(column_name, columns.vector)] or usual[:1] or matrices
+        if len(chosen) != 1 or chosen[0] not in arrays:
+            raise InvalidError(
+                f"{path} has the arrays {listed(arrays)}: name the one matrix of vectors `X`,"
+                " or give --vector-column"
+            )
+        name = chosen[0] if columns.vector else "vector"
+        yield from _rows(path, columns, {name: arrays.pop(chosen[0])} | arrays, facts)
+
+
+@contextmanager
+def _unpacked(path: Path, test: bool) -> Iterator[dict[str, _Array]]:
+    """An array can be mapped only from a file of its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        arrays: dict[str, _Array] = {}
+        try:
+            with zipfile.ZipFile(path) as archive:
+                for index, member in enumerate(archive.namelist()):
+                    typed = member.removesuffix(".npy")
+                    name = column_name(typed)
+                    wanted = name.endswith(TEST) == test or name in (_CLASS_NAMES, _GEOMETRY)
+                    if typed == member or not wanted:
+                        continue
+                    name = name.removesuffix(TEST if test else "_train")
+                    array = _Array(Path(folder, str(index)), f"the array {typed!r} of {path}")
+                    with archive.open(member) as source, array.file.open("wb") as target:
+                        copyfileobj(source, target)
+                    if name in arrays:  # the matrix X beside the position x
+                        pair = sorted((arrays[name], array), key=lambda one: one.mapped().ndim)
+                        array, arrays["vector"] = pair
+                    arrays[name] = array
+        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+            raise InvalidError(f"{path} is not readable as npz: {error}") from error
+        yield arrays
+
+
+def _rows(
+    path: Path, columns: Columns, arrays: Mapping[str, _Array], facts: Mapping[str, _Array]
+) -> Iterator[Rows]:
+    """The first of the arrays is the matrix."""
+    (vector, source), *others = arrays.items()
+    matrix = source.mapped()
+    if matrix.ndim != 2 or matrix.dtype.kind not in "fiub":
+        raise InvalidError(
+            f"{source.title} must be a matrix of numbers with a row for each item,"
+            f" not {matrix.dtype} of shape {matrix.shape}"
+        )
+    count, dim = matrix.shape
+    limits.DIMENSIONS.check(f"the dimension of {source.title}", dim, 1)
+    kept, width = {}, matrix.itemsize * dim
+    needed = {*ID_NAMES, *LABEL_NAMES, "y", column_name(columns.id or "")}
+    for name, array in others:
+        values = array.mapped()
+        if values.shape in ((count,), (count, 1)) and values.dtype.kind in "fiubUS":
+            kept[name], width = array, width + values.itemsize
+        elif name in needed:
+            raise InvalidError(
+                f"{array.title} must have one value for each of the {count} vectors,"
+                f" not {values.dtype} of shape {values.shape}"
+            )
+    known = {name: _cells(array.mapped()) for name, array in facts.items()}
+    about = {_GEOMETRY: "".join(map(str, known[_GEOMETRY]))} if _GEOMETRY in known else {}
+    step = min(CHUNK_ROWS, 1 + CHUNK_BYTES // width)
+    for first in range(0, count, step):
+        part = slice(first, first + step)
+        with np.errstate(over="ignore"):  # the reader names the row
+            numbers = np.ascontiguousarray(source.mapped()[part], np.float32)
+        cells = {vector: pa.FixedSizeListArray.from_arrays(numbers.ravel(), dim)}
+        cells |= {name: _cells(array.mapped()[part]) for name, array in kept.items()}
+        rows = Rows(path, columns, cells, first, min(part.stop / count, 1), facts=about)
+        if _CLASS_NAMES in known and (label := rows.label_column()):
+            cells[label] = _named_classes(rows, label, known[_CLASS_NAMES])
+        yield rows
+
+
+def _cells(values: NDArray[Any]) -> Cells:
+    if values.dtype.kind == "f":
+        return pa.array(np.array(values, np.float64).ravel())
+    return pa.array(values.ravel().tolist())
+
+
+def _named_classes(rows: Rows, label: str, names: Cells) -> Cells:
+    """As in scikit-learn, -1 stands for no label."""
+    if not pa.types.is_integer(rows.cells[label].type):
+        return rows.cells[label]
+    codes = rows.cells[label].to_numpy()
+    for row in np.flatnonzero((codes < -1) | (codes >= len(names)))[:1]:
+        raise rows.error(row, f"the label is {codes[row]}, but there are {len(names)} class_names")
+    return names.take(pa.array(codes, mask=codes < 0))

@@ -1,0 +1,83 @@
+"""Writes a table as CSV, JSON Lines or Parquet. The file appears whole or not at all."""
+
+import csv
+import json
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pickwise.errors import InvalidError
+from pickwise.tables.formulas import guarded
+
+Header: TypeAlias = Mapping[str, type]  # str, float, int or bool, by column
+Pages: TypeAlias = Iterable[Sequence[Sequence[Any]]]  # runs of rows; None is an empty cell
+_ARROW_TYPES = {str: pa.string(), float: pa.float64(), int: pa.int64(), bool: pa.bool_()}
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a file to write, which then takes the place of `path`."""
+    draft = path.with_name(f".pickwise-{uuid.uuid4().hex}")
+    try:
+        draft.touch()
+        try:
+            if path.exists():
+                draft.chmod(path.stat().st_mode)
+            yield draft
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InvalidError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def _write_delimited(path: Path, header: Header, pages: Pages, separator: str) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=separator)
+        writer.writerow(map(guarded, header))
+        for page in pages:
+            writer.writerows([guarded(v) if isinstance(v, str) else v for v in row] for row in page)
+
+
+def _write_json_lines(path: Path, header: Header, pages: Pages) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        for page in pages:
+            file.writelines(
+                json.dumps(dict(zip(header, row, strict=True)), ensure_ascii=False) + "\n"
+                for row in page
+            )
+
+
+def _write_parquet(path: Path, header: Header, pages: Pages) -> None:
+    schema = pa.schema({name: _ARROW_TYPES[kind] for name, kind in header.items()})
+    with pq.ParquetWriter(path, schema) as writer:
+        for page in filter(None, pages):
+            writer.write_batch(pa.record_batch([*map(list, zip(*page, strict=True))], schema))
+
+
+WRITERS: Mapping[str, Callable[[Path, Header, Pages], None]] = {
+    ".csv": partial(_write_delimited, separator=","),
+    ".tsv": partial(_write_delimited, separator="\t"),
+    ".jsonl": _write_json_lines,
+    ".parquet": _write_parquet,
+}
+
+
+def write_table(path: Path, header: Header, pages: Pages) -> int:
+    """Returns the number of rows. The extension must be among the WRITERS."""
+    sizes = []
+
+    def counted() -> Pages:
+        for page in pages:
+            sizes.append(len(page))
+            yield page
+
+    with replacing(path) as draft:
+        WRITERS[path.suffix.lower()](draft, header, counted())
+    return sum(sizes)
