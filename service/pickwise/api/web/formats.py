@@ -15,6 +15,7 @@ from pickwise.errors import InvalidError, listed
 from pickwise_client.v1.pools_pb2 import Vectors
 
 JSON, PROTO = "application/json", "application/proto"
+_NESTED: dict[type, str] = {list: "a list", dict: "an object"}
 _BASE64 = re.compile(r"[A-Za-z0-9+/_\r\n-]*={0,2}\s*")
 
 
@@ -83,16 +84,14 @@ def _check_field(value: Any, field: FieldDescriptor, path: str) -> None:
     expected, types = _scalar(field)
     if not set(map(type, values)) <= types:
         wrong = next(one for one in values if type(one) not in types)
-        found = {list: "a list", dict: "an object"}.get(type(wrong)) or json.dumps(wrong)[:60]
+        found = _NESTED.get(type(wrong)) or json.dumps(wrong)[:60]
         raise InvalidError(f"{path} has {found} where {expected} should be")
     if field.type == field.TYPE_BYTES and not all(map(_BASE64.fullmatch, values)):
         raise InvalidError(f"{path} is not base64")
-    if field.enum_type and {v for v in values if isinstance(v, str)} - {*_names(field)}:
-        raise InvalidError(f"{path} must be one of {listed(_names(field))}")
-
-
-def _names(field: FieldDescriptor) -> list[str]:
-    return list(field.enum_type.values_by_name) if field.enum_type else []
+    if field.enum_type:
+        names = field.enum_type.values_by_name
+        if any(isinstance(one, str) and one not in names for one in values):
+            raise InvalidError(f"{path} must be one of {listed(names)}")
 
 
 def _scalar(field: FieldDescriptor) -> tuple[str, set[type]]:
