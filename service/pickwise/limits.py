@@ -51,6 +51,7 @@ MODELS = Limit("models in a committee", 64)
 SHARE = Limit("for a share", 1)
 POOLS = Limit("pools", 10_000)
 CAMPAIGNS = Limit("campaigns", 10_000)
+CAMPAIGNS_IN_METRICS = Limit("campaigns in one server's metrics", 100)
 
 ANSWERS_IN_FLIGHT = Limit("label and lease calls in flight", 256)
 SELECTIONS_IN_FLIGHT = Limit("selections in flight", 256)

@@ -113,6 +113,8 @@ class Dispatcher:
             check_role(holder, method)
             with lane.room(calls=1):
                 yield Turn(self.engine, method, holder, lane, fields)
+            if "campaign" in fields:
+                self._exposition.campaigns.note_use(fields["campaign"])
         except ServiceError as error:
             fields.update(status=error.status, error=str(error)[:1000])
             shed = isinstance(error, OverloadedError)  # a line for each would add to the load

@@ -1,22 +1,19 @@
-"""The Prometheus metrics of calls and of campaigns."""
+"""The Prometheus metrics of calls and of the server, and the page that holds all the metrics."""
 
 import contextlib
+import shutil
 from collections.abc import Iterator
 
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Histogram,
-    ProcessCollector,
-    generate_latest,
-)
+from prometheus_client import Counter, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from pickwise.api.campaign_metrics import CampaignMetrics
+from pickwise.api.methods import SERVICE
 from pickwise.api.readiness import Readiness
 from pickwise.campaign.engine import Engine
-from pickwise.errors import ServiceError
-from pickwise.instruments import REGISTRY, SECONDS
+from pickwise.instruments import REGISTRY, SECONDS, TERM_FAILURES
+from pickwise.pool.cache import CACHE
 
 CALLS = Counter(
     "pickwise_calls", "Calls, by RPC and gRPC status.", ["rpc", "status"], registry=REGISTRY
@@ -26,44 +23,36 @@ CALL_SECONDS = Histogram(
 )
 ProcessCollector(registry=REGISTRY)
 
-
-class _Campaigns(Collector):
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-
-    def collect(self) -> Iterator[Metric]:
-        def gauge(name: str, text: str, *more: str) -> GaugeMetricFamily:
-            return GaugeMetricFamily(f"pickwise_campaign_{name}", text, labels=["campaign", *more])
-
-        size = gauge("pool_items", "Items in the campaign's pool.")
-        labels, leased = (
-            gauge("labels", "Labels held."),
-            gauge("leased_items", "Items under a live lease."),
-        )
-        weights = gauge("weight", "The current weight of each term.", "term")
-        with contextlib.suppress(
-            ServiceError
-        ):  # the process's own metrics matter most in an outage
-            sizes = {pool.name: pool.size for pool in self._engine.pool_summaries()}
-            for campaign in self._engine.campaigns():
-                summary = campaign.summary()
-                size.add_metric([summary.name], sizes.get(summary.pool, 0))
-                labels.add_metric([summary.name], summary.labels)
-                leased.add_metric([summary.name], summary.leased)
-                for term, weight in summary.weights.items():
-                    weights.add_metric([summary.name, term], weight)
-        yield from (size, labels, leased, weights)
+_ALERTING = "OK", "INTERNAL", "DATA_LOSS", "RESOURCE_EXHAUSTED", "UNAVAILABLE"
 
 
-def exposition(engine: Engine) -> bytes:
-    campaigns = CollectorRegistry()
-    campaigns.register(_Campaigns(engine))
-    return generate_latest(REGISTRY) + generate_latest(campaigns)
+def _gauge(name: str, text: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"pickwise_{name}", text, value)
 
 
-class Exposition:
+class Exposition(Collector):
     def __init__(self, engine: Engine, readiness: Readiness) -> None:
-        self._engine = engine
+        self.campaigns = CampaignMetrics(engine)
+        self._engine, self._readiness = engine, readiness
+        # A counter that first appears at 1 shows no increase, so its first failure would be missed.
+        for method in SERVICE.methods_by_name:
+            for status in _ALERTING:
+                CALLS.labels(method, status)
+        for term in engine.toolkit.registry.installed:
+            TERM_FAILURES.labels(term)
 
     def render(self) -> bytes:
-        return exposition(self._engine)
+        return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        yield from REGISTRY.collect()
+        yield _gauge("cache_bytes", "Memory taken by pools and models.", CACHE.nbytes)
+        yield _gauge("cache_limit_bytes", "The value of --memory-limit.", CACHE.limit)
+        with contextlib.suppress(FileNotFoundError):  # with Redis, the first upload makes it
+            disk = shutil.disk_usage(self._engine.data_dir)
+            yield _gauge("disk_free_bytes", "Free space for the data folder.", disk.free)
+            yield _gauge("disk_size_bytes", "Size of the data folder's disk.", disk.total)
+        answers = self._readiness.store_answers()
+        yield _gauge("store_up", "1 if the store can be read.", answers)
+        if answers:  # the other metrics matter most in an outage, so they must not wait for these
+            yield from self.campaigns.collect()

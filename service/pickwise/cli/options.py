@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def setting(flag: str, *names: str, **details: Any) -> Callable[[Command], Command]:
@@ -32,4 +33,39 @@ def plugin_option(command: Command) -> Command:
         metavar="MODULE:TERM",
         callback=_importable,
         help="A term that is not installed as a package. The module may be in this folder.",
+    )(command)
+
+
+def secret(flag: str, given: str | None, file: Path | None) -> str | None:
+    """The value of a setting that has a twin ending in -file."""
+    if file is None:
+        return given
+    if given:
+        raise click.UsageError(f"give {flag} or its file, not both")
+    if value := file.read_text("utf-8-sig", "replace").strip():
+        return value
+    raise click.UsageError(f"{file} is empty")
+
+
+def store_options(command: Command) -> Command:
+    """Gives the command `data_dir`, `redis_url` and `redis_url_file`."""
+    for option in (
+        setting("--redis-url-file", type=FILE, help="A file that holds the Redis URL."),
+        setting("--redis-url", metavar="URL", help="Keep state in Redis in place of SQLite."),
+        setting(
+            "--data-dir",
+            default="pickwise-data",
+            type=click.Path(file_okay=False, path_type=Path),
+            help="Holds the vectors, and without --redis-url all other state.",
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def managed_option(command: Command) -> Command:
+    return setting(
+        "--redis-managed",
+        is_flag=True,
+        help="Trust a managed, replicated Redis without checking its settings.",
     )(command)

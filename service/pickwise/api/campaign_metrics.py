@@ -1,0 +1,138 @@
+"""The metrics of campaigns. They come from the logs alone: a scrape loads no pool and fits no model."""
+
+import contextlib
+import math
+import statistics
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from pickwise import limits
+from pickwise.campaign.answers import are_votes
+from pickwise.campaign.campaign import Campaign, Summary
+from pickwise.campaign.diagnosis import LEAST_AUDITS
+from pickwise.campaign.engine import Engine
+from pickwise.campaign.weighting import learned_in
+from pickwise.errors import ServiceError, UnavailableError
+from pickwise.pool.pool import pool_log
+
+_RECENT, _SEARCHED = 200, 20_000  # labels that accuracy is measured on, and that are looked at
+_GAUGES = {
+    "pool_items": "Items in the campaign's pool.",
+    "labels": "Labels held.",
+    "leased_items": "Items under a live lease.",
+    "budget_used_ratio": "The used share of the budget of labels or of cost, whichever is higher.",
+    "classes": "Classes that have a label.",
+    "class_balance_ratio": "Entropy of the labels' classes over its maximum: 1 is even.",
+    "reward": "The mean of the policy's latest rewards.",
+    "accuracy_ratio": "The share of recent labels that were predicted when the item was displayed.",
+    "audit_accuracy_ratio": "The same share among audit items, which are picked at random.",
+}
+_COUNTERS = {
+    "displayed_items": "Items displayed, not counting repeats for further votes.",
+    "expired_items": "Items whose lease ran out before an answer.",
+}
+
+
+class CampaignMetrics:
+    """Reports the campaigns that this server was last called about, and then the newest."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._used: OrderedDict[str, None] = OrderedDict()
+        self._lock = threading.Lock()
+        self._sizes: dict[tuple[str, int], int] = {}  # of pools, by their log and its length
+
+    def note_use(self, campaign: str) -> None:
+        with self._lock:
+            self._used[campaign] = None
+            self._used.move_to_end(campaign)
+            if len(self._used) > limits.CAMPAIGNS_IN_METRICS.most:
+                self._used.popitem(last=False)
+
+    def collect(self) -> Iterator[Metric]:
+        families = {
+            name: kind(f"pickwise_campaign_{name}", text, labels=["campaign"])
+            for kind, texts in ((GaugeMetricFamily, _GAUGES), (CounterMetricFamily, _COUNTERS))
+            for name, text in texts.items()
+        }
+        weights = GaugeMetricFamily(
+            "pickwise_campaign_weight", "The weight of each term.", labels=["campaign", "term"]
+        )
+        for summary, values in self._measured():
+            for name, value in values.items():
+                families[name].add_metric([summary.name], value)
+            for term, weight in summary.weights.items():
+                weights.add_metric([summary.name, term], weight)
+        count = len(self._engine.catalog.campaigns)
+        yield GaugeMetricFamily("pickwise_campaigns", "Campaigns that exist.", count)
+        yield from (*families.values(), weights)
+
+    def _measured(self) -> Iterator[tuple[Summary, dict[str, float]]]:
+        sizes: dict[tuple[str, int], int] = {}
+        for name in self._reported():
+            with contextlib.suppress(ServiceError):  # deleted or damaged: the others still count
+                try:
+                    campaign = self._engine.campaign(name)
+                    size = self._pool_size(campaign.entry.pool, sizes)
+                except UnavailableError:
+                    return
+                with campaign.journal.lock:
+                    summary = campaign.summary()
+                    values = _progress(campaign, summary) | _learning(campaign, summary)
+                yield summary, values | {"pool_items": size}
+        self._sizes = sizes
+
+    def _reported(self) -> list[str]:
+        catalog = self._engine.catalog
+        with catalog.journal.lock, self._lock:
+            names = dict.fromkeys(chain(reversed(self._used), reversed(catalog.campaigns)))
+            existing = (name for name in names if name in catalog.campaigns)
+            return list(islice(existing, limits.CAMPAIGNS_IN_METRICS.most))
+
+    def _pool_size(self, pool: str, sizes: dict[tuple[str, int], int]) -> int:
+        """A pool's last record can take megabytes, so it is read only when it is new."""
+        log = pool_log(self._engine.catalog.pool(pool).uid)
+        key = log, self._engine.store.read(log, 0, 0).length
+        if key not in sizes:
+            known = self._sizes.get(key)
+            sizes[key] = self._engine.pool_summary(pool).size if known is None else known
+        return sizes[key]
+
+
+def _progress(campaign: Campaign, summary: Summary) -> dict[str, float]:
+    values: dict[str, float] = {
+        "labels": summary.labels,
+        "leased_items": summary.leased,
+        "displayed_items": campaign.state.tallies.slots,
+        "expired_items": campaign.state.tallies.expired,
+    }
+    settings = summary.settings
+    budgets = (summary.labels, settings.budget), (summary.spent, settings.cost_budget)
+    if shares := [used / budget for used, budget in budgets if budget]:
+        values["budget_used_ratio"] = max(shares)
+    return values
+
+
+def _learning(campaign: Campaign, summary: Summary) -> dict[str, float]:
+    """Leaves out what cannot be known yet."""
+    counts = summary.class_counts.values()
+    values: dict[str, float] = {"classes": len(counts)}
+    if total := sum(counts):
+        entropy = sum(count / total * math.log(total / count) for count in counts)
+        classes = max(len(counts), len(summary.settings.classes), 2)
+        values["class_balance_ratio"] = entropy / math.log(classes)
+    if rewards := learned_in(campaign.state.weighting).memory.get("rewards"):
+        values["reward"] = statistics.fmean(rewards)
+    records = campaign.state.answers.records[-_SEARCHED:]
+    judged, right = (
+        are_votes(records) & (records["predicted"] >= 0),
+        records["predicted"] == records["label"],
+    )
+    for name, among in (("accuracy", judged), ("audit_accuracy", judged & records["audit"])):
+        if len(recent := right[among][-_RECENT:]) >= LEAST_AUDITS:
+            values[f"{name}_ratio"] = float(recent.mean())
+    return values

@@ -1,0 +1,1 @@
+"""One file that holds everything a service knows, whichever store it came from."""
