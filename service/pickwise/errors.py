@@ -45,6 +45,14 @@ class DamagedError(ServiceError):
     status = "DATA_LOSS"
 
 
+class GoneError(DamagedError):
+    """A log or file of the pool or campaign `uid` is missing: lost, or just deleted."""
+
+    def __init__(self, message: str, uid: str = "") -> None:
+        super().__init__(message)
+        self.uid = uid
+
+
 class CancelledError(ServiceError):
     status = "CANCELLED"
 

@@ -3,8 +3,10 @@
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from pickwise import limits
 from pickwise.campaign.campaign import NO_KEY, Campaign, campaign_log, first_event
@@ -13,11 +15,12 @@ from pickwise.campaign.displays import Displays
 from pickwise.campaign.settings import Settings
 from pickwise.campaign.weighting import current_weights
 from pickwise.errors import (
+    ExhaustedError,
     ExistsError,
+    GoneError,
     InvalidError,
     NotFoundError,
     NotReadyError,
-    UnavailableError,
     listed,
 )
 from pickwise.pool.cache import CACHE
@@ -26,12 +29,13 @@ from pickwise.pool.executor import Executor, LocalExecutor
 from pickwise.pool.geometry import EMBEDDING, FEATURES
 from pickwise.pool.pool import Pool, pool_log
 from pickwise.selection.assessment import Toolkit
-from pickwise.store.base import Published, Store
+from pickwise.store.base import LogGoneError, Published, Store
 from pickwise.store.events.catalog_pb2 import CatalogEvent, Entry, RequestKey
 from pickwise.store.events.pool_pb2 import PoolEvent
 from pickwise.store.files import Folder
-from pickwise.store.journal import LogGoneError
 from pickwise.terms.registry import Registry
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -58,13 +62,38 @@ class Engine:
         self._campaigns: dict[str, Displays] = {}
         self._deleted: deque[Entry] = deque(maxlen=100)
         self.catalog = Catalog(store, self._forget)
+        try:
+            self._recover()
+        except Exception:
+            self.close()
+            raise
+
+    def _recover(self) -> None:
+        has_files = any(self.data_dir.glob("data/*"))  # first, since files follow their entry
         self.catalog.journal.refresh()
-        for entry in self._deleted:  # a server may have died while it was deleting
-            if (
-                Folder(self.data_dir, entry.uid).data.exists()
-                or store.read(_log(entry), 0, 1).length
-            ):
+        if has_files and not self.catalog.journal.offset:
+            raise NotReadyError(
+                f"{self.data_dir} holds vectors, but the store is empty. Start with the store that"
+                " they belong to (check --redis-url), restore a backup, or use a new folder"
+            )
+        for entry in list(self._deleted):  # a server may have died while it was deleting
+            if Folder(self.data_dir, entry.uid).exists or self.store.read(_log(entry), 0, 0).length:
                 self._erase(entry)
+
+    @contextmanager
+    def minding_deletions(self) -> Iterator[None]:
+        """For a call that a deletion may overtake, which must not pass for lost data."""
+        try:
+            yield
+        except GoneError as error:
+            self.catalog.journal.refresh()
+            with self.catalog.journal.lock:
+                entry = next((entry for entry in self._deleted if entry.uid == error.uid), None)
+            if entry is None:
+                raise
+            self._release(entry)
+            Folder(self.data_dir, entry.uid).delete()  # the call may have written there since
+            raise NotFoundError(f"{entry.name!r} was deleted during the call") from error
 
     def close(self) -> None:
         for entry in (*self.catalog.pools.values(), *self.catalog.campaigns.values()):
@@ -110,15 +139,16 @@ class Engine:
         return self._summarise(self.catalog.pool(name))
 
     def pool_summaries(self) -> list[PoolSummary]:
-        return [self._summarise(entry) for entry in self._entries(self.catalog.pools)]
+        return list(self._each(self.catalog.pools, self._summarise))
 
     def _summarise(self, entry: Entry) -> PoolSummary:
         """From the log's last record, so that an idle pool need not be loaded."""
-        length = self.store.read(_log(entry), 2**62, 1).length
+        length = self.store.read(_log(entry), 0, 0).length
         last = self.store.read(_log(entry), max(length - 1, 0), 1).records
-        return PoolSummary(
-            entry.name, entry.dim, entry.geometry, PoolEvent.FromString(last[0]).size if last else 0
-        )
+        if not last:
+            raise LogGoneError(_log(entry))
+        size = PoolEvent.FromString(last[0]).size
+        return PoolSummary(entry.name, entry.dim, entry.geometry, size)
 
     def delete_pool(self, name: str, key: RequestKey = NO_KEY) -> None:
         def decide() -> CatalogEvent:
@@ -147,8 +177,8 @@ class Engine:
             limits.CAMPAIGNS.check_room(len(self.catalog.campaigns) + 1)
             return CatalogEvent(campaign_created=entry)
 
-        if self._create(entry, first.SerializeToString(), key, decide):
-            self.store.append(_log(entry), 1, [], Published(name, current_weights(first.weighting)))
+        created = self._create(entry, first.SerializeToString(), key, decide)
+        self.store.append(_log(created), 1, [], Published(name, current_weights(first.weighting)))
         return self.campaign(name)
 
     def campaign(self, name: str) -> Campaign:
@@ -159,25 +189,20 @@ class Engine:
         return self._open_campaign(self.catalog.campaign(name))
 
     def _open_campaign(self, entry: Entry) -> Displays:
-        if entry.uid not in self._campaigns:
+        displays = self._campaigns.get(entry.uid)
+        if displays is None:
             pool, folder = self.catalog.pool(entry.pool), Folder(self.data_dir, entry.uid)
             campaign = Campaign(
                 entry, self.store, folder, self.toolkit, lambda: self._open_pool(pool)
             )
-            self._campaigns.setdefault(entry.uid, Displays(campaign))
-        displays = self._campaigns[entry.uid]
+            displays = self._campaigns.setdefault(entry.uid, Displays(campaign))
         displays.campaign.journal.refresh()
         if not displays.campaign.journal.offset:
-            raise LogGoneError(f"the store has lost the log of campaign {entry.name!r}")
+            raise LogGoneError(_log(entry))
         return displays
 
     def campaigns(self) -> Iterator[Campaign]:
-        for entry in self._entries(self.catalog.campaigns):
-            try:
-                yield self._open_campaign(entry).campaign
-            except (LogGoneError, NotFoundError):
-                if entry in self._entries(self.catalog.campaigns):
-                    raise
+        return self._each(self.catalog.campaigns, lambda entry: self._open_campaign(entry).campaign)
 
     def delete_campaign(self, name: str, key: RequestKey = NO_KEY) -> None:
         self._erase(
@@ -188,29 +213,34 @@ class Engine:
 
     # Both
 
-    def _entries(self, entries: dict[str, Entry]) -> list[Entry]:
+    def _each(self, entries: dict[str, Entry], load: Callable[[Entry], T]) -> Iterator[T]:
+        """By name, leaving out any that is deleted meanwhile."""
         self.catalog.journal.refresh()
         with self.catalog.journal.lock:
-            return [entries[name] for name in sorted(entries)]
+            listing = [entries[name] for name in sorted(entries)]
+        for entry in listing:
+            with suppress(NotFoundError), self.minding_deletions():
+                yield load(entry)
 
     def _create(
         self, entry: Entry, first: bytes, key: RequestKey, decide: Callable[[], CatalogEvent]
-    ) -> bool:
+    ) -> Entry:
         """The log is begun first, so that an append to a deleted log can never start it again."""
         self.store.append(_log(entry), 0, [first])
-        created = False
         try:
-            created = self.catalog.commit(key, decide).uid == entry.uid
-        except UnavailableError:
-            created = True  # perhaps, so the log must stay
+            created = self.catalog.commit(key, decide)
+        except (ExhaustedError, ExistsError, InvalidError, NotFoundError):
+            self.store.drop(_log(entry))  # after any other error the entry may be in the catalog
             raise
-        finally:
-            if not created:
-                self.store.drop(_log(entry))
+        if created.uid != entry.uid:  # a repeated request
+            self.store.drop(_log(entry))
         return created
 
     def _forget(self, entry: Entry) -> None:
         self._deleted.append(entry)
+        self._release(entry)
+
+    def _release(self, entry: Entry) -> None:
         self._campaigns.pop(entry.uid, None)
         CACHE.forget(entry.uid)
 

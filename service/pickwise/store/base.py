@@ -1,9 +1,10 @@
 """What the service needs of a store."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from pickwise.errors import NotReadyError
+from pickwise.errors import DamagedError, GoneError, NotReadyError
 
 FORMAT_VERSION = 1
 PAGE = 256  # records in one read
@@ -26,7 +27,7 @@ class Store(Protocol):
     """Methods raise UnavailableError while the store cannot be reached."""
 
     def read(self, log: str, offset: int, count: int = PAGE) -> Tail:
-        """Up to `count` records from `offset` on."""
+        """Up to `count` records from `offset` on. Raises DamagedError rather than a wrong one."""
 
     def append(
         self, log: str, offset: int, records: Sequence[bytes], published: Published | None = None
@@ -44,6 +45,34 @@ class Store(Protocol):
         """Removes a log with its snapshot, and the named campaign's published weights."""
 
     def close(self) -> None: ...
+
+
+class LogGoneError(GoneError):
+    """The log is not what it was: deleted by another server, or lost by the store."""
+
+    def __init__(self, log: str) -> None:
+        super().__init__(
+            f"the store has lost records of {log}. Bring its data back, or restore a backup, then"
+            " restart the servers",
+            log.partition(":")[2],
+        )
+
+
+def checksums(log: str, offset: int, records: Sequence[bytes]) -> list[int]:
+    """Each also covers its record's place, so a record that has moved fails too."""
+    return [
+        zlib.crc32(record, zlib.crc32(f"{log} {position}".encode()))
+        for position, record in enumerate(records, offset)
+    ]
+
+
+def verify(log: str, offset: int, count: int, tail: Tail, stored: Sequence[int]) -> Tail:
+    """Checks the answer to a read against the checksums that were stored with it."""
+    found = checksums(log, offset, tail.records)
+    for index in range(min(count, tail.length - offset)):
+        if index >= min(len(found), len(stored)) or found[index] != stored[index]:
+            raise DamagedError(f"record {offset + index} of {log} is damaged: restore a backup")
+    return tail
 
 
 def check_format(what: str, version: int, known: int = FORMAT_VERSION) -> None:

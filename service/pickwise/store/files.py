@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 
 from pickwise.arrays import Array
-from pickwise.errors import DamagedError, ExhaustedError, UnavailableError
+from pickwise.errors import DamagedError, ExhaustedError, GoneError, ServiceError, UnavailableError
 from pickwise.store.base import check_format
 
 ARRAYS_VERSION = 1
@@ -39,12 +39,17 @@ def reading(path: Path) -> Iterator[io.BufferedReader]:
         with path.open("rb") as file:
             yield file
     except FileNotFoundError as error:
-        raise DamagedError(
+        raise GoneError(
             f"{Path(*path.parts[-3:])} is missing from the data folder; every replica and worker"
-            " must share that folder"
+            " must share that folder",
+            path.parent.name,
         ) from error
     except OSError as error:
         raise UnavailableError(f"cannot read {path.name}: {error.strerror}") from error
+
+
+def _checksum(head: bytes, body: memoryview) -> bytes:
+    return zlib.crc32(body, zlib.crc32(head)).to_bytes(4, "little")
 
 
 def encode_arrays(arrays: Mapping[str, Array]) -> bytes:
@@ -52,15 +57,12 @@ def encode_arrays(arrays: Mapping[str, Array]) -> bytes:
     body = io.BytesIO()
     for array in (np.array(list(arrays)), *arrays.values()):
         np.save(body, array, allow_pickle=False)
-    stamp = ARRAYS_VERSION.to_bytes(4, "little") + zlib.crc32(body.getbuffer()).to_bytes(
-        4, "little"
-    )
-    return _ARRAYS_MAGIC + stamp + body.getbuffer()
+    head = _ARRAYS_MAGIC + ARRAYS_VERSION.to_bytes(4, "little")
+    return head + _checksum(head, body.getbuffer()) + body.getbuffer()
 
 
 def decode_arrays(data: bytes, what: str) -> dict[str, Array]:
-    checksum = zlib.crc32(memoryview(data)[16:]).to_bytes(4, "little")
-    if data[:8] != _ARRAYS_MAGIC or data[12:16] != checksum:
+    if data[12:16] != _checksum(data[:12], memoryview(data)[16:]):
         raise DamagedError(f"{what} is damaged")
     check_format(what, int.from_bytes(data[8:12], "little"), ARRAYS_VERSION)
     body = io.BytesIO(data)
@@ -88,6 +90,10 @@ class Folder:
     def cache(self) -> Path:
         return self.root / "cache" / self.uid
 
+    @property
+    def exists(self) -> bool:
+        return self.data.exists() or self.cache.exists()
+
     def write(self, suffix: str, *parts: bytes | memoryview) -> str:
         """Writes a new file durably, and returns its name."""
         path = self.data / f"{uuid.uuid4().hex}{suffix}"
@@ -113,7 +119,7 @@ class Folder:
     def cached(self, name: str) -> dict[str, Array] | None:
         try:
             return read_arrays(self.cache / name)
-        except (DamagedError, UnavailableError):
+        except ServiceError:
             return None
 
     def keep(self, name: str, arrays: Mapping[str, Array]) -> None:

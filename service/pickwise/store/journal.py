@@ -4,11 +4,11 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeAlias, TypeVar
 
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import Message
 
 from pickwise.batching import Batcher
-from pickwise.errors import DamagedError
 from pickwise.instruments import STORE_SECONDS
+from pickwise.store.base import LogGoneError as LogGoneError
 from pickwise.store.base import Published, Store
 
 Event = TypeVar("Event", bound=Message)
@@ -20,10 +20,6 @@ Decision: TypeAlias = Callable[[Sequence[Event]], Sequence[Event]]
 
 class NextCommit(Exception):  # a signal, not an error
     """Raised by a decision that must first see the effect of the events ahead of it."""
-
-
-class LogGoneError(DamagedError):
-    """The log is shorter than it was: deleted by another server, or lost by the store."""
 
 
 class Journal(Generic[Event]):
@@ -51,21 +47,18 @@ class Journal(Generic[Event]):
             with STORE_SECONDS.labels("read").time():
                 tail = self.store.read(self.log, start)
             if tail.length < start:
-                raise LogGoneError(
-                    f"the store has {tail.length} records of {self.log} where it had {start}:"
-                    " it has lost data, or was restored while this server ran"
-                )
+                raise LogGoneError(self.log)
             with self.lock:
                 self.now = max(self.now, tail.now)
-                self._fold([self._parse(record) for record in tail.records], start)
+                self._fold([self._kind.FromString(record) for record in tail.records], start)
             if self.offset >= tail.length:
                 return
 
     def event_at(self, offset: int) -> Event:
         records = self.store.read(self.log, offset, 1).records
         if not records:
-            raise LogGoneError(f"the store has lost record {offset} of {self.log}")
-        return self._parse(records[0])
+            raise LogGoneError(self.log)
+        return self._kind.FromString(records[0])
 
     def commit(self, decide: Decision[Event]) -> Sequence[Event]:
         """Returns once the decision's events are durable. Waiting calls share one append."""
@@ -80,12 +73,6 @@ class Journal(Generic[Event]):
             return decide()
 
         return self.commit(with_none_ahead)
-
-    def _parse(self, record: bytes) -> Event:
-        try:
-            return self._kind.FromString(record)
-        except DecodeError as error:
-            raise DamagedError(f"a record of {self.log} is damaged") from error
 
     def _fold(self, events: Sequence[Event], start: int) -> None:
         for event in events[self.offset - start :]:  # another thread may have applied the first few

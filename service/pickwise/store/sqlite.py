@@ -1,28 +1,61 @@
 """The default store: one SQLite file in the data folder."""
 
 import fcntl
+import itertools
 import json
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from pickwise.errors import DamagedError, ExhaustedError, NotReadyError, UnavailableError
-from pickwise.store.base import FORMAT_VERSION, PAGE, Published, Tail, check_format
+from pickwise.errors import (
+    DamagedError,
+    ExhaustedError,
+    NotReadyError,
+    ServiceError,
+    UnavailableError,
+)
+from pickwise.store.base import (
+    FORMAT_VERSION,
+    PAGE,
+    LogGoneError,
+    Published,
+    Tail,
+    check_format,
+    checksums,
+    verify,
+)
 
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
 PRAGMA journal_mode = WAL;
 BEGIN;
-CREATE TABLE records (log TEXT, position INTEGER, record BLOB, PRIMARY KEY (log, position));
+CREATE TABLE logs (log TEXT PRIMARY KEY, length INTEGER) WITHOUT ROWID;
+CREATE TABLE records (
+    log TEXT, position INTEGER, checksum INTEGER, record BLOB, PRIMARY KEY (log, position)
+);
 CREATE TABLE snapshots (log TEXT PRIMARY KEY, snapshot BLOB);
 CREATE TABLE weights (campaign TEXT PRIMARY KEY, weights TEXT);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
-_LENGTH = "SELECT coalesce(max(position) + 1, 0) FROM records WHERE log = ?"
+# Every statement here is sound, so a plain error means that the tables are not.
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_SETTINGS = ("PRAGMA synchronous = FULL", f"PRAGMA journal_size_limit = {16 << 20}")
+
+
+def _length(database: sqlite3.Connection, log: str) -> int:
+    """It is kept twice, so that records lost from the end do not pass for a shorter log."""
+    stated, counted = database.execute(
+        "SELECT coalesce((SELECT length FROM logs WHERE log = :log), 0),"
+        " coalesce((SELECT max(position) + 1 FROM records WHERE log = :log), 0)",
+        {"log": log},
+    ).fetchone()
+    if stated != counted:
+        raise LogGoneError(log)
+    return int(counted)
 
 
 class _Connection:
@@ -31,10 +64,11 @@ class _Connection:
         self.raw = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=30)
 
     @contextmanager
-    def transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+    def transaction(self, *first: str) -> Iterator[sqlite3.Connection]:
         try:
             with self._lock, self.raw:
-                self.raw.execute(begin)
+                for statement in first:
+                    self.raw.execute(statement)
                 yield self.raw
         except sqlite3.ProgrammingError as error:
             raise UnavailableError(f"the store is closed: {error}") from error
@@ -42,9 +76,11 @@ class _Connection:
             code = error.sqlite_errorcode & 0xFF
             if code == sqlite3.SQLITE_FULL:
                 raise ExhaustedError(f"the disk that holds {self._path.name} is full") from error
-            damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-            kind = DamagedError if damaged else UnavailableError
-            raise kind(f"{self._path.name}: {error}") from error
+            if code in _DAMAGE:
+                raise DamagedError(
+                    f"{self._path.name} is damaged ({error}): restore a backup"
+                ) from error
+            raise UnavailableError(f"{self._path.name}: {error}") from error
 
     def close(self) -> None:
         with self._lock:
@@ -57,51 +93,56 @@ class SqliteStore:
     def __init__(
         self, folder: Path, clock: Callable[[], float] = time.time, *, exclusive: bool = True
     ) -> None:
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         path, self._clock = folder / "state.sqlite", clock
-        self._claim = (folder / "state.lock").open("a")
-        try:
-            if exclusive:
-                fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            self._claim.close()
-            raise NotReadyError(
-                f"another server is using {folder}; replicas need --redis-url"
-            ) from None
-        # Two connections, so that a read never waits for a write to reach the disk.
-        self._writer, self._reader = _Connection(path), _Connection(path)
-        try:
-            with self._writer.transaction("PRAGMA synchronous = FULL") as database:
+        with ExitStack() as opened:
+            try:
+                folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+                claim = opened.enter_context((folder / "state.lock").open("a"))
+                if exclusive:
+                    fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                # Two connections, so that a read never waits for a write to reach the disk.
+                self._writer = opened.enter_context(closing(_Connection(path)))
+                self._reader = opened.enter_context(closing(_Connection(path)))
+            except BlockingIOError:
+                raise NotReadyError(
+                    f"another server is using {folder}; replicas need --redis-url"
+                ) from None
+            except (OSError, sqlite3.OperationalError) as error:
+                raise NotReadyError(f"cannot keep state in {folder}: {error}") from error
+            with self._writer.transaction(*_SETTINGS) as database:
                 version = database.execute("PRAGMA user_version").fetchone()[0]
                 check_format(str(path), version)
                 if not version:
                     database.executescript(_SCHEMA)
-        except Exception:
-            self.close()
-            raise
+            self._opened = opened.pop_all()
 
     def read(self, log: str, offset: int, count: int = PAGE) -> Tail:
         with self._reader.transaction("BEGIN") as database:
-            length = database.execute(_LENGTH, (log,)).fetchone()[0]
+            length = _length(database, log)
             if length <= offset:
                 return Tail([], length, self._clock())
             found = database.execute(
-                "SELECT record FROM records WHERE log = ? AND position >= ?"
-                " ORDER BY position LIMIT ?",
+                "SELECT checksum, coalesce(CAST(record AS BLOB), x'') FROM records"
+                " WHERE log = ? AND position >= ? ORDER BY position LIMIT ?",
                 (log, offset, count),
-            )
-            return Tail([record for (record,) in found], length, self._clock())
+            ).fetchall()
+        tail = Tail([record for _, record in found], length, self._clock())
+        return verify(log, offset, count, tail, [checksum for checksum, _ in found])
 
     def append(
         self, log: str, offset: int, records: Sequence[bytes], published: Published | None = None
     ) -> bool:
         with self._writer.transaction("BEGIN IMMEDIATE") as database:
-            if database.execute(_LENGTH, (log,)).fetchone()[0] != offset:
+            if _length(database, log) != offset:
                 return False
-            database.executemany(
-                "INSERT INTO records VALUES (?, ?, ?)",
-                [(log, position, record) for position, record in enumerate(records, offset)],
+            rows = zip(
+                itertools.repeat(log),
+                itertools.count(offset),
+                checksums(log, offset, records),
+                records,
             )
+            database.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", rows)
+            database.execute("REPLACE INTO logs VALUES (?, ?)", (log, offset + len(records)))
             if published:
                 database.execute(
                     "REPLACE INTO weights VALUES (?, ?)",
@@ -112,13 +153,13 @@ class SqliteStore:
     def snapshot(self, log: str) -> bytes | None:
         with self._reader.transaction("BEGIN") as database:
             row = database.execute(
-                "SELECT snapshot FROM snapshots WHERE log = ?", (log,)
+                "SELECT CAST(snapshot AS BLOB) FROM snapshots WHERE log = ?", (log,)
             ).fetchone()
         return row[0] if row else None
 
     def save_snapshot(self, log: str, snapshot: bytes) -> None:
         with self._writer.transaction("BEGIN IMMEDIATE") as database:
-            if database.execute(_LENGTH, (log,)).fetchone()[0]:
+            if _length(database, log):
                 database.execute("REPLACE INTO snapshots VALUES (?, ?)", (log, snapshot))
 
     def weights(self, campaign: str) -> dict[str, float]:
@@ -129,11 +170,12 @@ class SqliteStore:
 
     def drop(self, log: str, campaign: str | None = None) -> None:
         with self._writer.transaction("BEGIN IMMEDIATE") as database:
-            database.execute("DELETE FROM records WHERE log = ?", (log,))
-            database.execute("DELETE FROM snapshots WHERE log = ?", (log,))
+            for table in ("logs", "records", "snapshots"):
+                database.execute(f"DELETE FROM {table} WHERE log = ?", (log,))
             database.execute("DELETE FROM weights WHERE campaign = ?", (campaign,))
+        # The file shrinks at a checkpoint; if this one fails, a later one does it.
+        with suppress(ServiceError), self._writer.transaction() as database:
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
-        self._reader.close()
-        self._writer.close()
-        self._claim.close()
+        self._opened.close()

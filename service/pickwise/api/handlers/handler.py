@@ -30,7 +30,12 @@ HANDLERS: dict[str, Callable[[Call, Any], Message]] = {}
 
 def rpc(handler: Handler) -> Handler:
     """Makes `select_display` the handler of SelectDisplay, and so on."""
-    HANDLERS[handler.__name__.title().replace("_", "")] = handler
+
+    def handle(call: Call, request: Any) -> Message:
+        with call.engine.minding_deletions():
+            return handler(call, request)
+
+    HANDLERS[handler.__name__.title().replace("_", "")] = handle
     return handler
 
 

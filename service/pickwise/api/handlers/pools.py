@@ -47,8 +47,9 @@ def create_pool(call: Call, request: pb.CreatePoolRequest) -> pb.CreatePoolRespo
 
 
 def _add(call: Call, request: pb.AddItemsRequest | pb.StreamItemsRequest) -> Upload:
-    pool = call.engine.pool(request.pool)
-    return pool.add(batch(request.items, pool.entry.dim), request.replace)
+    with call.engine.minding_deletions():  # here too, so that a stream says what it had stored
+        pool = call.engine.pool(request.pool)
+        return pool.add(batch(request.items, pool.entry.dim), request.replace)
 
 
 @rpc
@@ -64,8 +65,8 @@ def stream_items(call: Call, chunks: Iterable[pb.StreamItemsRequest]) -> pb.Stre
             total += _add(call, chunk)
     except ServiceError as error:
         stored = total.added + total.replaced + total.unchanged
-        refusal = type(error)(f"{error}. The first {stored} items of this upload are stored")
-        refusal.trailers = {"pickwise-stored": str(stored)}
+        refusal = ServiceError(f"{error}. The first {stored} items of this upload are stored")
+        refusal.status, refusal.trailers = error.status, {"pickwise-stored": str(stored)}
         raise refusal from error
     return pb.StreamItemsResponse(upload=asdict(total))  # type: ignore[arg-type]
 
