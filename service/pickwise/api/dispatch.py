@@ -18,8 +18,7 @@ from pickwise.api.permissions import Fence, check_metrics, check_role
 from pickwise.api.readiness import Readiness
 from pickwise.api.tokens import Holder, Tokens
 from pickwise.campaign.engine import Engine
-from pickwise.errors import NotFoundError, ServiceError
-from pickwise.store.journal import LogGoneError
+from pickwise.errors import ServiceError
 from pickwise.threads import Checkpoint, never_cancelled
 
 __all__ = ["SERVICE", "Dispatcher", "Turn"]
@@ -65,15 +64,7 @@ class Turn:
         return response
 
     def _handle(self, request: Any, checkpoint: Checkpoint) -> Message:
-        catalog = self.engine.catalog.journal
-        before = catalog.offset
-        try:
-            return HANDLERS[self.method](Call(self.engine, checkpoint), request)
-        except LogGoneError as error:
-            catalog.refresh()
-            if catalog.offset != before:
-                raise NotFoundError("the pool or campaign was deleted during the call") from error
-            raise
+        return HANDLERS[self.method](Call(self.engine, checkpoint), request)
 
 
 class Dispatcher:

@@ -108,8 +108,18 @@ def open_backup(path: Path) -> Iterator[Backup]:
     with path.open("rb") as file:
         try:
             backup = Backup(ZipFile(file))
-        except (BadZipFile, DecodeError, EOFError, KeyError, OSError, TypeError, ValueError) as error:
-            raise DamagedError(f"{path} is not a Pickwise backup, or is damaged: {error}") from error
+        except (
+            BadZipFile,
+            DecodeError,
+            EOFError,
+            KeyError,
+            OSError,
+            TypeError,
+            ValueError,
+        ) as error:
+            raise DamagedError(
+                f"{path} is not a Pickwise backup, or is damaged: {error}"
+            ) from error
         yield backup
 
 

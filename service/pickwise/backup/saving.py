@@ -72,7 +72,9 @@ class _Saver:
         taken_at = datetime.now(UTC).isoformat(timespec="seconds")
         self._catalog.refresh()
         if not self._catalog.offset:
-            raise NotFoundError("this store has never held a pool: check --data-dir and --redis-url")
+            raise NotFoundError(
+                "this store has never held a pool: check --data-dir and --redis-url"
+            )
         entries = [entry_in(creation) for creation in self._creations.values()]
         labels = {e.uid: self._unless_deleted(e, self._campaign) for e in entries if e.pool}
         items = {e.uid: self._unless_deleted(e, self._pool) for e in entries if not e.pool}
@@ -80,7 +82,9 @@ class _Saver:
         with self._archive.open(CATALOG, "w") as member:
             for uid in kept:
                 write_record(member, self._creations[uid].SerializeToString())
-        pools, campaigns = ([sizes[uid] for uid in kept if uid in sizes] for sizes in (items, labels))
+        pools, campaigns = (
+            [sizes[uid] for uid in kept if uid in sizes] for sizes in (items, labels)
+        )
         contents = Contents(taken_at, len(pools), sum(pools), len(campaigns), sum(campaigns))
         self._archive.writestr(MANIFEST, json.dumps({"version": BACKUP_VERSION} | asdict(contents)))
         return contents

@@ -25,7 +25,7 @@ ARRAYS_VERSION = 1
 _ARRAYS_MAGIC = b"PWARRAYS"
 
 
-def _sync(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -101,13 +101,13 @@ class Folder:
             if not self.data.exists():
                 self.root.mkdir(parents=True, exist_ok=True, mode=0o700)
                 self.data.mkdir(parents=True, exist_ok=True)
-                _sync(self.data.parent)
-                _sync(self.root)
+                sync_folder(self.data.parent)
+                sync_folder(self.root)
             with path.open("xb") as file:
                 file.writelines(parts)
                 file.flush()
                 os.fsync(file.fileno())
-            _sync(self.data)
+            sync_folder(self.data)
         except OSError as error:
             with contextlib.suppress(OSError):
                 path.unlink()

@@ -8,8 +8,7 @@ from google.protobuf.message import Message
 
 from pickwise.batching import Batcher
 from pickwise.instruments import STORE_SECONDS
-from pickwise.store.base import LogGoneError as LogGoneError
-from pickwise.store.base import Published, Store
+from pickwise.store.base import LogGoneError, Published, Store
 
 Event = TypeVar("Event", bound=Message)
 

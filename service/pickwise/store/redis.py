@@ -2,8 +2,9 @@
 
 import struct
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 import redis
 from redis.backoff import NoBackoff
@@ -60,26 +61,31 @@ def _key(kind: str, name: str) -> str:
     return f"pickwise:{kind}:{name}"
 
 
-class RedisStore:
-    def __init__(self, url: str, *, managed: bool = False) -> None:
-        self._managed = managed
-        self._seen: dict[str, tuple[int, bytes]] = {}
-        try:
-            self._redis: Any = redis.Redis.from_url(
+def _client(url: str) -> Any:
+    with suppress(ValueError, TypeError):  # their messages may quote the password
+        # An "@" further on means that part of the password was taken for the address.
+        if url.count("@") == urlsplit(url).netloc.count("@"):
+            client = redis.Redis.from_url(
                 url,
                 # Repeating an append whose reply was lost would report a false conflict.
                 retry=Retry(NoBackoff(), 0),
                 socket_connect_timeout=3,
                 socket_timeout=10,
-                socket_keepalive=True,
                 max_connections=10_000,  # one for each call in flight; the default is 100
             )
-            self._redis.connection_pool.make_connection()  # refuses unknown options in the URL
-        except (ValueError, TypeError):  # the message may quote the password
-            raise InvalidError(
-                "the Redis URL must look like redis://[:PASSWORD@]HOST:PORT/DB, or rediss:// for"
-                " TLS, with special characters in the password percent-encoded"
-            ) from None
+            client.connection_pool.make_connection()  # fails on an unknown option in the URL
+            return client
+    raise InvalidError(
+        "the Redis URL must look like redis://[:PASSWORD@]HOST:PORT/DB, or rediss:// for TLS, with"
+        " special characters in the password percent-encoded"
+    )
+
+
+class RedisStore:
+    def __init__(self, url: str, *, managed: bool = False) -> None:
+        self._managed = managed
+        self._seen: dict[str, tuple[int, bytes]] = {}
+        self._redis = _client(url)
         try:
             with self._translated():
                 self._redis.ping()

@@ -20,7 +20,7 @@ def _prior(message: pb.Prior) -> Prior:
     return Prior(**{"start": 0.0} | _given(message))
 
 
-def _strategy(message: pb.Strategy) -> Strategy:
+def strategy_from(message: pb.Strategy) -> Strategy:
     fields = _given(message)
     fields["terms"] = tuple(
         TermChoice(
@@ -42,7 +42,7 @@ def _settings(message: pb.Settings) -> Settings:
     if fields.pop("custom_strategy", None) is not None:
         if message.strategy:
             raise InvalidError("give strategy or custom_strategy, not both")
-        fields["strategy"] = _strategy(message.custom_strategy)
+        fields["strategy"] = strategy_from(message.custom_strategy)
     return Settings(**fields)
 
 

@@ -1,10 +1,19 @@
+import copy
 from collections.abc import Iterable
 from dataclasses import asdict
 
 import numpy as np
 
 from pickwise import limits
-from pickwise.api.handlers.handler import Call, batch, ids_or_vectors, packed, request_key, rpc
+from pickwise.api.handlers.handler import (
+    Call,
+    batch,
+    ids_or_vectors,
+    packed,
+    page,
+    request_key,
+    rpc,
+)
 from pickwise.arrays import Floats
 from pickwise.campaign.engine import PoolSummary
 from pickwise.errors import InvalidError, ServiceError
@@ -65,8 +74,9 @@ def stream_items(call: Call, chunks: Iterable[pb.StreamItemsRequest]) -> pb.Stre
             total += _add(call, chunk)
     except ServiceError as error:
         stored = total.added + total.replaced + total.unchanged
-        refusal = ServiceError(f"{error}. The first {stored} items of this upload are stored")
-        refusal.status, refusal.trailers = error.status, {"pickwise-stored": str(stored)}
+        refusal = copy.copy(error)  # calls that shared a commit share its error
+        refusal.args = (f"{error}. The first {stored} items of this upload are stored",)
+        refusal.trailers = {**error.trailers, "pickwise-stored": str(stored)}
         raise refusal from error
     return pb.StreamItemsResponse(upload=asdict(total))  # type: ignore[arg-type]
 
@@ -95,6 +105,20 @@ def get_items(call: Call, request: pb.GetItemsRequest) -> pb.GetItemsResponse:
             )
         (column.texts if is_text(values) else column.numbers).extend(values.tolist())
     return pb.GetItemsResponse(items=items)
+
+
+@rpc
+def list_items(call: Call, request: pb.ListItemsRequest) -> pb.ListItemsResponse:
+    pool = call.engine.pool(request.pool)
+    start, count = page(request.page_size, request.page_token, 1000)
+    with pool.journal.lock:
+        rows = start + np.flatnonzero(pool.state.alive.values[start:])
+    ids = pool.ids(rows[:count])
+    sizes = np.cumsum([len(item) + 4 for item in ids])
+    # gRPC clients take 4 MiB unless told otherwise.
+    ids = ids[: np.searchsorted(sizes, limits.MESSAGE_BYTES.most // 64)]
+    following = str(rows[len(ids)]) if len(ids) < len(rows) else ""
+    return pb.ListItemsResponse(ids=ids, next_page_token=following)
 
 
 @rpc
