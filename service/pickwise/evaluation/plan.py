@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pickwise import limits
 from pickwise.errors import InvalidError, listed
 
-CLASSIFIERS = ("service", "logistic")
+CLASSIFIERS = {"service": "the service's classifier", "logistic": "a fixed logistic regression"}
 
 
 @dataclass(frozen=True)

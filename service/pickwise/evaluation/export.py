@@ -1,0 +1,60 @@
+"""A comparison as JSON. docs/simulation.md describes the fields."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from pickwise.evaluation import summary
+from pickwise.evaluation.results import Comparison, Estimate, Run
+from pickwise.evaluation.scores import FALSE_POSITIVE_RATES, SCORES
+
+FORMAT_VERSION = 1
+
+
+def as_json(comparison: Comparison, ids: Sequence[str] | None = None) -> str:
+    """Picks are written as their `ids`, or else as row numbers."""
+    supervised = SCORES if comparison.fully_supervised else ()
+    document = {
+        "version": FORMAT_VERSION,
+        "plan": asdict(comparison.plan),
+        "classes": comparison.classes,
+        "pool_size": comparison.pool_size,
+        "test_size": comparison.test_size,
+        "labels": comparison.labels.tolist(),
+        "false_positive_rates": FALSE_POSITIVE_RATES.round(6).tolist(),
+        "baseline": comparison.baseline,
+        "warnings": summary.warnings(comparison),
+        "full_supervision": {score: comparison.full_supervision(score) for score in supervised},
+        "strategies": {name: _strategy(comparison, name, ids) for name in comparison.runs},
+    }
+    return json.dumps(document, default=_estimate, allow_nan=False)
+
+
+def _estimate(estimate: Estimate) -> dict[str, Any]:
+    parts = {"mean": estimate.mean, "error": estimate.error, "margin": estimate.margin}
+    return {name: None if np.isnan(part).any() else part.tolist() for name, part in parts.items()}
+
+
+def _strategy(comparison: Comparison, name: str, ids: Sequence[str] | None) -> dict[str, Any]:
+    confusion: dict[str, dict[str, int]] = {}
+    for (true, predicted), count in sorted(comparison.confusions(name).items()):
+        confusion.setdefault(comparison.classes[true], {})[comparison.classes[predicted]] = count
+    return {
+        "definition": asdict(comparison.strategies[name]),
+        "scores": summary.headline(comparison, name),
+        "gain": summary.gain(comparison, name),
+        "curves": {score: comparison.curve(name, score) for score in SCORES},
+        "weights": comparison.weights(name),
+        "roc": comparison.roc(name),
+        "confusion": confusion,
+        "runs": [_run(run, ids) for run in comparison.runs[name]],
+    }
+
+
+def _run(run: Run, ids: Sequence[str] | None) -> dict[str, Any]:
+    fields = "seed", "fold", "curves", "weights", "factors", "abstained", "failed"
+    picks = [[row if ids is None else ids[row] for row in rows.tolist()] for rows in run.picks]
+    return {field: getattr(run, field) for field in fields} | {"picks": picks}
