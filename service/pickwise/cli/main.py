@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from pickwise.cli.output import visible
 from pickwise.errors import ServiceError
 from pickwise_client import PickwiseError
 
@@ -16,6 +17,12 @@ COMMANDS = {
         "Label handwritten digits through a real server, beside random selection.",
     ),
     "embed": ("embed:embed", "Turn a folder of images or a table of texts into vectors."),
+    "import": ("importing:import_items", "Add a file's items to a pool."),
+    "pool": ("pools:pool", "List, show and delete pools."),
+    "campaign": ("campaigns:campaign", "Create, inspect, change and delete campaigns."),
+    "display": ("display:display", "Get the next items to label."),
+    "label": ("label:label", "Submit the labels in a file."),
+    "export": ("export:export", "Write a campaign's labels or predictions to a file."),
     "label-studio": ("label_studio:label_studio", "Keep a Label Studio project's queue filled."),
     "terms": ("terms:terms", "List the installed terms."),
     "simulate": ("simulate:simulate", "Compare strategies on a labelled file."),
@@ -42,7 +49,8 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except (ServiceError, PickwiseError) as error:
-            raise click.ClickException(str(error)) from error
+            message = "\n".join(map(visible, str(error).split("\n")))
+            raise click.ClickException(message) from error
 
 
 @click.group(cls=_Commands)

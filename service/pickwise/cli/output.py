@@ -56,11 +56,11 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 def print_facts(facts: Mapping[str, object]) -> None:
-    """Leaves out those that are None."""
-    width = max(map(len, facts))
-    for name, value in facts.items():
-        if value is not None:
-            say(f"{name:{width}}  {value}")
+    """Leaves out those that are None or empty."""
+    known = {name: value for name, value in facts.items() if value not in (None, "")}
+    width = max(map(len, known))
+    for name, value in known.items():
+        say(f"{name:{width}}  {value}")
 
 
 class Report(Protocol):

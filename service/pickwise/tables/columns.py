@@ -34,3 +34,9 @@ class Columns:
         """Names by which a header can be told from a title."""
         given = filter(None, (self.id, self.label, self.text, *self.vector))
         return {*ID_NAMES, *VECTOR_NAMES, *LABEL_NAMES, *TEXT_NAMES, *map(column_name, given)}
+
+    @property
+    def claimed(self) -> set[str]:
+        """Names that have lost their usual meaning, since the user gave them another."""
+        given = (*self.vector, *self.attributes, *self.text_attributes, *self.ignored)
+        return set(map(column_name, given))

@@ -28,6 +28,7 @@ class Items:
     labels: list[str] | None = None  # "" for an item that has none
     attributes: dict[str, NDArray[Any]] = field(default_factory=dict)  # objects, or float64
     geometry: str | None = None  # None if the file does not tell
+    progress: float = 1.0  # the share of the file that ends with these
 
 
 class ItemReader:
@@ -35,7 +36,6 @@ class ItemReader:
 
     def __init__(self, path: Path, columns: Columns = _USUAL) -> None:
         self.path, self._columns = path, columns
-        self.progress = 0.0
         self.id_column: str | None = None
         self.label_column: str | None = None
         self.vector = VectorColumns([], spread=False)
@@ -45,6 +45,17 @@ class ItemReader:
 
     def __iter__(self) -> Iterator[Items]:
         return map(self.items_of, read_table(self.path, self._columns))
+
+    @property
+    def roles(self) -> dict[str, Any]:
+        """The part that each column plays."""
+        return {
+            "id": self.id_column,
+            "vector": self.vector.names,
+            "label": self.label_column,
+            "attributes": {n: "text" if k is str else "number" for n, k in self.attributes.items()},
+            "left_out": self.left_out,
+        }
 
     def items_of(self, rows: Rows) -> Items:
         self.label_column = rows.label_column()
@@ -63,8 +74,9 @@ class ItemReader:
                 f"{self.path}: geometry must be 'embedding' or 'features', not {geometry!r}"
             )
         labels = None if self.label_column is None else rows.texts(self.label_column)
-        self.progress = rows.progress
-        return Items(ids, self._vectors(rows), labels, self._attributes(rows), geometry)
+        return Items(
+            ids, self._vectors(rows), labels, self._attributes(rows), geometry, rows.progress
+        )
 
     def _vectors(self, rows: Rows) -> NDArray[np.float32]:
         names = self.vector.names

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pickwise import limits
-from pickwise.tables.columns import INDEX, VECTOR_NAMES, column_name
+from pickwise.tables.columns import INDEX, LABEL_NAMES, VECTOR_NAMES, column_name
 from pickwise.tables.rows import Cells, Rows, is_list, is_number, is_plain, is_text, number_texts
 
 _NUMBER_ATTRIBUTES = ("x", "y", "cost")
@@ -48,7 +48,9 @@ def _holds_numbers(cells: Cells) -> bool:
 
 
 def free_columns(rows: Rows, *taken: str | None) -> list[str]:
+    """A second column of labels is not free either: it would give the answers away."""
     left_out = {INDEX, *taken, *map(column_name, rows.columns.ignored)}
+    left_out |= {*LABEL_NAMES} - rows.columns.claimed
     return [name for name in rows.cells if name not in left_out]
 
 
@@ -84,8 +86,7 @@ def _matching(rows: Rows, free: list[str]) -> list[str]:
 
 
 def _measurements(rows: Rows, free: list[str]) -> list[str]:
-    given = map(column_name, (*rows.columns.attributes, *rows.columns.text_attributes))
-    claimed = {*given, *_TEXT_ATTRIBUTES, "cost"}
+    claimed = {*rows.columns.claimed, *_TEXT_ATTRIBUTES, "cost"}
     names = [name for name in free if name not in claimed and _holds_numbers(rows.cells[name])]
     if {"x", "y"} < {*names} and "z" not in names:
         names = [name for name in names if name not in ("x", "y")]

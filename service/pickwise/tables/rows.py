@@ -98,8 +98,7 @@ class Rows:
     def find(self, given: str | None, usual: Iterable[str]) -> str | None:
         if given is not None:
             return self.named(given)
-        claimed = {*map(column_name, (*self.columns.attributes, *self.columns.text_attributes))}
-        claimed |= {*map(column_name, self.columns.ignored)}
+        claimed = self.columns.claimed
         return next((name for name in usual if name in self.cells and name not in claimed), None)
 
     def id_column(self) -> str | None:

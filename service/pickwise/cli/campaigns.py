@@ -1,0 +1,247 @@
+import csv
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pickwise.cli.columns import options_for
+from pickwise.cli.options import Command
+from pickwise.cli.output import (
+    as_dict,
+    counted,
+    json_option,
+    print_facts,
+    print_json,
+    print_table,
+    say,
+)
+from pickwise.cli.parameters import yes_option
+from pickwise.cli.remote import remote
+from pickwise.errors import listed
+from pickwise.tables import Columns
+from pickwise.tables.answers import read_classes
+from pickwise_client import Client
+from pickwise_client.v1 import campaigns_pb2 as pb
+
+_COUNT = click.IntRange(0, 2**32 - 1)
+_COST = click.FloatRange(0)
+
+
+def _classes(ctx: click.Context, param: click.Parameter, text: str | None) -> list[str] | None:
+    if text is None:
+        return None
+    records = csv.reader(text.splitlines(), skipinitialspace=True)
+    return list(dict.fromkeys(name.strip() for names in records for name in names if name.strip()))
+
+
+def _pins(ctx: click.Context, param: click.Parameter, pins: tuple[str, ...]) -> dict[str, float]:
+    try:
+        return {term: float(weight) for term, weight in (pin.split("=") for pin in pins)}
+    except ValueError as error:
+        raise click.BadParameter("must be TERM=WEIGHT, such as margin=2") from error
+
+
+def _changeable(command: Command) -> Command:
+    """The settings that can be given both at the start and later."""
+    options = (
+        click.option(
+            "--classes",
+            callback=_classes,
+            metavar="A,B,...",
+            help="Refuse any other label. A name with a comma goes in double quotes.",
+        ),
+        click.option("--budget", type=_COUNT, help="The most labels; 0 for no limit."),
+        click.option("--cost-budget", type=_COST, help="The most cost; 0 for no limit."),
+        click.option(
+            "--pin",
+            "pinned_weights",
+            multiple=True,
+            callback=_pins,
+            metavar="TERM=WEIGHT",
+            help="Hold a weight at this value.",
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _strategy(found: pb.Campaign) -> str:
+    return "custom" if found.settings.HasField("custom_strategy") else found.settings.strategy
+
+
+def _out_of(used: str, limit: float) -> str:
+    return f"{used} of {limit:,.10g}" if limit else used
+
+
+def _weights(weights: Mapping[str, float]) -> str:
+    return ", ".join(f"{term} {weight:.3g}" for term, weight in sorted(weights.items()))
+
+
+def _print_campaign(found: pb.Campaign, as_json: bool) -> None:
+    settings = found.settings
+    if as_json:
+        print_json(as_dict(found))
+        return
+    print_facts(
+        {
+            "campaign": found.name,
+            "pool": found.pool,
+            "strategy": f"{_strategy(found) or 'auto'}, seed {settings.seed}",
+            "labels": _out_of(f"{found.labels:,}", settings.budget),
+            "labelled items": f"{found.labelled_items:,}",
+            "leased": f"{found.leased:,}",
+            "displays": f"{found.displays:,}",
+            "cost": _out_of(f"{found.spent:,.10g}", settings.cost_budget),
+            "weights": _weights(found.weights),
+            "pinned": _weights(settings.pinned_weights),
+        }
+    )
+    if counts := dict.fromkeys(settings.classes, 0) | dict(found.class_counts):
+        say("")
+        print_table(("class", "labels"), sorted(counts.items(), key=lambda c: (-c[1], c[0])))
+
+
+@click.group()
+def campaign() -> None:
+    """Create, inspect, change and delete campaigns."""
+
+
+@campaign.command()
+@click.argument("name")
+@click.option("--pool", required=True, metavar="NAME", help="The items to choose from.")
+@click.option("--strategy", default="auto", show_default=True, help="How items are chosen.")
+@click.option("--seed", type=click.IntRange(0, 2**64 - 1), help="For random choices.  [default: 0]")
+@_changeable
+@click.option(
+    "--classes-from",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Take the classes from this table's labels. The labels themselves are not sent.",
+)
+@options_for("label", "encoding", "exact_labels")
+@click.option("--labels-per-item", type=click.IntRange(1), help="Annotators for each item.")
+@click.option("--display-cost", type=_COST, help="The cost of each display.")
+@click.option("--item-cost", type=_COST, help="Of an item without a cost.  [default: 1]")
+@click.option(
+    "--audit-share",
+    type=click.FloatRange(0, 1),
+    help="The share of each display drawn at random, for an unbiased accuracy.",
+)
+@json_option
+@remote
+def create(
+    client: Client,
+    name: str,
+    classes_from: Path | None,
+    columns: Columns,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Start a campaign on a pool."""
+    if classes_from is not None:
+        if not (found := read_classes(classes_from, columns)):
+            raise click.BadParameter("its column of labels is empty", param_hint="--classes-from")
+        settings["classes"] = list(dict.fromkeys([*(settings["classes"] or ()), *found]))
+    given = {setting: value for setting, value in settings.items() if value is not None}
+    created = client.create_campaign(name, **given)
+    if as_json:
+        print_json(as_dict(created))
+    else:
+        classes = listed(created.settings.classes, 12) or "whichever the labels bring"
+        say(f"Created campaign {name!r} on pool {created.pool!r}. Classes: {classes}")
+
+
+@campaign.command("list")
+@json_option
+@remote
+def list_campaigns(client: Client, as_json: bool) -> None:
+    """List the campaigns."""
+    campaigns = client.list_campaigns()
+    if as_json:
+        print_json(list(map(as_dict, campaigns)))
+    elif campaigns:
+        print_table(
+            ("campaign", "pool", "strategy", "labels", "leased", "displays"),
+            ((c.name, c.pool, _strategy(c), c.labels, c.leased, c.displays) for c in campaigns),
+        )
+    else:
+        say("There are no campaigns. `pickwise campaign create` starts one.")
+
+
+@campaign.command()
+@click.argument("name")
+@json_option
+@remote
+def show(client: Client, name: str, as_json: bool) -> None:
+    """Show a campaign's progress, weights and classes."""
+    _print_campaign(client.get_campaign(name), as_json)
+
+
+@campaign.command()
+@click.argument("name")
+@_changeable
+@click.option("--unpin", is_flag=True, help="Let every weight be learned again.")
+@json_option
+@remote
+def update(client: Client, name: str, unpin: bool, as_json: bool, **settings: Any) -> None:
+    """Change a campaign's budgets, classes or pins. Classes and pins replace the old ones."""
+    if not settings["pinned_weights"] and not unpin:
+        settings["pinned_weights"] = None
+    if all(value is None for value in settings.values()):
+        raise click.UsageError("give --classes, --budget, --cost-budget, --pin or --unpin")
+    _print_campaign(client.update_campaign(name, **settings), as_json)
+
+
+def _percent(share: float | None) -> str | None:
+    return None if share is None else f"{share:.1%}"
+
+
+@campaign.command()
+@click.argument("name")
+@json_option
+@remote
+def diagnose(client: Client, name: str, as_json: bool) -> None:
+    """Say how learning is going, and whether to stop."""
+    found = client.diagnose(name)
+    if as_json:
+        print_json(asdict(found))
+        return
+    accuracy = "not known yet"
+    if (known := found.accuracy) is not None:
+        basis = "that were picked for being hard" if known.biased else "drawn at random"
+        accuracy = (
+            f"{known.estimate:.1%} (95% interval {known.low:.1%} to {known.high:.1%}),"
+            f" on {counted(known.sample_size, 'label')} {basis}"
+        )
+    print_facts(
+        {
+            "accuracy": accuracy,
+            "latest labels foreseen": _percent(found.agreement),
+            "predictions changed lately": _percent(found.prediction_change),
+            "chance of an unseen class": _percent(found.unseen_class_chance),
+            "missing classes": listed(found.missing_classes),
+            "scarce classes": listed(found.scarce_classes),
+            "dominant classes": listed(found.dominant_classes),
+            "confused": ", ".join(f"{pair.first!r}/{pair.second!r}" for pair in found.confused),
+            "labels worth checking": listed(found.training_errors, 10),
+            "stop": "yes" if found.should_stop else "not yet",
+        }
+    )
+    for advice in found.advice:
+        say(f"- {advice}")
+
+
+@campaign.command()
+@click.argument("name")
+@yes_option
+@json_option
+@remote
+def delete(client: Client, name: str, yes: bool, as_json: bool) -> None:
+    """Delete a campaign with all its labels. Its pool stays."""
+    if not yes:
+        labels = counted(client.get_campaign(name).labels, "label")
+        click.confirm(f"Delete campaign {name!r} and its {labels}?", abort=True, err=True)
+    client.delete_campaign(name)
+    print_json({"deleted": name}) if as_json else say(f"Deleted campaign {name!r}.")

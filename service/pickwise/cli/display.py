@@ -1,0 +1,135 @@
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pickwise.cli.output import counted, json_option, print_json, print_table, say
+from pickwise.cli.parameters import out_option
+from pickwise.cli.remote import remote
+from pickwise.errors import InvalidError
+from pickwise.tables.columns import column_name
+from pickwise.tables.writing import WRITERS, write_table
+from pickwise_client import Between, Client, Display
+
+Attributes = Mapping[str, Sequence[str | float | None]]
+_ANSWER_COLUMNS = ("id", "label", "annotator", "outcome")
+_SHOWN_LENGTH = 160
+_SHORT = {
+    "pool_exhausted": "No other item is open",
+    "items_leased": "The other items are out under leases",
+    "budget_exhausted": "The budget is used up, counting what is leased",
+    "cost_limit": "No other item fits within --max-cost",
+}
+
+
+def _conditions(
+    where: Sequence[str], between: Sequence[tuple[str, float, float]]
+) -> dict[str, list[str] | Between]:
+    texts: dict[str, list[str]] = {}
+    for condition in where:
+        name, equals, value = condition.partition("=")
+        if not equals:
+            raise click.BadParameter("must be ATTRIBUTE=TEXT", param_hint="--where")
+        texts.setdefault(name, []).append(value)
+    return {**texts, **{name: Between(low, high) for name, low, high in between}}
+
+
+@click.command()
+@click.argument("campaign")
+@click.option(
+    "--size", type=click.IntRange(1), help="How many items.  [default: 20, or what --max-cost buys]"
+)
+@click.option("--annotator", metavar="NAME", help="Who will label them.")
+@click.option(
+    "--lease-seconds",
+    type=click.FloatRange(0, min_open=True),
+    help="How long they are held back from others.  [default: 3600]",
+)
+@click.option("--where", multiple=True, metavar="ATTRIBUTE=TEXT", help="Only such items.")
+@click.option(
+    "--between",
+    multiple=True,
+    type=(str, float, float),
+    metavar="ATTRIBUTE LOW HIGH",
+    help="Only items with a number in this range.",
+)
+@click.option("--max-cost", type=click.FloatRange(0, min_open=True), help="Fill up to this cost.")
+@click.option("--wanted-class", metavar="CLASS", help="The items likeliest to be of this class.")
+@click.option("--like", "like_ids", multiple=True, metavar="ID", help="The items nearest to this.")
+@click.option("--request-id", help="A repeated call with the same id gives the same display.")
+@out_option(WRITERS, help="Write a table with an empty column `label`, for `pickwise label`.")
+@click.option("--overwrite", is_flag=True, help="Let --out replace a file.")
+@json_option
+@remote
+def display(
+    client: Client,
+    campaign: str,
+    size: int | None,
+    where: tuple[str, ...],
+    between: tuple[tuple[str, float, float], ...],
+    out: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    **request: Any,
+) -> None:
+    """Get the next items to label in CAMPAIGN, under a lease."""
+    if out is not None and out.exists() and not overwrite:
+        raise InvalidError(
+            f"{out} exists, and may hold labels that were never submitted."
+            " Choose another name, or give --overwrite"
+        )
+    size = size or (0 if request["max_cost"] else 20)
+    pool = client.get_campaign(campaign).pool
+    found = client.select_display(campaign, size, where=_conditions(where, between), **request)
+    attributes = client.get_items(pool, found.ids).attributes if found.ids else {}
+    if out is not None and found.ids:
+        _write_sheet(out, found.ids, attributes, request["annotator"])
+    if as_json:
+        contributions = {term: values.tolist() for term, values in found.contributions.items()}
+        expiry = found.expires_at and found.expires_at.isoformat()
+        extra = {"contributions": contributions, "expires_at": expiry, "attributes": attributes}
+        print_json(asdict(found) | extra)
+        return
+    if out is None and found.ids:
+        shown = (list(map(_shortened, values)) for values in attributes.values())
+        print_table(("id", *attributes), zip(found.ids, *shown, strict=True))
+    _print_summary(found, out)
+
+
+def _shortened(value: str | float | None) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else f"{value:.15g}"
+    return value if len(value) <= _SHOWN_LENGTH else value[: _SHOWN_LENGTH - 3] + "..."
+
+
+def _write_sheet(out: Path, ids: list[str], attributes: Attributes, annotator: str | None) -> None:
+    """Leaves out attributes that `pickwise label` would take for answers."""
+    table: dict[str, Sequence[str | float | None]] = {"id": ids, "label": [None] * len(ids)}
+    if annotator:
+        table["annotator"] = [annotator] * len(ids)
+    table |= {
+        n: values for n, values in attributes.items() if column_name(n) not in _ANSWER_COLUMNS
+    }
+    header = {
+        name: float if any(isinstance(value, float) for value in values) else str
+        for name, values in table.items()
+    }
+    write_table(out, header, [list(zip(*table.values(), strict=True))])
+
+
+def _print_summary(found: Display, out: Path | None) -> None:
+    """On standard error, so that the table can be piped."""
+    summary = "The display is empty."
+    if found.expires_at is not None:
+        summary = (
+            f"Display {found.number}: {counted(len(found.ids), 'item')}"
+            f"{f' in {out}' if out else ''},"
+            f" leased until {found.expires_at.astimezone():%Y-%m-%d %H:%M %Z}."
+        )
+    if found.short_reason:
+        summary += f" {_SHORT.get(found.short_reason, found.short_reason)}."
+    say(summary, err=True)
+    for term, reason in found.failed.items():
+        say(f"Warning: term {term} was left out: {reason}", err=True)

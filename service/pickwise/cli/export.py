@@ -1,0 +1,95 @@
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pickwise.cli.output import counted, json_option, print_json, say
+from pickwise.cli.parameters import out_option
+from pickwise.cli.remote import remote
+from pickwise.tables.writing import WRITERS, Header, Pages, write_table
+from pickwise_client import Client
+from pickwise_client.v1.labels_pb2 import LabelledItem
+
+_PAGE = 50_000
+_DIGITS = 6  # the server's numbers are float32
+_out = out_option(WRITERS, required=True, help=f"Ending in {', '.join(WRITERS)}.")
+
+
+def _write(out: Path, header: Header, pages: Pages, noun: str, as_json: bool) -> None:
+    count = write_table(out, header, pages)
+    if as_json:
+        print_json({"file": str(out), "rows": count})
+    else:
+        say(f"Wrote {counted(count, noun)} to {out}.")
+
+
+def _consensus(items: Iterable[LabelledItem]) -> Iterator[tuple[Any, ...]]:
+    for item in items:
+        if item.HasField("label"):
+            yield item.id, item.label.class_name, round(item.agreement, _DIGITS)
+
+
+def _votes(items: Iterable[LabelledItem]) -> Iterator[tuple[Any, ...]]:
+    for item in items:
+        for vote in item.votes:
+            outcome = vote.answer.WhichOneof("outcome")
+            said = (vote.answer.label.class_name, None) if outcome == "label" else (None, outcome)
+            yield item.id, vote.annotator or None, *said
+
+
+@click.group()
+def export() -> None:
+    """Write a campaign's labels or predictions to a file."""
+
+
+@export.command()
+@click.argument("campaign")
+@_out
+@click.option(
+    "--votes", is_flag=True, help="Every annotator's answers, skips and rejects among them."
+)
+@json_option
+@remote
+def labels(client: Client, campaign: str, out: Path, votes: bool, as_json: bool) -> None:
+    """Write each labelled item's consensus label, in a form that `pickwise label` reads."""
+    items = client.labelled_items(campaign)
+    header: Header = {"id": str, "label": str, "agreement": float}
+    if votes:
+        header = dict.fromkeys(("id", "annotator", "label", "outcome"), str)
+    rows = _votes(items) if votes else _consensus(items)
+    pages = iter(lambda: list(islice(rows, _PAGE)), [])
+    _write(out, header, pages, "answer" if votes else "label", as_json)
+
+
+@export.command()
+@click.argument("campaign")
+@_out
+@click.option("--unlabelled-only", is_flag=True, help="Leave out the items that have a label.")
+@click.option(
+    "--min-confidence", default=0.0, type=click.FloatRange(0, 1), help="Leave out the less sure."
+)
+@click.option(
+    "--by-frequency",
+    is_flag=True,
+    help="Favour the common classes, for fewer errors in all but more on the rare ones.",
+)
+@json_option
+@remote
+def predictions(client: Client, campaign: str, out: Path, as_json: bool, **choice: Any) -> None:
+    """Write the predicted class of each item in the pool."""
+    pages = (
+        list(
+            zip(
+                page.ids,
+                page.labels,
+                (round(confidence, _DIGITS) for confidence in page.confidences),
+                page.rejected,
+                strict=True,
+            )
+        )
+        for page in client.prediction_pages(campaign, **choice)
+    )
+    header = {"id": str, "label": str, "confidence": float, "rejected": bool}
+    _write(out, header, pages, "prediction", as_json)

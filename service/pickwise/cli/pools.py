@@ -1,0 +1,62 @@
+from typing import Any
+
+import click
+
+from pickwise.cli.output import counted, json_option, print_facts, print_json, print_table, say
+from pickwise.cli.parameters import yes_option
+from pickwise.cli.remote import remote
+from pickwise_client import Client
+from pickwise_client.v1 import pools_pb2 as pb
+
+
+def pool_facts(pool: pb.Pool) -> dict[str, Any]:
+    geometry = pb.Geometry.Name(pool.geometry).removeprefix("GEOMETRY_").lower()
+    return {"name": pool.name, "size": pool.size, "dim": pool.dim, "geometry": geometry}
+
+
+@click.group()
+def pool() -> None:
+    """List, show and delete pools. `pickwise import` creates them."""
+
+
+@pool.command("list")
+@json_option
+@remote
+def list_pools(client: Client, as_json: bool) -> None:
+    """List the pools."""
+    pools = list(map(pool_facts, client.list_pools()))
+    if as_json:
+        print_json(pools)
+    elif pools:
+        rows = ((p["name"], f"{p['size']:,}", p["dim"], p["geometry"]) for p in pools)
+        print_table(("pool", "items", "dim", "geometry"), rows)
+    else:
+        say("There are no pools. `pickwise import` creates one.")
+
+
+@pool.command()
+@click.argument("name")
+@json_option
+@remote
+def show(client: Client, name: str, as_json: bool) -> None:
+    """Show a pool, and the campaigns on it."""
+    facts = pool_facts(client.get_pool(name))
+    campaigns = [found.name for found in client.list_campaigns() if found.pool == name]
+    if as_json:
+        print_json(facts | {"campaigns": campaigns})
+    else:
+        print_facts(facts | {"size": f"{facts['size']:,}", "campaigns": ", ".join(campaigns)})
+
+
+@pool.command()
+@click.argument("name")
+@yes_option
+@json_option
+@remote
+def delete(client: Client, name: str, yes: bool, as_json: bool) -> None:
+    """Delete a pool that no campaign uses."""
+    if not yes:
+        items = counted(client.get_pool(name).size, "item")
+        click.confirm(f"Delete pool {name!r} and its {items}?", abort=True, err=True)
+    client.delete_pool(name)
+    print_json({"deleted": name}) if as_json else say(f"Deleted pool {name!r}.")
