@@ -11,6 +11,7 @@ from starlette.routing import Route
 
 from pickwise.api.dispatch import Dispatcher
 from pickwise.api.methods import SERVICE
+from pickwise.api.page.pages import Pages
 from pickwise.api.web.calls import Calls, on_thread, token_of
 from pickwise.api.web.connections import MOST_CONNECTIONS
 from pickwise.api.web.origins import SameOriginOnly
@@ -25,12 +26,15 @@ class Application:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher, self._threads = dispatcher, thread_pool("http", MOST_CONNECTIONS)
         calls = Calls(dispatcher, self._threads)
+        self._pages = Pages(dispatcher)
         app = Starlette(
             routes=[
                 Route(_CALLS + "/{method}", calls.answer, methods=["POST"]),
                 Route("/healthz", _health),
                 self._get("/readyz", self._readiness),
                 self._get("/metrics", self._metrics),
+                self._get("/", self._pages.index),
+                self._get("/campaign", self._pages.campaign),
             ],
             exception_handlers={ServiceError: _refuse, HTTPException: _refuse},
         )
@@ -38,6 +42,7 @@ class Application:
         self.asgi = SameOriginOnly(app, any_host=dispatcher.tokens.required)
 
     def close(self) -> None:
+        self._pages.close()
         self._threads.shutdown(wait=False)  # a term that hangs must not hold up the exit
 
     def _get(self, path: str, reply: Callable[[Request], Response]) -> Route:

@@ -1,0 +1,130 @@
+"""Gathers what the index and the campaign page show, and answers with them."""
+
+import base64
+import hashlib
+import threading
+from collections.abc import Callable
+from concurrent.futures import wait
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+from markupsafe import Markup
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+
+from pickwise.api.dispatch import Dispatcher
+from pickwise.api.page import figures
+from pickwise.api.page.background import Background
+from pickwise.api.page.picks import Picks, explain_picks
+from pickwise.api.page.pool_map import PoolMap, map_pool
+from pickwise.api.web.calls import token_of
+from pickwise.api.web.refusals import status_of
+from pickwise.errors import CancelledError, ServiceError
+from pickwise.evaluation.page import STYLE, render
+from pickwise.pool.cache import CACHE
+from pickwise.threads import thread_pool
+from pickwise_client.v1.campaigns_pb2 import GetCampaignRequest, ListCampaignsRequest
+from pickwise_client.v1.diagnosis_pb2 import DiagnoseRequest, Diagnosis
+from pickwise_client.v1.pools_pb2 import GetPoolRequest, ListPoolsRequest
+
+PATIENCE_SECONDS = 0.2  # for the slow parts; what takes longer follows by itself
+DIAGNOSIS_REST = 9  # so it runs for a tenth of the time at most
+_SCRIPT = files("pickwise.api.page").joinpath("templates/refresh.js").read_text("utf-8")
+
+
+def _source(inline: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
+
+
+_POLICY = (
+    f"default-src 'none'; style-src {_source(STYLE)}; script-src {_source(_SCRIPT)}; img-src data:;"
+    " connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+
+
+@dataclass(frozen=True)
+class _SlowParts:
+    picks: Background[Picks]
+    map: Background[PoolMap | None]
+    diagnosis: Background[tuple[int, Diagnosis]]  # with the number of labels that it saw
+    nbytes: int = 1 << 20
+
+
+class Pages:
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher, self._closed = dispatcher, threading.Event()
+        self._threads = [thread_pool(f"page-{part}", 2) for part in ("picks", "map", "diagnosis")]
+
+    def close(self) -> None:
+        self._closed.set()
+        for threads in self._threads:
+            threads.shutdown(cancel_futures=True)
+
+    def index(self, request: Request) -> Response:
+        def gather(token: str) -> dict[str, Any]:
+            campaigns = self._call("ListCampaigns", ListCampaignsRequest(), token).campaigns
+            pools = self._call("ListPools", ListPoolsRequest(), token).pools
+            return {"campaigns": campaigns, "pools": {pool.name: pool for pool in pools}}
+
+        return _page("index.html", request, gather)
+
+    def campaign(self, request: Request) -> Response:
+        """The name is in the query, since no path could hold a name such as `..`."""
+        name = request.query_params.get("name", "")
+        return _page("campaign.html", request, lambda token: self._gather(name, token))
+
+    def _gather(self, name: str, token: str) -> dict[str, Any]:
+        summary = self._call("GetCampaign", GetCampaignRequest(campaign=name), token).campaign
+        pool = self._call("GetPool", GetPoolRequest(pool=summary.pool), token).pool
+        campaign = self._dispatcher.engine.campaign(name)
+        with campaign.journal.lock:
+            state, history = campaign.state, list(campaign.state.history)
+            everything = campaign.journal.offset, pool.size
+            shown = state.answers.version, state.tallies.displays, pool.size
+            learned = state.answers.version, state.settings, state.tallies.spent, pool.size
+
+        def diagnose() -> tuple[int, Diagnosis]:
+            labels, request = campaign.summary().labels, DiagnoseRequest(campaign=name)
+            return labels, self._call("Diagnose", request, token).diagnosis
+
+        slow = CACHE.get((campaign.entry.uid, self), self._slow_parts)
+        work: dict[str, tuple[Background[Any], object, Callable[[], Any]]] = {
+            "picks": (slow.picks, everything, lambda: explain_picks(campaign)),
+            "diagnosis": (slow.diagnosis, learned, diagnose),
+            "map": (slow.map, shown, lambda: map_pool(campaign)),
+        }
+        wait([run for part, *job in work.values() for run in part.renew(*job)], PATIENCE_SECONDS)
+        results = {key: part.result for key, (part, _, _) in work.items()}
+        return results | {
+            "pending": any(results[key].stamp != stamp for key, (_, stamp, _) in work.items()),
+            "campaign": summary,
+            "pool": pool,
+            "history": history,
+            "figures": figures,
+        }
+
+    def _slow_parts(self) -> _SlowParts:
+        picks, maps, diagnoses = self._threads
+        return _SlowParts(
+            Background(picks), Background(maps), Background(diagnoses, DIAGNOSIS_REST)
+        )
+
+    def _call(self, method: str, request: object, token: str) -> Any:
+        return self._dispatcher.call(method, request, token, self._checkpoint)
+
+    def _checkpoint(self) -> None:
+        if self._closed.is_set():
+            raise CancelledError("the server is shutting down")
+
+
+def _page(template: str, request: Request, gather: Callable[[str], dict[str, Any]]) -> Response:
+    status, headers = 200, {"Content-Security-Policy": _POLICY}
+    try:
+        values = gather(token_of(request))
+    except ServiceError as error:
+        template, status, values = "refusal.html", status_of(error), {"error": error}
+    if status == 401:
+        headers["WWW-Authenticate"] = 'Basic realm="Pickwise", charset="UTF-8"'
+    page = render("pickwise.api.page", template, script=Markup(_SCRIPT), **values)
+    return HTMLResponse(page, status, headers)
