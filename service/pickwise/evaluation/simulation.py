@@ -59,6 +59,8 @@ def simulate(
     Under one seed every strategy meets the same pool, test set and wrong labels.
     docs/simulation.md describes the options.
     """
+    if not 0 < term_seconds <= 86_400:
+        raise InvalidError(f"a term's time must be above 0 and at most a day, not {term_seconds} s")
     toolkit = Toolkit(Registry(plugins), term_seconds)
     chosen = resolve(strategies, toolkit.registry)
     data = Dataset.of(vectors, labels, test, attributes or {})

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pickwise.arrays import Array, Floats, Ints, softmax, squared_distances
+from pickwise.errors import ServiceError
 from pickwise.pool.atlas import Block
 from pickwise.pool.executor import LocalExecutor
 from pickwise.pool.geometry import EMBEDDING, FEATURES
@@ -195,13 +196,16 @@ def _breaches(term: Term, case: _Case, seconds: float) -> Iterator[str]:
         other = _context(case.view, {0: "b"}, seed=1)
         if term.needs or _differ(scores, score(other)):
             yield "it is declared static, but depends on the labels, the predictions or the seed"
-    if term.scope is not Scope.CELL:  # as in a stream, and in query synthesis
-        context, outside = case.context(), case.view.place(case.view.locate(np.array([0])).read())
-        scorer.raw(context.items(outside), context)
     if scorer.pairs:
         items, _ = _asked(term, case, case.context())
         if any(scorer.beside(items, pick).max() > 1e-3 for pick in range(len(items))[:7]):
             yield "`beside` returned a usability above 1"
+    if term.scope is not Scope.CELL:
+        context, outside = case.context(), case.view.place(case.view.locate(np.array([0])).read())
+        try:
+            scorer.raw(context.items(outside), context)
+        except (TermError, ServiceError) as error:
+            yield f"it fails on a vector outside the pool, whose row is -1: {error.args[-1]}"
 
 
 def check_term(
