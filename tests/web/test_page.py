@@ -1,0 +1,214 @@
+import re
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import httpx
+import numpy as np
+import pytest
+from sklearn.neighbors import KNeighborsClassifier
+
+from pickwise.api.handlers import HANDLERS
+from pickwise.api.page import pages, pool_map
+from pickwise.api.page.background import Background
+from pickwise.api.page.picks import explain_picks
+from pickwise.api.page.pool_map import map_pool
+from pickwise.errors import DamagedError
+from pickwise_client import REJECT, SKIP
+from support.pools import Data, begin, blobs, label_rounds
+from support.processes import wait_until
+from support.service import running
+
+
+@pytest.fixture(autouse=True)
+def no_rest(monkeypatch):
+    monkeypatch.setattr(pages, "DIAGNOSIS_REST", 0)
+
+
+def words(reply):
+    assert reply.status_code == 200, reply.text
+    return " ".join(re.sub(r"<[^>]*>", " ", reply.text.partition("<main>")[2]).split())
+
+
+def settled(http, name="c"):
+    def attempt():
+        reply = http.get("/campaign", params={"name": name})
+        return None if "data-pending>" in reply.text else reply
+
+    text = words(wait_until(attempt))
+    assert "Not available" not in text
+    return text
+
+
+def test_the_page_shows_what_the_api_says(client, http):
+    data = blobs((16, 16, 16), spread=0.8)
+    begin(client, data, budget=120, classes=["0", "1", "2", "unseen"])
+    last = label_rounds(client, data, 3)[-1]
+    text, diagnosis = settled(http), client.diagnose("c")
+    assert "Labelled items 30 62.5% of the pool" in text
+    assert "Budget used 25% Labels 30 of 120" in text
+    assert f"Estimated accuracy {100 * diagnosis.accuracy.estimate:.3g}%" in text
+    assert "Classes without a label unseen" in text
+    assert diagnosis.advice[0] in text
+    balance = text.partition("Class balance")[2].partition("Weights over time")[0].split()
+    counts = dict(zip(balance[::2], map(int, balance[1::2]), strict=True))
+    assert counts == {"unseen": 0, **client.get_campaign("c").class_counts}
+    assert re.findall(r"\bi\d+", text.partition("Why the last")[2]) == last.ids
+
+
+def test_a_slow_diagnosis_holds_up_no_page_and_runs_once_for_all(client, http, monkeypatch):
+    data, may_end, runs, real = blobs((10, 10)), threading.Event(), [], HANDLERS["Diagnose"]
+    begin(client, data)
+    settled(http)
+
+    def slow(call, request):
+        runs.append(request)
+        assert may_end.wait(60)
+        return real(call, request)
+
+    monkeypatch.setitem(HANDLERS, "Diagnose", slow)
+    label_rounds(client, data, 1)
+    for _ in range(3):
+        text = words(http.get("/campaign?name=c"))
+        assert "Labelled items 10" in text
+        assert "As of 0 labels" in text
+    may_end.set()
+    assert "As of" not in settled(http)
+    assert len(runs) == 1
+
+
+def test_a_part_that_fails_says_why_and_is_tried_again(client, http, monkeypatch):
+    def damaged(campaign):
+        raise DamagedError("a segment is missing")
+
+    begin(client, blobs((10, 10)))
+    with monkeypatch.context() as patch:
+        patch.setattr(pages, "map_pool", damaged)
+        wait_until(lambda: "Not available: a segment is" in words(http.get("/campaign?name=c")))
+    wait_until(lambda: "Similar items" in words(http.get("/campaign?name=c")))
+
+
+def test_background_work_rests_in_proportion_to_its_length(clock):
+    def work():
+        clock.now += 2
+        return clock.now
+
+    with ThreadPoolExecutor(1) as threads:
+        part = Background(threads, 9, clock)
+        wait(part.renew("old", work))
+        clock.now += 17
+        assert not part.renew("new", work)
+        clock.now += 2
+        assert not part.renew("old", work)
+        wait(part.renew("new", work))
+        assert part.result.value == clock.now
+
+
+@pytest.mark.parametrize(
+    ("vectors", "strategy"),
+    [
+        (np.ones((1, 3)), "auto"),
+        (np.zeros((60, 4)), "random"),
+        (np.arange(70.0)[:, None], "rl-discrete"),
+        (np.eye(3), "maxmin"),
+    ],
+    ids=["one item", "copies", "one dimension", "three items"],
+)
+def test_odd_pools_have_a_page_from_empty_to_emptied(client, http, vectors, strategy):
+    data = Data.of(vectors, np.arange(len(vectors)) % 2)
+    client.create_pool("c", dim=vectors.shape[1], geometry="features")
+    client.create_campaign("c", pool="c", strategy=strategy)
+    assert "The pool has no items" in settled(http)
+    client.add_items("c", data.ids, data.vectors)
+    label_rounds(client, data, 2, size=2)
+    assert "Similar items" in settled(http)
+    assert "nan" not in http.get("/campaign?name=c").text.split("<main>")[1].replace("minant", "")
+    client.remove_items("c", data.ids)
+    assert "The pool has no items" in settled(http)
+
+
+def test_hundreds_of_classes_are_cut_to_the_largest_and_smallest(client, http):
+    data = blobs((10, 10))
+    begin(client, data, classes=["0", "1", *(f"k{n:03}" for n in range(300))])
+    client.submit_labels("c", data.truth)
+    balance = settled(http).partition("Class balance")[2]
+    assert "largest and smallest of 302 classes" in balance
+    assert ("k299" in balance, "k150" in balance) == (True, False)
+
+
+@pytest.mark.parametrize("exact_items", [8192, 100], ids=["small", "large"])
+def test_the_map_puts_items_beside_the_labelled_items_of_their_class(tmp_path, exact_items):
+    data = blobs((60,) * 5, dim=16)
+    with running(tmp_path, exact_items=exact_items) as service:
+        begin(service.client, data)
+        label_rounds(service.client, data, 2)
+        display = service.client.select_display("c", size=30)
+        service.client.remove_items("c", display.ids[:1])
+        found = map_pool(service.engine.campaign("c"))
+        labels = service.client.labels("c")
+    assert {i: name for name, placed in found.labelled.items() for i in placed.ids} == labels
+    assert found.displayed.ids == display.ids[1:]
+    assert len(found.sample) == 299
+    nearest = KNeighborsClassifier(1).fit(
+        np.vstack([placed.xy for placed in found.labelled.values()]),
+        [name for name, placed in found.labelled.items() for _ in placed.ids],
+    )
+    assert nearest.predict(found.displayed.xy).tolist() == [data.truth[i] for i in display.ids[1:]]
+
+
+def test_a_crowded_map_keeps_the_rare_class(service, client, monkeypatch):
+    monkeypatch.setattr(pool_map, "MOST_LABELLED", 10)
+    data = blobs((2, 40))
+    begin(client, data)
+    client.submit_labels("c", data.truth)
+    found = map_pool(service.engine.campaign("c"))
+    assert {name: len(placed.ids) for name, placed in found.labelled.items()} == {"0": 2, "1": 8}
+    assert not found.is_whole
+
+
+def test_each_pick_has_its_reason_usabilities_and_answer(service, client):
+    data = blobs(spread=1)
+    begin(client, data, audit_share=0.2)
+    label_rounds(client, data, 2)
+    ids = client.select_display("c", size=10, annotator="a").ids
+    client.submit_labels("c", {ids[0]: "1", ids[1]: SKIP, ids[2]: REJECT}, annotator="a")
+    found = explain_picks(service.engine.campaign("c"))
+    assert [pick.id for pick in found.picks] == ids
+    assert [pick.answer for pick in found.picks[:4]] == ["1", "(skipped)", "(rejected)", ""]
+    chosen = [pick for pick in found.picks if "audit" not in pick.reason]
+    assert len(chosen) == 8
+    terms = list(found.terms)
+    for pick in chosen:
+        (_, first), (_, second) = pick.likeliest
+        margin = pick.usabilities[terms.index("margin")]
+        assert margin == pytest.approx(1 - (first - second), abs=1e-3)
+    contributions = np.array([pick.contributions for pick in chosen])
+    leads = contributions - contributions.mean(axis=0)
+    item, term = np.unravel_index(leads.argmax(), leads.shape)
+    assert chosen[item].reason == f"Leads on {terms[term]}"
+
+
+def test_watching_a_campaign_changes_none_of_its_displays(client, http):
+    data = blobs((16, 16, 16), spread=0.8)
+    begin(client, data, "unwatched")
+    begin(client, data)
+    for expected in label_rounds(client, data, 4, name="unwatched"):
+        settled(http)
+        assert label_rounds(client, data, 1)[0].ids == expected.ids
+
+
+def test_an_unknown_campaign_is_named(http):
+    reply = http.get("/campaign", params={"name": "<i>"})
+    assert reply.status_code == 404
+    assert "&lt;i&gt;" in reply.text
+    assert "No campaigns yet" in words(http.get("/"))
+
+
+def test_a_token_opens_only_the_pages_in_its_scope(client, locked):
+    begin(client, blobs((10, 10)))
+    begin(client, blobs((10, 10)), "hidden")
+    with httpx.Client(base_url=f"http://{locked}", headers={"host": "pickwise.test"}) as http:
+        for path in ("/", "/campaign?name=c"):
+            for auth in (None, ("", "wrong")):
+                assert http.get(path, auth=auth).headers["www-authenticate"].startswith("Basic")
+            assert "hidden" not in words(http.get(path, auth=("", "secret")))
+        assert http.get("/campaign?name=hidden", auth=("", "secret")).status_code == 403
