@@ -3,7 +3,7 @@ import threading
 import numpy as np
 import pytest
 
-from pickwise.terms import Family, Need, Scale, Scope, Term
+from pickwise.terms import Family, Need, Scale, Term
 from pickwise.terms.registry import Registry
 from pickwise.terms.testing import ContractError, check_term, scores_of
 

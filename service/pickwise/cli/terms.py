@@ -1,11 +1,9 @@
 import dataclasses
 
 import click
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from pickwise.cli.options import plugin_option
+from pickwise.cli.output import print_table
 from pickwise.terms.registry import Registry
 
 
@@ -20,17 +18,12 @@ def load_registry(plugins: tuple[str, ...]) -> Registry:
 @plugin_option
 def terms(plugins: tuple[str, ...]) -> None:
     """List the installed terms."""
-    table = Table("term", "family", "origin", "parameters", "usability", box=None, pad_edge=False)
-    for column in table.columns[:3]:
-        column.no_wrap = True
-    installed = load_registry(plugins).installed.values()
+    installed, rows = load_registry(plugins).installed.values(), []
     for term, origin in sorted(installed, key=lambda found: (found.term.family, found.term.name)):
         parameters = " ".join(
             field.name if field.default is dataclasses.MISSING else f"{field.name}={field.default}"
             for field in dataclasses.fields(term)  # type: ignore[arg-type]
         )
         summary = (term.__doc__ or "").partition("\n")[0]
-        table.add_row(*map(Text, (term.name, term.family, origin, parameters, summary)))
-    console = Console()
-    console.width = console.width if console.is_terminal else 200
-    console.print(table)
+        rows.append((term.name, term.family, origin, parameters, summary))
+    print_table(("term", "family", "origin", "parameters", "usability"), rows)

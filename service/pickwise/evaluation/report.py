@@ -10,6 +10,7 @@ from pickwise.arrays import Floats, Ints
 from pickwise.evaluation import charts, page, summary
 from pickwise.evaluation.results import Comparison, Estimate
 from pickwise.evaluation.scores import FALSE_POSITIVE_RATES
+from pickwise.terms.registry import DIVERSITY
 
 _MOST_CLASSES = 16  # in a matrix; with more, the commonest mistakes are listed
 _MISTAKES = 10
@@ -74,9 +75,11 @@ def _plots(comparison: Comparison) -> dict[str, Markup]:
 
 def _detail(comparison: Comparison, name: str) -> _Detail:
     idle, classes = summary.idle_terms(comparison, name), comparison.classes
+    # Diversity goes first, so that adding a term changes no other's colour.
+    weights = sorted(comparison.weights(name).items(), key=lambda pair: pair[0] != DIVERSITY)
     lines = [
         _line(term, np.arange(1, len(weight.mean) + 1), weight, (0, np.inf))
-        for term, weight in comparison.weights(name).items()
+        for term, weight in weights
         if weight.mean.any() and term not in idle
     ]
     confusions, tested = comparison.confusions(name), Counter[int]()

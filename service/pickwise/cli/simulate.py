@@ -1,0 +1,186 @@
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from google.protobuf import json_format
+
+from pickwise import evaluation
+from pickwise.api.handlers.campaigns import strategy_from
+from pickwise.cli.columns import column_options
+from pickwise.cli.options import plugin_option
+from pickwise.cli.output import say
+from pickwise.cli.terms import load_registry
+from pickwise.errors import InvalidError
+from pickwise.evaluation.plan import CLASSIFIERS
+from pickwise.evaluation.recipes import Recipe, resolve
+from pickwise.evaluation.simulation import DISPLAYS, HOLDOUT, LEAST_SIZE, SEEDS
+from pickwise.evaluation.summary import failures
+from pickwise.pool.geometry import EMBEDDING, FEATURES
+from pickwise.selection.strategy import Strategy
+from pickwise.tables import Columns, Items, read_items, read_test_items
+from pickwise.terms.registry import Registry
+from pickwise.terms.scoring import TERM_SECONDS
+from pickwise.threads import single_threaded_libraries
+from pickwise_client.v1 import campaigns_pb2
+
+_INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+_OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("file", type=_INPUT)
+@click.option(
+    "--strategies",
+    metavar="A,B,...",
+    help="Names, recipes such as auto+entropy@2, or .json files. The first is the baseline."
+    "  [default: auto, auto+TERM for each --plugin, random]",
+)
+@plugin_option
+@click.option("--report", type=_OUTPUT, help="Write an HTML report.")
+@click.option("--json", "json_file", type=_OUTPUT, help="Write every curve, pick and weight.")
+@click.option("--seeds", default=SEEDS, help="Runs of each strategy.")
+@click.option("--displays", default=DISPLAYS, help="Displays in each run.")
+@click.option(
+    "--size", type=int, help=f"Items in a display.  [default: {LEAST_SIZE}, or one for each class]"
+)
+@click.option("--test", "test_file", type=_INPUT, help="Score on this file.")
+@click.option(
+    "--holdout",
+    type=float,
+    help=f"Score on this share of FILE.  [default: an .npz's X_test, or else {HOLDOUT}]",
+)
+@click.option("--folds", type=int, help="Cross-validate.")
+@click.option("--pool-share", default=1.0, help="Give each seed a random share of the pool.")
+@click.option("--wrong-labels", default=0.0, help="The share that the oracle gets wrong.")
+@click.option("--one-at-a-time", is_flag=True, help="Submit each label in a call of its own.")
+@click.option(
+    "--classifier",
+    type=click.Choice(list(CLASSIFIERS)),
+    default="service",
+    help="Score with the service's own, or with a fixed logistic regression.",
+)
+@click.option("--score-every", default=1, help="Displays between points of a curve.")
+@click.option("--full-supervision", is_flag=True, help="Also score with the whole pool labelled.")
+@click.option(
+    "--geometry",
+    type=click.Choice([EMBEDDING, FEATURES]),
+    help=f"[default: what FILE says, or else {EMBEDDING}]",
+)
+@click.option(
+    "--term-timeout",
+    "term_seconds",
+    default=TERM_SECONDS,
+    help="Seconds that one call to a term may take.",
+)
+@column_options
+def simulate(
+    file: Path,
+    strategies: str | None,
+    plugins: tuple[str, ...],
+    report: Path | None,
+    json_file: Path | None,
+    test_file: Path | None,
+    geometry: str | None,
+    columns: Columns,
+    **options: Any,
+) -> None:
+    """Compare strategies on a labelled FILE, whose labels stand in for the annotator."""
+    _check_outputs([report, json_file], [file, test_file])
+    chosen = _strategies(strategies, load_registry(plugins), plugins)
+    items = _labelled(file, read_items(file, columns))
+    test = None
+    if test_file:
+        test = _labelled(test_file, read_items(test_file, columns))
+    elif options["holdout"] is options["folds"] is None and (own := read_test_items(file)):
+        test = _labelled(file, own)
+    single_threaded_libraries()
+    comparison = evaluation.simulate(
+        items.vectors,
+        items.labels or (),
+        chosen,
+        geometry=geometry or items.geometry or EMBEDDING,
+        attributes=items.attributes,
+        test=(test.vectors, test.labels or ()) if test else None,
+        plugins=plugins,
+        progress=True,
+        **options,
+    )
+    for line in evaluation.as_text(comparison).split("\n"):
+        say(line)
+    if json_file:
+        _write(json_file, evaluation.as_json(comparison, items.ids))
+    if report:
+        _write(report, evaluation.as_html(comparison, file.name))
+    if failures(comparison):
+        say("Error: a term failed, so these results are not a test of it", err=True)
+        failed = (d for runs in comparison.runs.values() for run in runs for d in run.failed)
+        if any("took longer than" in reason for d in failed for reason in d.values()):
+            os._exit(1)  # a normal exit would wait for a term that hangs
+        sys.exit(1)
+
+
+def _check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
+    """Before the runs, which may take long."""
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+            raise InvalidError(f"cannot write {path}: {path.parent} is not a writable folder")
+        if path.resolve() in taken:
+            raise InvalidError(f"{path} is named twice, and would be overwritten")
+        taken.add(path.resolve())
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, "utf-8", "replace")
+    except OSError as error:
+        raise click.ClickException(f"cannot write {path}: {error.strerror}") from error
+    say(f"Wrote {path}", err=True)
+
+
+def _strategies(
+    text: str | None, registry: Registry, plugins: Sequence[str]
+) -> dict[str, Strategy]:
+    added = [name for name, found in registry.installed.items() if found.origin in plugins]
+    names = ["auto", *(f"auto+{name}" for name in added), "random"]
+    if text is not None:
+        names = [name.strip() for name in text.split(",") if name.strip()]
+    recipes: dict[str, Recipe] = {
+        name: _read_strategy(Path(name)) if name.lower().endswith(".json") else name
+        for name in names
+    }
+    chosen = resolve(recipes, registry)
+    for name in added:
+        if not any(name in strategy.priors for strategy in chosen.values()):
+            say(f"Warning: no strategy uses term {name!r}; add auto+{name}", err=True)
+    return chosen
+
+
+def _read_strategy(path: Path) -> Strategy:
+    try:
+        return strategy_from(
+            json_format.Parse(path.read_text("utf-8-sig"), campaigns_pb2.Strategy())
+        )
+    except (OSError, UnicodeError, json_format.ParseError) as error:
+        raise InvalidError(f"cannot read a strategy from {path}: {error}") from error
+
+
+def _labelled(path: Path, items: Items) -> Items:
+    if not items.labels or not any(items.labels):
+        raise InvalidError(f"{path} has no labels; in a table, name them with --label-column")
+    rows = np.flatnonzero([bool(label) for label in items.labels])
+    if len(rows) == len(items.ids):
+        return items
+    say(f"{path}: left out {len(items.ids) - len(rows):,} rows with no label", err=True)
+    return replace(
+        items,
+        ids=[items.ids[row] for row in rows],
+        vectors=items.vectors[rows],
+        labels=[items.labels[row] for row in rows],
+        attributes={name: values[rows] for name, values in items.attributes.items()},
+    )
