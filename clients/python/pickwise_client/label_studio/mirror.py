@@ -1,0 +1,39 @@
+"""The connector's copy of a project's tasks."""
+
+from datetime import datetime, timedelta
+
+from pickwise_client.label_studio.api import Studio
+from pickwise_client.label_studio.project import Project
+from pickwise_client.label_studio.tasks import Task, read_task
+
+_OVERLAP = timedelta(seconds=5)  # a change is dated before it is committed
+
+
+class Mirror:
+    def __init__(self, studio: Studio) -> None:
+        self._studio = studio
+        self.tasks: dict[int, Task] = {}
+        self._since: datetime | None = None
+
+    def refresh(self, project: Project, *, whole: bool) -> None:
+        """Reads what has changed. A deleted task shows only in the count, and in a whole read."""
+        count, now = self._studio.census(project.id)
+        if not whole:
+            self.tasks |= self._read(project, self._since)
+        if whole or len(self.tasks) != count:
+            self.tasks = self._read(project, None)
+        self._since = now - _OVERLAP
+
+    def remove_doubles(self) -> None:
+        """Label Studio may carry out an import long after the connector gave up on it."""
+        seen = set()
+        own = (task for task in self.tasks.values() if task.display)
+        for task in sorted(own, key=lambda task: (not task.answers, task.id)):
+            if (task.claim, task.fingerprint) in seen and not task.answers:
+                self._studio.delete_task(task.id)
+                del self.tasks[task.id]
+            seen.add((task.claim, task.fingerprint))
+
+    def _read(self, project: Project, since: datetime | None) -> dict[int, Task]:
+        found = self._studio.tasks(project.id, since)
+        return {task["id"]: read_task(project.form, task) for task in found}

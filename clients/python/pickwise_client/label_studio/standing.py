@@ -1,0 +1,53 @@
+"""What a project's tasks mean for the campaign."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from pickwise_client.arguments import NoLabel
+from pickwise_client.label_studio.tasks import Task
+from pickwise_client.v1.campaigns_pb2 import Settings
+
+
+@dataclass
+class Standing:
+    answers: dict[tuple[str, str], str | NoLabel] = field(default_factory=dict)
+    items: set[str] = field(default_factory=set)  # all that have a task
+    missing: dict[str, int] = field(default_factory=dict)  # the labels that an item waits for
+    displays: dict[str, int] = field(default_factory=dict)  # that brought the items that wait
+    untouched: list[Task] = field(default_factory=list)
+    unmatched: list[Task] = field(default_factory=list)
+    foreign_labels: set[str] = field(default_factory=set)  # outside the campaign's classes
+
+
+def assess(
+    tasks: Iterable[Task], item_of: Callable[[Task], str | None], name: str, settings: Settings
+) -> Standing:
+    """`name` is the project's own annotator. Its skip keeps an item from being chosen again."""
+    standing, classes = Standing(), set(settings.classes)
+    by_item: dict[str, list[Task]] = defaultdict(list)
+    for task in sorted(tasks, key=lambda task: task.id):
+        item = item_of(task)
+        (standing.unmatched if item is None else by_item[item]).append(task)
+        if not task.answers:
+            standing.untouched.append(task)
+    standing.items = set(by_item)
+    for item, theirs in by_item.items():
+        said: dict[str, str | None] = {}
+        for person, label in (answer for task in theirs for answer in task.answers.items()):
+            if label and classes and label not in classes:
+                standing.foreign_labels.add(label)
+                label = None
+            said[person] = label or said.get(person)
+        for person, label in said.items():
+            standing.answers[f"{name}/{person}", item] = label or NoLabel.SKIP
+        missing = (settings.labels_per_item or 1) - sum(map(bool, said.values()))
+        if missing <= 0:
+            continue
+        if None in said.values() or all(task.done and task.answers for task in theirs):
+            standing.answers[name, item] = NoLabel.SKIP  # it may never get its labels
+        else:
+            standing.missing[item] = missing
+            if display := max(task.display or 0 for task in theirs):
+                standing.displays[item] = display
+    return standing

@@ -1,0 +1,77 @@
+"""A task, as the connector writes it and as it reads it back."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from pickwise_client.label_studio.api import Json, StudioError
+from pickwise_client.label_studio.form import Form
+
+ID_FIELD = "pickwise_id"
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Task:
+    id: int
+    claim: str | None  # the id of the item that it says it shows
+    content: str
+    answers: Mapping[str, str | None]  # by person; None is a skip or an empty submission
+    done: bool  # Label Studio offers it to nobody else
+    # Only the connector's own tasks have these:
+    display: int | None
+    fingerprint: str | None
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def fingerprint(form: Form, source: str) -> str:
+    """Tells an item from a later one of the same id. An image may move to another folder."""
+    return digest(source if form.kind == "text" else PurePosixPath(source).name)
+
+
+def write_task(form: Form, item: str, source: str, content: str, display: int) -> Json:
+    stamp = {"version": _VERSION, "display": display, "fingerprint": fingerprint(form, source)}
+    return {"data": {form.field: content, ID_FIELD: item}, "meta": {"pickwise": stamp}}
+
+
+def read_task(form: Form, task: Json) -> Task:
+    data, meta = task["data"], task["meta"]
+    stamp = meta.get("pickwise", {}) if isinstance(meta, dict) else {}
+    if stamp and stamp.get("version") != _VERSION:
+        raise StudioError(f"task {task['id']} was written by another version of Pickwise")
+    answers: dict[str, str | None] = {}
+    for annotation in sorted(task["annotations"], key=lambda one: one["updated_at"]):
+        person = _person(annotation)
+        answers[person] = _choice(form, annotation) or answers.get(person)
+    # Label Studio stores an uploaded file under this key when the project has no config yet.
+    content = data.get(form.field, data.get("$undefined$", ""))
+    return Task(
+        task["id"],
+        str(data[ID_FIELD]) if ID_FIELD in data else None,
+        str(content),
+        answers,
+        task["is_labeled"],
+        stamp.get("display"),
+        stamp.get("fingerprint"),
+    )
+
+
+def _person(annotation: Json) -> str:
+    """The name ends in the e-mail address and the user's number, unless the user was deleted."""
+    named = re.search(r"(\S{1,200}), \d+$", annotation["created_username"])
+    return named[1] if named else "unknown"
+
+
+def _choice(form: Form, annotation: Json) -> str | None:
+    chosen = [
+        choice
+        for result in annotation["result"] or ()
+        if result.get("from_name") == form.control
+        for choice in result.get("value", {}).get("choices", ())
+    ]
+    return str(chosen[0]) if len(chosen) == 1 and not annotation["was_cancelled"] else None

@@ -1,0 +1,90 @@
+"""`pickwise label-studio`: the connector as a command."""
+
+import os
+import signal
+import threading
+from pathlib import Path
+
+import click
+
+from pickwise.cli.remote import remote
+from pickwise_client import Client
+from pickwise_client.label_studio import Connector, Studio
+
+_TOKEN_VARIABLE = "LABEL_STUDIO_API_KEY"
+
+
+def _token(file: Path | None) -> str:
+    if file:
+        return file.read_text(encoding="utf-8-sig", errors="replace")
+    if token := os.environ.get(_TOKEN_VARIABLE):
+        return token
+    raise click.UsageError(
+        f"Set {_TOKEN_VARIABLE}, or give --token-file. Label Studio shows your token under"
+        " Account & Settings."
+    )
+
+
+def _stop_on_signals() -> threading.Event:
+    """A second signal ends the process at once."""
+    stop = threading.Event()
+
+    def handle(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        # The interrupted code may hold the event's lock.
+        threading.Thread(target=stop.set).start()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)
+    return stop
+
+
+@click.command("label-studio")
+@click.argument("campaign")
+@click.option(
+    "--url",
+    default="http://localhost:8080",
+    envvar="LABEL_STUDIO_URL",
+    show_default=True,
+    show_envvar=True,
+    help="Label Studio's address.",
+)
+@click.option(
+    "--token-file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help=f"Holds Label Studio's token, which is otherwise read from {_TOKEN_VARIABLE}.",
+)
+@click.option(
+    "--project",
+    type=click.IntRange(min=1),
+    metavar="NUMBER",
+    help="An existing project to attach to, in place of one made for the campaign.",
+)
+@click.option(
+    "--queue",
+    type=click.IntRange(1, 1000),
+    default=20,
+    show_default=True,
+    help="The most tasks that wait. Give each annotator about four.",
+)
+@click.option("--once", is_flag=True, help="Take in the labels, fill the queue, and exit.")
+@remote
+def label_studio(
+    client: Client,
+    campaign: str,
+    url: str,
+    token_file: Path | None,
+    project: int | None,
+    queue: int,
+    once: bool,
+) -> None:
+    """Keep a Label Studio project filled with CAMPAIGN's next items, and feed its labels back."""
+    with Studio(url, _token(token_file)) as studio:
+        connector = Connector(
+            client, studio, campaign, project=project, queue=queue, report=click.echo
+        )
+        click.echo(f"Label at {connector.url}")
+        if once:
+            connector.sync()
+        else:
+            connector.run(_stop_on_signals())

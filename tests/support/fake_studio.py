@@ -1,0 +1,169 @@
+"""As much of Label Studio's API as the tests use. The same tests also run on the real one."""
+
+import email
+import itertools
+import json
+import re
+import threading
+import uuid
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+
+def _now():
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def answer(self):
+        url = urlsplit(self.path)
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        kind = self.headers.get("content-type", "")
+        if kind.startswith("multipart"):
+            message = email.message_from_bytes(f"content-type: {kind}\n\n".encode() + body)
+            body = message.get_payload(0)
+        elif body:
+            body = json.loads(body)
+        status, reply = self.server.studio.answer(
+            f"{self.command} {url.path}",
+            self.headers.get("authorization"),
+            dict(parse_qsl(url.query)),
+            body,
+        )
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
+
+    do_GET = do_POST = do_PATCH = do_DELETE = answer
+
+    def log_message(self, *arguments):
+        pass
+
+
+class FakeStudio:
+    token = "0123456789abcdef"
+    personal_token = "header.claims.signature"
+
+    def __init__(self):
+        self.projects, self.tasks, self.uploads, self.users = {}, {}, {}, {1: "a@example.com"}
+        self.access_tokens, self.is_down = set(), False
+        self._ids = itertools.count(2)
+        self._server = HTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.studio = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=[0.01]).start()
+        return self
+
+    def __exit__(self, *exception):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def answer(self, call, authorization, query, body):
+        if self.is_down:
+            return 502, b"Bad Gateway"
+        if call == "POST /api/token/refresh/" and body["refresh"] == self.personal_token:
+            self.access_tokens.add(f"Bearer {(access := uuid.uuid4().hex)}")
+            return 200, {"access": access}
+        if authorization not in {f"Token {self.token}", *self.access_tokens}:
+            return 401, {"detail": "Invalid token."}
+        for pattern, route in self._ROUTES.items():
+            if found := re.fullmatch(pattern, call):
+                try:
+                    return 200, route(self, *map(int, found.groups()), query=query, body=body)
+                except KeyError:
+                    break
+        return 404, {"detail": "Not found."}
+
+    def _list_projects(self, query, body):
+        return {"next": None, "results": list(reversed(self.projects.values()))}
+
+    def _create_project(self, query, body):
+        number = next(self._ids)
+        defaults = {"id": number, "description": "", "maximum_annotations": 1, "created_at": _now()}
+        return self.projects.setdefault(number, defaults | body)
+
+    def _project(self, number, query, body):
+        self.projects[number] |= body or {}
+        return self.projects[number]
+
+    def _delete_project(self, number, query, body):
+        return self.projects.pop(number)
+
+    def _import(self, project, query, body):
+        if isinstance(body, list):
+            for task in body:
+                number = next(self._ids)
+                self.tasks[number] = {"id": number, "project": project, "meta": {}} | task
+                self._store_annotations(number, [])
+            return {"task_count": len(body)}
+        number = next(self._ids)
+        path = f"upload/{project}/{number:08}-{body.get_filename().replace(' ', '_')}"
+        self.uploads[number] = path, body.get_payload(decode=True)
+        if query.get("commit_to_project") != "false":
+            self._import(project, {}, [{"data": {"image": f"/data/{path}"}}])
+        return {"file_upload_ids": [number]}
+
+    def _upload(self, number, query, body):
+        return {"file": self.uploads[number][0]}
+
+    def _download(self, number, query, body):
+        return self.uploads[number][1]
+
+    def _list_tasks(self, query, body):
+        project = self.projects[int(query["project"])]["id"]
+        tasks = [task for task in self.tasks.values() if task["project"] == project]
+        for test in json.loads(query.get("query", "{}")).get("filters", {}).get("items", ()):
+            field, bound = test["filter"].removeprefix("filter:tasks:"), test["value"]
+            inclusive = {"greater": False, "greater_or_equal": True}[test["operator"]]
+            tasks = [t for t in tasks if t[field] > bound or (inclusive and t[field] == bound)]
+        return {"total": len(tasks), "tasks": tasks[: int(query["page_size"])]}
+
+    def _delete_task(self, number, query, body):
+        return self.tasks.pop(number)
+
+    def _store_annotations(self, number, annotations):
+        task = self.tasks[number]
+        given = sum(not annotation["was_cancelled"] for annotation in annotations)
+        done = given >= self.projects[task["project"]]["maximum_annotations"]
+        task |= {"annotations": annotations, "is_labeled": done, "updated_at": _now()}
+
+    def _annotate(self, task, query, body):
+        user = body.get("completed_by", 1)
+        annotation = body | {
+            "id": next(self._ids),
+            "task": task,
+            "created_username": f" {self.users[user]}, {user}",
+            "updated_at": _now(),
+        }
+        self._store_annotations(task, [*self.tasks[task]["annotations"], annotation])
+        return annotation
+
+    def _change_annotation(self, number, query, body):
+        """With no body, deletes it."""
+        annotation = {a["id"]: a for t in self.tasks.values() for a in t["annotations"]}[number]
+        kept = [a for a in self.tasks[annotation["task"]]["annotations"] if a is not annotation]
+        edited = [annotation | body | {"updated_at": _now()}] if body else []
+        self._store_annotations(annotation["task"], edited + kept)
+        return annotation
+
+    def _create_user(self, query, body):
+        self.users[number := next(self._ids)] = body["email"]
+        return {"id": number}
+
+    _ROUTES = {  # noqa: RUF012
+        r"GET /api/projects/": _list_projects,
+        r"POST /api/projects/": _create_project,
+        r"(?:GET|PATCH) /api/projects/(\d+)/": _project,
+        r"DELETE /api/projects/(\d+)/": _delete_project,
+        r"POST /api/projects/(\d+)/import": _import,
+        r"GET /api/import/file-upload/(\d+)": _upload,
+        r"GET /data/upload/\d+/(\d+)-.*": _download,
+        r"GET /api/tasks/": _list_tasks,
+        r"DELETE /api/tasks/(\d+)/": _delete_task,
+        r"POST /api/tasks/(\d+)/annotations/": _annotate,
+        r"(?:PATCH|DELETE) /api/annotations/(\d+)/": _change_annotation,
+        r"POST /api/users/": _create_user,
+    }

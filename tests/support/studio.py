@@ -1,0 +1,131 @@
+"""A real Label Studio, and the things that people do in one."""
+
+import functools
+import os
+import socket
+import uuid
+from pathlib import Path
+
+import httpx
+import numpy as np
+from PIL import Image
+
+from support.docs import code_blocks
+from support.processes import Process, free_port
+
+GUIDE = "docs/label-studio.md"
+COLOURS = {"red": (200, 30, 30), "green": (30, 160, 60), "blue": (30, 60, 200)}
+
+
+def guide_block(words):
+    (block,) = (block for block in code_blocks(GUIDE, "sh") if words in block)
+    return block
+
+
+def draw_tiles(folder, count):
+    """Noisy squares of three colours, in a folder for each."""
+    rng = np.random.default_rng(0)
+    for name, colour in COLOURS.items():
+        (folder / name).mkdir(parents=True)
+        for number in range(count):
+            pixels = np.clip(colour + rng.normal(0, 8, (64, 64, 3)), 0, 255)
+            Image.fromarray(pixels.astype("u1")).save(folder / name / f"{name} {number}.png")
+
+
+class RealStudio(Process):
+    """Started as the guide says, from the environment that LABEL_STUDIO_VENV names."""
+
+    email, password, token = "a@example.com", "a long enough password", "0123456789abcdef"
+
+    def __init__(self, folder):
+        environment = os.environ.get("LABEL_STUDIO_VENV")
+        assert environment, "run these tests with `make test-label-studio`"
+        (folder / "label-studio-env").symlink_to(Path(environment).resolve())
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        start = f'exec env {guide_block("label-studio start").strip()} "$@"'
+        flags = ["--no-browser", "--port", self.port, "--enable-legacy-api-token"]
+        user = ["--username", self.email, "--password", self.password, "--user-token", self.token]
+        settings = {
+            "LABEL_STUDIO_BASE_DATA_DIR": str(folder / "data"),
+            "LABEL_STUDIO_ENABLE_LEGACY_API_TOKEN": "true",
+            "PYTHONPATH": "",
+        }
+        super().__init__(["sh", "-c", start, "sh", *flags, *user], folder / "log", settings, folder)
+
+    def is_ready(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    @functools.cached_property
+    def personal_token(self):
+        """A user may have only one."""
+        headers = {"Authorization": f"Token {self.token}"}
+        return httpx.post(f"{self.url}/api/token/", json={}, headers=headers).json()["token"]
+
+
+class People:
+    """Uses Label Studio's API without any of the connector's code."""
+
+    def __init__(self, site):
+        headers = {"Authorization": f"Token {site.token}"}
+        self.http = httpx.Client(base_url=site.url, headers=headers, timeout=60)
+
+    def call(self, method, path, **request):
+        reply = self.http.request(method, path, **request)
+        assert reply.is_success, reply.text
+        return reply.json() if reply.content else None
+
+    def join(self):
+        """Returns a new user's number and address."""
+        address = f"{uuid.uuid4().hex[:8]}@example.com"
+        user = self.call("POST", "/api/users/", json={"email": address, "username": address})
+        return user["id"], address
+
+    def projects(self):
+        return self.call("GET", "/api/projects/")["results"]
+
+    def create_project(self, config, tasks=()):
+        fields = {"title": "Ours", "label_config": config}
+        project = self.call("POST", "/api/projects/", json=fields)["id"]
+        if tasks:
+            self.add_tasks(project, [{"data": data} for data in tasks])
+        return project
+
+    def add_tasks(self, project, tasks):
+        self.call("POST", f"/api/projects/{project}/import", json=tasks)
+
+    def delete_projects(self):
+        for project in self.projects():
+            self.call("DELETE", f"/api/projects/{project['id']}/")
+
+    def tasks(self, project):
+        query = {"project": project, "page_size": 1000, "fields": "all"}
+        tasks = self.call("GET", "/api/tasks/", params=query)["tasks"]
+        return sorted(tasks, key=lambda task: task["id"])
+
+    def waiting(self, project):
+        return [task for task in self.tasks(project) if not task["annotations"]]
+
+    def answer(self, task, label, *, skip=False, control="label", **fields):
+        """A label of None is an empty submission."""
+        fields |= {"result": _result(label, control), "was_cancelled": skip}
+        return self.call("POST", f"/api/tasks/{task['id']}/annotations/", json=fields)["id"]
+
+    def edit(self, annotation, label):
+        self.call("PATCH", f"/api/annotations/{annotation}/", json={"result": _result(label)})
+
+    def delete_annotation(self, annotation):
+        self.call("DELETE", f"/api/annotations/{annotation}/")
+
+    def delete_task(self, task):
+        self.call("DELETE", f"/api/tasks/{task['id']}/")
+
+
+def _result(label, control="label"):
+    choice = {"from_name": control, "to_name": "text", "type": "choices"}
+    return [choice | {"value": {"choices": [label]}}] if label else []
+
+
+def item_of(task):
+    return task["data"]["pickwise_id"]
