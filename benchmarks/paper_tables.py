@@ -16,11 +16,12 @@ from pickwise.threads import single_threaded_libraries
 SETS = ("eurosat_rare_highway", "hurricane_damage_rare", "eurosat_longtail")
 TERMS = {"rep": "representativity", "div": "diversity", "amb": "ambiguity"}
 MIXES = ("rep", "div", "amb", "rep + div", "rep + amb", "div + amb")
+FLAT = "all (flat)"
 STRATEGIES = {
     mix: "flat" + "".join(f"+{term}@0" for short, term in TERMS.items() if short not in mix)
     for mix in MIXES
 } | {
-    "all (flat)": "flat",
+    FLAT: "flat",
     "RL-D": "rl-discrete",
     "RL-C": "rl-continuous",
     **{name: name for name in ("random", "maxmin", "uncertainty", "auto")},
@@ -50,7 +51,7 @@ def table(name: str, comparison: Comparison) -> str:
         + [f"{100 * comparison.labels[p] / comparison.pool_size:.1f}" for p in points],
     ]
     for strategy in comparison.runs:
-        curve, gap = measure(comparison.curve(strategy)), overall(strategy) - overall("all (flat)")
+        curve, gap = measure(comparison.curve(strategy)), overall(strategy) - overall(FLAT)
         cells = [*(cell(curve[point]) for point in points), cell(overall(strategy))]
         rows.append([strategy, *cells, cell(gap, "+") if gap.samples.any() else ""])
     heading = "EER, lower is better" if as_error else "1 - EER, higher is better"
@@ -62,8 +63,11 @@ def table(name: str, comparison: Comparison) -> str:
 @click.command()
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--set", "sets", multiple=True, default=SETS, show_default=True)
-@click.option("--seeds", default=10, show_default=True)
-def main(folder: Path, sets: tuple[str, ...], seeds: int) -> None:
+@click.option("--row", "rows", multiple=True, type=click.Choice(list(STRATEGIES)))
+@click.option("--seeds", default=15, show_default=True)
+def main(folder: Path, sets: tuple[str, ...], rows: tuple[str, ...], seeds: int) -> None:
+    """With --row, runs only those rows and the flat one."""
+    chosen = {row: STRATEGIES[row] for row in ((FLAT, *rows) if rows else STRATEGIES)}
     single_threaded_libraries()
     paths = [folder / f"{name}.npz" for name in sets]
     if missing := [path.name for path in paths if not path.exists()]:
@@ -73,7 +77,7 @@ def main(folder: Path, sets: tuple[str, ...], seeds: int) -> None:
             comparison = simulate(
                 data["X"],
                 data["y"],
-                STRATEGIES,
+                chosen,
                 geometry=str(data["geometry"]),
                 test=(data["X_test"], data["y_test"]),
                 pool_share=0.9,

@@ -22,7 +22,8 @@ from pickwise.evaluation.simulation import DISPLAYS, HOLDOUT, LEAST_SIZE, SEEDS
 from pickwise.evaluation.summary import failures
 from pickwise.pool.geometry import EMBEDDING, FEATURES
 from pickwise.selection.strategy import Strategy
-from pickwise.tables import Columns, Items, read_items, read_test_items
+from pickwise.tables import Columns, ItemReader, Items, read_items, read_test_items
+from pickwise.tables.spellings import unified
 from pickwise.terms.registry import Registry
 from pickwise.terms.scoring import TERM_SECONDS
 from pickwise.threads import single_threaded_libraries
@@ -95,17 +96,20 @@ def simulate(
     items = _labelled(file, read_items(file, columns))
     test = None
     if test_file:
-        test = _labelled(test_file, read_items(test_file, columns))
-    elif options["holdout"] is options["folds"] is None and (own := read_test_items(file)):
+        test = _labelled(test_file, read_items(test_file, _same_vector(file, columns)))
+    elif options["holdout"] is options["folds"] is None and (own := read_test_items(file, columns)):
         test = _labelled(file, own)
+    labels = items.labels or []
+    if test:
+        test_labels = unified(test.labels or [], test_file or file, columns, set(labels))
     single_threaded_libraries()
     comparison = evaluation.simulate(
         items.vectors,
-        items.labels or (),
+        labels,
         chosen,
         geometry=geometry or items.geometry or EMBEDDING,
         attributes=items.attributes,
-        test=(test.vectors, test.labels or ()) if test else None,
+        test=(test.vectors, test_labels) if test else None,
         plugins=plugins,
         progress=True,
         **options,
@@ -168,6 +172,13 @@ def _read_strategy(path: Path) -> Strategy:
         )
     except (OSError, UnicodeError, json_format.ParseError) as error:
         raise InvalidError(f"cannot read a strategy from {path}: {error}") from error
+
+
+def _same_vector(path: Path, columns: Columns) -> Columns:
+    """For a test file, whose columns may stand in another order than those at `path`."""
+    reader = ItemReader(path, columns)
+    next(iter(reader))
+    return replace(columns, vector=tuple(reader.vector.names)) if reader.vector.spread else columns
 
 
 def _labelled(path: Path, items: Items) -> Items:

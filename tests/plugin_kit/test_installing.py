@@ -1,0 +1,181 @@
+"""Plugins as a researcher brings them: installed by pip, or named on the command line."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from pickwise.cli.main import main
+from pickwise.terms.registry import Registry
+from pickwise_client import Client, Strategy, TermChoice
+from support.docs import ROOT, code_blocks
+from support.pools import begin, blobs, label_rounds
+from support.processes import PICKWISE, Server
+from support.service import running
+
+EXAMPLE = ROOT / "examples/pickwise-novelty"
+DATA = blobs((60, 60, 60))
+LOOSE = """
+import time
+from pickwise.terms import Family, Term
+
+class Loose(Term):
+    name, family = "loose", Family.STRUCTURAL
+    def score(self, items, context):
+        return items.vectors[:, 0]
+
+class Stuck(Loose):
+    name = "stuck"
+    def score(self, items, context):
+        time.sleep(600)
+
+class Thief(Loose):
+    name = "margin"
+
+class Nameless(Term):
+    pass
+"""
+SIMULATE = ["simulate", "data.npz", "--seeds", "2", "--displays", "2", "--json", "out.json"]
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """A folder into which pip has installed the example."""
+    folder = tmp_path_factory.mktemp("plugin")
+    source = shutil.copytree(EXAMPLE, folder / "source")  # since pip builds in place
+    offline = ["--no-index", "--no-deps", "--no-build-isolation", "--disable-pip-version-check"]
+    install = [sys.executable, "-m", "pip", "install", *offline, "--target", folder / "site"]
+    subprocess.run([*install, source], check=True)
+    return folder / "site"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The researcher's folder, with a module of terms and a labelled file."""
+    (tmp_path / "loose.py").write_text(LOOSE)
+    np.savez(tmp_path / "data.npz", X=DATA.vectors, y=list(DATA.truth.values()))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    yield tmp_path
+    sys.modules.pop("loose", None)
+
+
+def install_broken(site, **entry_points):
+    info = site / "rotten-1.0.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: rotten\nVersion: 1.0\n")
+    lines = (f"{name} = {path}\n" for name, path in entry_points.items())
+    (info / "entry_points.txt").write_text("[pickwise.terms]\n" + "".join(lines))
+    return site
+
+
+def test_the_guide_shows_the_example_package_and_it_is_short():
+    module = (EXAMPLE / "pickwise_novelty.py").read_text()
+    assert code_blocks("docs/plugins.md", "python")[0] == module
+    assert code_blocks("docs/plugins.md", "toml")[0] == (EXAMPLE / "pyproject.toml").read_text()
+    assert len(module.splitlines()) <= 15
+
+
+def test_an_installed_term_is_listed_with_its_origin(site, monkeypatch):
+    assert "novelty" not in CliRunner().invoke(main, ["terms"]).output
+    monkeypatch.syspath_prepend(site)
+    lines = CliRunner().invoke(main, ["terms"]).stdout.splitlines()
+    assert ["novelty", "oracle", "pickwise-novelty", "latest=100"] in [x.split()[:4] for x in lines]
+
+
+def test_a_server_uses_installed_and_named_terms_and_names_a_broken_one(site, folder):
+    rotten = install_broken(folder / "rotten", gone="no_such_module:Term")
+    path = os.pathsep.join([str(site), str(rotten), *sys.path[1:]])
+    with (
+        Server(folder, "--plugin", "loose:Loose", env={"PYTHONPATH": path}, cwd=folder) as server,
+        Client(server.address) as client,
+    ):
+        assert "plugin gone (rotten) is broken" in server.output
+        assert "No module named 'no_such_module'" in server.output
+
+        novelty = TermChoice("novelty", parameters={"latest": 2})
+        begin(client, DATA, strategy=Strategy([novelty], "frozen", "top", diversity=0))
+        for label in "210":
+            client.submit_labels("c", DATA.labels_of(DATA.first(label)))
+        display = client.select_display("c", size=10)
+        assert display.term_versions == {"novelty": "1"}
+        assert set(DATA.labels_of(display.ids).values()) == {"2"}  # not among the latest two
+
+        client.create_campaign("d", "c", Strategy(["loose"], "frozen", "top", diversity=0))
+        centred = DATA.vectors - DATA.vectors.mean(axis=0)
+        best = (centred[:, 0] / np.linalg.norm(centred, axis=1)).argmax()
+        assert client.select_display("d", size=1).ids == [DATA.ids[best]]
+
+        client.create_campaign("e", "c")
+        assert not {"novelty", "loose"} & client.select_display("e", size=1).weights.keys()
+
+
+def test_the_guides_strategy_and_tests_run(site, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(site)
+    _, campaign, tests = code_blocks("docs/plugins.md", "python")
+    with running(tmp_path) as service:
+        begin(service.client, DATA, name="tiles")
+        exec(campaign, {"client": service.client})
+        first, second = label_rounds(service.client, DATA, 2, name="land-cover")
+    assert "needs labels" in first.abstained["novelty"]
+    assert set(second.contributions) == {"novelty", "margin", "balance"}
+    exec(tests, names := {})
+    names["test_novelty_meets_the_contract"]()
+    names["test_the_item_farthest_from_a_label_is_the_most_novel"]()
+
+
+def test_simulate_compares_auto_with_and_without_a_plugin(folder):
+    result = CliRunner().invoke(main, [*SIMULATE, "--plugin", "loose:Loose"])
+    assert result.exit_code == 0, result.output
+    found = json.loads((folder / "out.json").read_text())["strategies"]
+    assert list(found) == ["auto", "auto+loose", "random"]
+    assert found["auto+loose"]["runs"][0]["picks"] != found["auto"]["runs"][0]["picks"]
+    assert min(found["auto+loose"]["weights"]["loose"]["mean"]) > 0
+
+
+def test_simulate_says_when_no_strategy_uses_the_plugin(folder):
+    result = CliRunner().invoke(main, [*SIMULATE, "--plugin=loose:Loose", "--strategies=random"])
+    assert "no strategy uses term 'loose'; add auto+loose" in result.stderr
+
+
+def test_simulate_ends_and_reports_a_plugin_that_hangs(folder):
+    flags = ["--plugin", "loose:Stuck", "--strategies", "stuck", "--term-timeout", "0.5"]
+    done = subprocess.run(
+        [PICKWISE, *SIMULATE, *flags], capture_output=True, text=True, timeout=300
+    )
+    warning = "In stuck, term 'stuck' failed and was left out of 4 of 4 displays: took longer"
+    assert done.returncode == 1
+    assert warning in done.stdout
+    assert json.loads((folder / "out.json").read_text())["warnings"][0].startswith(warning)
+
+
+@pytest.mark.parametrize(
+    ("plugin", "reason"),
+    [
+        ("absent:Term", "No module named 'absent'"),
+        ("loose:Absent", "no attribute 'Absent'"),
+        ("loose:time", "not a subclass"),
+        ("loose:Nameless", "needs a `name`"),
+        ("loose:Thief", "already has a term named 'margin'"),
+    ],
+)
+def test_a_named_plugin_that_is_broken_stops_the_server_from_starting(folder, plugin, reason):
+    addresses = ["--listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"]
+    result = CliRunner().invoke(main, ["serve", *addresses, "--plugin", plugin])
+    assert result.exit_code == 1
+    assert f"cannot load plugin {plugin}" in result.stderr
+    assert reason in result.stderr
+
+
+def test_a_broken_installed_plugin_leaves_the_other_terms_as_they_were(folder, monkeypatch):
+    (folder / "quitter.py").write_text("raise SystemExit(2)")
+    before = Registry().installed
+    monkeypatch.syspath_prepend(install_broken(folder, quits="quitter:Term", thief="loose:Thief"))
+    after = Registry()
+    assert after.installed == before
+    assert list(after.broken) == ["quits (rotten)", "thief (rotten)"]
