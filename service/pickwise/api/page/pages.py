@@ -94,7 +94,8 @@ class Pages:
             "diagnosis": (slow.diagnosis, learned, diagnose),
             "map": (slow.map, shown, lambda: map_pool(campaign)),
         }
-        wait([run for part, *job in work.values() for run in part.renew(*job)], PATIENCE_SECONDS)
+        started = [run for part, stamp, job in work.values() for run in part.renew(stamp, job)]
+        wait(started, PATIENCE_SECONDS)
         results = {key: part.result for key, (part, _, _) in work.items()}
         return results | {
             "pending": any(results[key].stamp != stamp for key, (_, stamp, _) in work.items()),

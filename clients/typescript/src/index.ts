@@ -1,0 +1,11 @@
+export { Code, ConnectError as PickwiseError } from "@connectrpc/connect";
+export { type Client, type Options, connect } from "./client.js";
+export { type Batch, pack, unpack, upload } from "./items.js";
+export { answers, labels } from "./labels.js";
+export * from "./gen/pickwise/v1/campaigns_pb.js";
+export * from "./gen/pickwise/v1/diagnosis_pb.js";
+export * from "./gen/pickwise/v1/displays_pb.js";
+export * from "./gen/pickwise/v1/labels_pb.js";
+export * from "./gen/pickwise/v1/pools_pb.js";
+export * from "./gen/pickwise/v1/predictions_pb.js";
+export * from "./gen/pickwise/v1/service_pb.js";

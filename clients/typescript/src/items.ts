@@ -1,0 +1,89 @@
+import { Code, ConnectError } from "@connectrpc/connect";
+import type { Client } from "./client.js";
+import type { Vectors } from "./gen/pickwise/v1/pools_pb.js";
+
+const CHUNK_BYTES = 8 << 20;
+
+/** Items as parallel lists. */
+export interface Batch {
+  ids: readonly string[];
+  vectors: readonly ArrayLike<number>[];
+  /** By name. The empty string and NaN stand for no value. */
+  attributes?: Record<string, readonly string[] | readonly number[]>;
+  /** Lets a known id take a different vector. */
+  replace?: boolean;
+}
+
+/** Rows of equal length as the API's `Vectors`. */
+export function pack(rows: readonly ArrayLike<number>[]): { packed: Uint8Array } {
+  const width = rows[0]?.length ?? 0;
+  const numbers = new Float32Array(rows.length * width);
+  checkWidths(rows, (row) => `row ${row}`);
+  rows.forEach((values, row) => numbers.set(values, row * width));
+  return { packed: new Uint8Array(numbers.buffer) };
+}
+
+/** A reply's `Vectors` as rows of `width` numbers. */
+export function unpack(vectors: Vectors | undefined, width: number): Float32Array[] {
+  const numbers = new Float32Array(new Uint8Array(vectors?.packed ?? []).buffer);
+  if (numbers.length && !Number.isInteger(numbers.length / width)) {
+    throw invalid(`${numbers.length} numbers do not make rows of ${width}`);
+  }
+  return Array.from({ length: numbers.length / width }, (_, row) =>
+    numbers.subarray(row * width, (row + 1) * width),
+  );
+}
+
+/**
+ * Adds any number of items, in chunks that are each stored all or none. After a refusal the earlier
+ * chunks stay, and the whole batch is safe to send again.
+ */
+export async function upload(client: Client, pool: string, batch: Batch) {
+  const { ids, vectors, replace } = batch;
+  const columns = Object.entries(batch.attributes ?? {});
+  for (const [name, { length }] of [["vectors", vectors] as const, ...columns]) {
+    if (length !== ids.length) throw invalid(`${name} has ${length} entries for ${ids.length} ids`);
+  }
+  for (const [name, values] of columns) {
+    const kind = typeof values[0] === "string" ? "string" : "number";
+    const odd = values.findIndex((value) => typeof value !== kind);
+    if (odd >= 0) throw invalid(`${name} of item ${ids[odd]} is not a ${kind}`);
+  }
+  checkWidths(vectors, (row) => `the vector of item ${ids[row]}`);
+  const total = { added: 0, replaced: 0, unchanged: 0 };
+  for (const [start, end] of chunks(batch)) {
+    const attributes = columns.map(([name, values]) => ({
+      name,
+      [typeof values[0] === "string" ? "texts" : "numbers"]: values.slice(start, end),
+    }));
+    const items = { ids: ids.slice(start, end), vectors: pack(vectors.slice(start, end)), attributes };
+    const { upload: stored } = await client.addItems({ pool, items, replace });
+    for (const key of ["added", "replaced", "unchanged"] as const) total[key] += stored?.[key] ?? 0;
+  }
+  return total;
+}
+
+function* chunks({ ids, vectors, attributes = {} }: Batch): Generator<[number, number]> {
+  const columns = [ids, ...Object.values(attributes)];
+  let [start, bytes] = [0, 0];
+  for (const [row, vector] of vectors.entries()) {
+    if (bytes >= CHUNK_BYTES) {
+      yield [start, row];
+      [start, bytes] = [row, 0];
+    }
+    bytes += 4 * vector.length;
+    for (const column of columns) bytes += 8 + String(column[row]).length;
+  }
+  yield [start, ids.length];
+}
+
+function checkWidths(rows: readonly ArrayLike<number>[], name: (row: number) => string): void {
+  const odd = rows.findIndex((row) => row.length !== rows[0]?.length);
+  if (odd >= 0) {
+    throw invalid(`${name(odd)} has ${rows[odd]?.length} numbers, and the first has ${rows[0]?.length}`);
+  }
+}
+
+function invalid(message: string): ConnectError {
+  return new ConnectError(message, Code.InvalidArgument);
+}
