@@ -4,6 +4,7 @@ import pytest
 from pickwise.api.dispatch import Dispatcher
 from pickwise.api.http_server import HttpServer
 from pickwise.api.tokens import Holder, Role, Scope, Tokens
+from support.docs import code_blocks
 
 
 @pytest.fixture
@@ -27,9 +28,22 @@ def post(http):
 
 @pytest.fixture
 def locked(service):
-    """A second HTTP port, on which the token `secret` may read the campaign `c` and no other."""
+    """A second HTTP port, where the token `admin` does anything and `secret` reads campaign c."""
     reader = Holder("reader", Role.READ_ONLY, Scope(campaigns=frozenset({"c"})))
-    server = HttpServer(Dispatcher(service.engine, Tokens([("secret", reader)])), "127.0.0.1:0")
+    tokens = Tokens([("secret", reader), ("admin", Holder("admin"))])
+    server = HttpServer(Dispatcher(service.engine, tokens), "127.0.0.1:0")
     server.start()
     yield f"127.0.0.1:{server.port}"
     server.stop(0)
+
+
+@pytest.fixture
+def examples(service):
+    """The guide's code in one language, pointed at the test's server."""
+
+    def examples(language):
+        code = "\n".join(code_blocks("docs/integration.md", language))
+        code = code.replace("127.0.0.1:50051", service.addresses.grpc)
+        return code.replace("127.0.0.1:8051", service.addresses.http)
+
+    return examples

@@ -25,7 +25,10 @@ export interface Options {
 /** `url` is that of the server's HTTP port. Every refusal is a PickwiseError. */
 export function connect(url = "http://127.0.0.1:8051", options: Options = {}): Client {
   if (!/^https?:\/\//i.test(url)) {
-    throw new ConnectError(`the URL ${url} must start with http:// or https://`, Code.InvalidArgument);
+    throw new ConnectError(
+      `the URL ${url} must start with http:// or https://`,
+      Code.InvalidArgument,
+    );
   }
   const { token = globalThis.process?.env.PICKWISE_TOKEN, retryMs = 15_000 } = options;
   const transport = createConnectTransport({

@@ -56,7 +56,11 @@ export async function upload(client: Client, pool: string, batch: Batch) {
       name,
       [typeof values[0] === "string" ? "texts" : "numbers"]: values.slice(start, end),
     }));
-    const items = { ids: ids.slice(start, end), vectors: pack(vectors.slice(start, end)), attributes };
+    const items = {
+      ids: ids.slice(start, end),
+      vectors: pack(vectors.slice(start, end)),
+      attributes,
+    };
     const { upload: stored } = await client.addItems({ pool, items, replace });
     for (const key of ["added", "replaced", "unchanged"] as const) total[key] += stored?.[key] ?? 0;
   }
@@ -80,7 +84,9 @@ function* chunks({ ids, vectors, attributes = {} }: Batch): Generator<[number, n
 function checkWidths(rows: readonly ArrayLike<number>[], name: (row: number) => string): void {
   const odd = rows.findIndex((row) => row.length !== rows[0]?.length);
   if (odd >= 0) {
-    throw invalid(`${name(odd)} has ${rows[odd]?.length} numbers, and the first has ${rows[0]?.length}`);
+    throw invalid(
+      `${name(odd)} has ${rows[odd]?.length} numbers, and the first has ${rows[0]?.length}`,
+    );
   }
 }
 

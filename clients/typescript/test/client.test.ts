@@ -1,7 +1,16 @@
 // Needs a server, named by PICKWISE_URL and PICKWISE_TOKEN. `make test-typescript` starts one.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Code, PickwiseError, answers, connect, labels, pack, unpack, upload } from "../src/index.js";
+import {
+  Code,
+  PickwiseError,
+  answers,
+  connect,
+  labels,
+  pack,
+  unpack,
+  upload,
+} from "../src/index.js";
 
 const url = process.env.PICKWISE_URL;
 assert.ok(url, "set PICKWISE_URL");
@@ -39,7 +48,10 @@ test("labels from displays are kept exactly and teach the head", async () => {
   assert.deepEqual(predicted.labels, ids.map(truth));
   const even = predicted.classes.indexOf("even");
   const rows = unpack(predicted.probabilities, predicted.classes.length);
-  assert.deepEqual(rows.map((row) => (row[even]! > 0.5 ? "even" : "odd")), ids.map(truth));
+  assert.deepEqual(
+    rows.map((row) => (row[even]! > 0.5 ? "even" : "odd")),
+    ids.map(truth),
+  );
 });
 
 test("a large upload goes in chunks and comes back as it was", async () => {
@@ -53,8 +65,14 @@ test("a large upload goes in chunks and comes back as it was", async () => {
   assert.deepEqual([requests, stored], [2, { added: 600, replaced: 0, unchanged: 0 }]);
   const { items } = await client.getItems({ pool: "wide", ids: ["1", "599"], withVectors: true });
   assert.deepEqual(unpack(items?.vectors, 4096), [wide[1], wide[599]]);
-  const columns = items?.attributes.map(({ name, texts, numbers }) => [name, [...texts, ...numbers]]);
-  assert.deepEqual(Object.fromEntries(columns ?? []), { url: ["1.png", "599.png"], cost: [1, 599] });
+  const columns = items?.attributes.map(({ name, texts, numbers }) => [
+    name,
+    [...texts, ...numbers],
+  ]);
+  assert.deepEqual(Object.fromEntries(columns ?? []), {
+    url: ["1.png", "599.png"],
+    cost: [1, 599],
+  });
 });
 
 test("lists that do not line up are refused before anything is sent", async () => {
