@@ -1,6 +1,7 @@
 """Array types, and small array tools that every layer uses."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -20,13 +21,13 @@ class Column:
 
     def __init__(self, dtype: DTypeLike, fill: float = 0) -> None:
         self._buffer: Array = np.empty(0, dtype)
-        self._fill = fill
+        self._dtype, self._fill = dtype, fill
         self.values: Array = self._buffer
 
     def grow_to(self, length: int) -> None:
         used = len(self.values)
         if length > len(self._buffer):
-            self._buffer = np.empty(length + length // 4 + 16, self._buffer.dtype)
+            self._buffer = np.empty(length + length // 4 + 16, self._dtype)
             self._buffer[:used] = self.values
         if length > used:
             self._buffer[used:length] = self._fill
@@ -54,14 +55,20 @@ def blocks(length: int, size: int) -> Iterator[slice]:
 def groups(keys: Ints) -> Iterator[tuple[int, Ints]]:
     """Each distinct key, with the positions at which it stands."""
     order = np.argsort(keys, kind="stable")
-    for members in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else ():
-        yield int(keys[members[0]]), members
+    ordered = keys[order]
+    starts = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist()] if len(keys) else []
+    for start, stop in pairwise([*starts, len(keys)]):
+        yield int(ordered[start]), order[start:stop]
 
 
 def largest(values: Floats, count: int) -> Ints:
     """The positions of the `count` largest values, largest first."""
     if count >= len(values):
         return np.argsort(-values, kind="stable")
+    if 0 < 32 * count < len(values):  # a sample's threshold spares most of the partition
+        above = np.flatnonzero(values >= np.sort(values[::16])[-(count // 10 + 2)])
+        if count <= len(above) < len(values) / 2:
+            return above[largest(values[above], count)]
     best = np.argpartition(values, -count)[len(values) - count :]
     return best[np.argsort(-values[best], kind="stable")]
 
@@ -78,9 +85,9 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
     return np.maximum(distances, 0, out=distances)
 
 
-def softmax(scores: Floats) -> Floats:
+def softmax(scores: Floats, out: Floats | None = None) -> Floats:
     """Over each row. Keeps the memory order, since column-major rows reduce much faster."""
-    shifted: Floats = scores - scores.max(axis=1, keepdims=True)
+    shifted: Floats = np.subtract(scores, scores.max(axis=1, keepdims=True), out=out)
     # Below this the results are denormal numbers, on which processors are slow.
     np.exp(np.maximum(shifted, -60, out=shifted), out=shifted)
     shifted *= 1 / shifted.sum(axis=1, keepdims=True)

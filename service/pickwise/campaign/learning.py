@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pickwise.arrays import Array, Floats, Ints, blocks
+from pickwise.arrays import Column, Floats, Ints, blocks
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.consensus import Consensus
 from pickwise.instruments import STAGE_SECONDS
@@ -24,6 +24,7 @@ class Training:
     source: Consensus
     labels: Consensus
     block: Block
+    vectors: Column  # the block's, with room to grow
     rewrites: int
     stamp: object = field(default_factory=object)  # tells the models whether they are current
 
@@ -49,32 +50,40 @@ def training_set(campaign: Campaign, view: PoolView, consensus: Consensus) -> Tr
             return old
         held_out = consensus.first["holdout"]
         labels = consensus if held_out.all() else consensus.only(~held_out)
-        return Training(
-            consensus, labels, _gather(view, labels.rows, old.block if old else None), view.rewrites
-        )
+        return Training(consensus, labels, *_gather(view, labels.rows, old), view.rewrites)
 
     return CACHE.update((campaign.entry.uid, "training"), renew)
 
 
-def _gather(view: PoolView, rows: Ints, old: Block | None) -> Block:
-    """Reads only the rows that `old` lacks."""
-    missing = rows if old is None else rows[~np.isin(rows, old.rows)]
-    parts = [] if old is None else [old]
-    parts += parallel(lambda part: view.read(missing[part]), list(blocks(len(missing), 8192)))
-    parts = parts or [view.read(missing)]
+def _gather(view: PoolView, rows: Ints, old: Training | None) -> tuple[Block, Column]:
+    """Reads only the rows that `old` lacks, and as a rule appends them to its vectors."""
+    vectors = Column(np.dtype(("f4", view.atlas.centres.shape[1:])))
+    norms, gap, cell = (np.empty(len(rows), kind) for kind in ("f4", "f4", "i2"))
+    missing = np.arange(len(rows))
 
-    def joined(*columns: Array) -> Array:
-        return columns[0] if len(columns) == 1 else np.concatenate(columns)
+    def copy(block: Block, to: Ints | slice, source: Ints | slice = slice(None)) -> None:
+        norms[to], gap[to] = block.compact.norms[source], block.gap[source]
+        cell[to] = block.cell[source]
 
-    columns = [
-        (p.rows, p.compact.codes, p.compact.steps, p.compact.norms, p.cell, p.gap) for p in parts
-    ]
-    held, codes, steps, norms, cell, gap = map(joined, *columns)
-    block = Block(view.atlas, held, Compact(codes, steps, norms), cell, gap)
-    if np.array_equal(held, rows):
-        return block
-    order = np.argsort(held)
-    return block[order[np.searchsorted(held, rows, sorter=order)]]
+    if old is not None and np.array_equal(rows[: len(old.vectors.values)], old.block.rows):
+        vectors, missing = old.vectors, missing[len(old.block.rows) :]
+        copy(old.block, slice(len(old.block.rows)))
+    elif old is not None:
+        _, to, source = np.intersect1d(rows, old.block.rows, True, return_indices=True)
+        missing = np.delete(missing, to)
+        vectors.put(to, old.block.compact.codes[source])
+        copy(old.block, to, source)
+    vectors.grow_to(len(rows))
+
+    def read(part: slice) -> None:
+        block = view.read(rows[missing[part]])
+        vectors.values[missing[part]] = block.compact.codes
+        copy(block, missing[part])
+
+    missing = missing[np.argsort(rows[missing])]  # in the order of the files
+    parallel(read, list(blocks(len(missing), 2048)))
+    compact = Compact(vectors.values[: len(rows)], np.ones(len(rows), "f4"), norms)
+    return Block(view.atlas, rows, compact, cell, gap), vectors
 
 
 def current_head(

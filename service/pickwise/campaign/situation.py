@@ -118,7 +118,7 @@ class Situation:
                 labels.predicted.copy(),
                 1 - labels.first["belief"],
             ),
-            lambda: block,
+            block,
             predictor,
             seed=self.seed,
             clusters=max(first_size, 1) if strategy.paper_rules else CLUSTERS,

@@ -4,6 +4,8 @@ A cell is one item in a small pool, and a k-means centroid in a large one. Whate
 costly for every item (the neighbour graph, smoothing, clusters) is worked out for the cells.
 """
 
+import contextlib
+import zlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +19,7 @@ from pickwise.pool.cache import CACHE
 from pickwise.pool.clustering import kmeans, nearest_among
 from pickwise.pool.compact import Compact, Nearest
 from pickwise.pool.geometry import Geometry
+from pickwise.pool.segments import Locations
 from pickwise.store.events.pool_pb2 import EpochStarted
 from pickwise.store.files import Folder
 
@@ -52,7 +55,7 @@ class Atlas:
     def __init__(self, folder: Folder, epoch: int, kind: str, arrays: dict[str, Array]) -> None:
         self.folder, self.epoch, self.arrays = folder, epoch, arrays
         self.geometry = Geometry(kind, arrays["mean"], arrays["scale"])
-        self.seed = int(arrays["seed"])
+        self.seed, self.source = int(arrays["seed"]), int(arrays["source"])
         self.exact = "exemplars" not in arrays
         self.centres: Floats = arrays["centres"]
         self.neighbours: Ints = arrays["neighbours"]  # of each cell, nearest first, itself included
@@ -71,15 +74,18 @@ class Atlas:
         event: EpochStarted,
         read: Callable[[Ints], Floats],
     ) -> "Atlas":
-        arrays = folder.cached(f"{epoch}.atlas")
-        if arrays is None:
-            arrays = _survey(kind, event, read)
+        # The file may be of another history of the log, from before a restore.
+        arrays, source = folder.cached(f"{epoch}.atlas"), zlib.crc32(event.SerializeToString())
+        if arrays is None or arrays["source"] != source:
+            arrays = _survey(kind, event, read) | {"source": np.array(source)}
             folder.keep(f"{epoch}.atlas", arrays)
         return cls(folder, epoch, kind, arrays)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A Dask worker reads the atlas from the shared folder."""
-        return _from_folder, (self.folder, self.epoch, self.geometry.kind)
+        if not (self.folder.cache / f"{self.epoch}.atlas").exists():
+            self.folder.keep(f"{self.epoch}.atlas", self.arrays)
+        return _from_folder, (self.folder, self.epoch, self.geometry.kind, self.source)
 
     def memo(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._memos:
@@ -90,8 +96,20 @@ class Atlas:
     def place(self, vectors: Floats, rows: Ints, *, exact: bool = True) -> Block:
         """`vectors` have been through the geometry. With `exact` off they are held as bytes."""
         compact = Compact.of(vectors, exact=exact)
-        cell = self._nearest(compact)
+        if self.exact:
+            cell = self._own_cells(rows)
+            moved = np.flatnonzero((self.centres[cell] != vectors).any(axis=1))
+            cell[moved] = self._nearest(compact[moved])
+        else:  # from the bytes, so that an item's cell is the same however it is held
+            cell = self._nearest(Compact.of(vectors, exact=False) if exact else compact)
         return Block(self, rows, compact, cell, squared_norms(vectors - self.centres[cell]))
+
+    def read(self, locations: Locations, rows: Ints) -> Block:
+        return self.place(self.geometry.apply(locations.read()), rows)
+
+    def _own_cells(self, rows: Ints) -> Ints:
+        """Right for the items that were in a small pool when the epoch began."""
+        return np.searchsorted(self.arrays["exemplar_rows"][:-1], rows).astype(np.int16)
 
     @cached_property
     def _nearest(self) -> Nearest:
@@ -165,17 +183,15 @@ def _survey(kind: str, event: EpochStarted, read: Callable[[Ints], Floats]) -> d
     }
 
 
-class AtlasMissingError(UnavailableError):
-    """A worker found no atlas in the shared folder; the server can write it again."""
-
-
-def _from_folder(folder: Folder, epoch: int, kind: str) -> Atlas:
+def _from_folder(folder: Folder, epoch: int, kind: str, source: int) -> Atlas:
     def load() -> Atlas:
         arrays = folder.cached(f"{epoch}.atlas")
-        if arrays is None:
-            raise AtlasMissingError(
+        if arrays is None or arrays["source"] != source:
+            with contextlib.suppress(OSError):  # so that the server writes it again
+                (folder.cache / f"{epoch}.atlas").unlink()
+            raise UnavailableError(
                 f"a worker cannot read {folder.cache}; workers must share the server's data folder"
             )
         return Atlas(folder, epoch, kind, arrays)
 
-    return CACHE.get((folder.uid, epoch, "atlas"), load)
+    return CACHE.get((folder.uid, epoch, source, "atlas"), load)

@@ -9,7 +9,7 @@ import torch
 from pickwise.arrays import Array, Floats, Ints, blocks, squared_norms
 
 # Without these instructions torch multiplies 8-bit integers more slowly than floats.
-FAST_INTEGERS = bool(torch.cpu.get_capabilities().get("avx512_vnni"))
+_HAS_VNNI = bool(torch.cpu.get_capabilities().get("avx512_vnni"))
 
 
 def device() -> torch.device:
@@ -17,8 +17,18 @@ def device() -> torch.device:
     return torch.device(os.environ.get("PICKWISE_DEVICE", "cpu"))
 
 
+def fast_integers() -> bool:
+    return _HAS_VNNI and device().type == "cpu"
+
+
+def _integer_products(a: Array, b: Array) -> Array:
+    if a.shape[1] == 1:  # torch misreads the strides of a single column
+        return np.outer(a.astype("i4"), b)
+    return torch._int_mm(torch.from_numpy(a), torch.from_numpy(b).T).numpy()
+
+
 def _quantise(vectors: Floats) -> tuple[Array, Floats]:
-    steps = np.maximum(np.abs(vectors).max(axis=1), 1e-30) / 127
+    steps = np.abs(vectors).max(axis=1, initial=1e-30) / 127
     scaled = vectors * (1 / steps)[:, None]
     return np.rint(scaled, out=scaled).astype(np.int8), steps
 
@@ -39,28 +49,39 @@ class Compact:
     def __getitem__(self, part: slice | Ints) -> "Compact":
         return Compact(self.codes[part], self.steps[part], self.norms[part])
 
+    def __add__(self, other: "Compact") -> "Compact":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Compact(*map(np.concatenate, pairs))
+
     def vectors(self) -> Floats:
         return self.codes * self.steps[:, None] if self.codes.dtype == np.int8 else self.codes
 
+    def alike(self, vectors: Floats) -> "Compact":
+        """Other vectors, in the form that is quickest to multiply with these."""
+        as_bytes = self.codes.dtype == np.int8 and fast_integers()
+        return Compact.of(np.ascontiguousarray(vectors, "f4"), exact=not as_bytes)
+
+    def inner(self, other: "Compact") -> Floats:
+        """`vectors() @ other.vectors().T`. If these are bytes, so must the others be."""
+        if other.codes.dtype != np.int8:
+            products: Floats = self.codes @ other.codes.T
+            return products
+        if self.codes.dtype == np.int8:
+            products = _integer_products(self.codes, other.codes).astype("f4")
+            products *= self.steps[:, None]
+        else:
+            where, products = device(), np.empty((len(self.codes), len(other.codes)), "f4")
+            weights = torch.tensor(self.codes.T, device=where).contiguous()
+            size = 2**17 // self.codes.shape[1] if where.type == "cpu" else len(other.codes)
+            for block in blocks(len(other.codes), size):
+                floats = torch.from_numpy(other.codes[block]).to(where).float()
+                products[:, block] = (floats @ weights).cpu().numpy().T
+        products *= other.steps
+        return products
+
     def project(self, directions: Floats) -> Floats:
         """`vectors() @ directions.T`, column-major."""
-        directions = np.ascontiguousarray(directions, "f4")
-        if self.codes.dtype != np.int8:
-            return (directions @ self.codes.T).T
-        where = device()
-        if FAST_INTEGERS and where.type == "cpu":
-            codes, steps = _quantise(directions)
-            exact = torch._int_mm(torch.from_numpy(codes), torch.from_numpy(self.codes).T).numpy()
-            products = np.multiply(exact, steps[:, None], dtype="f4")
-        else:
-            products = np.empty((len(directions), len(self.codes)), "f4")
-            weights = torch.tensor(directions.T, device=where).contiguous()
-            size = 2**17 // directions.shape[1] if where.type == "cpu" else len(self.codes)
-            for block in blocks(len(self.codes), size):
-                floats = torch.from_numpy(self.codes[block]).to(where).float()
-                products[:, block] = (floats @ weights).cpu().numpy().T
-        products *= self.steps
-        return np.transpose(products)
+        return self.alike(directions).inner(self).T
 
 
 class Nearest:
@@ -69,14 +90,14 @@ class Nearest:
     def __init__(self, centres: Floats) -> None:
         self._centres, self._halves = centres, squared_norms(centres) / 2
         self._step = max(float(np.abs(centres).max()), 1e-30) / 127
-        self._codes = torch.from_numpy(np.rint(centres / self._step).astype(np.int8)).T
+        self._codes = np.rint(centres / self._step).astype(np.int8)
 
     def __call__(self, compact: Compact) -> Ints:
         nearest = np.empty(len(compact.codes), np.int16)
         for block in blocks(len(nearest), max(2**17 // len(self._centres), 128)):
             part = compact[block]
-            if part.codes.dtype == np.int8 and FAST_INTEGERS:
-                exact = torch._int_mm(torch.from_numpy(part.codes), self._codes).numpy()
+            if part.codes.dtype == np.int8 and fast_integers():
+                exact = _integer_products(part.codes, self._codes)
                 scores = np.multiply(exact, (part.steps * self._step)[:, None], dtype="f4")
             else:
                 scores = part.vectors() @ self._centres.T

@@ -1,6 +1,6 @@
 """Where work on a pool's shards runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
@@ -21,9 +21,12 @@ class Held(Protocol[Kept_co]):
 
 class Executor(Protocol):
     def hold(
-        self, function: Callable[[Job], Kept], jobs: Sequence[Job], checkpoint: Checkpoint
+        self, function: Callable[[Job], Kept], jobs: Mapping[int, Job], checkpoint: Checkpoint
     ) -> Held[Kept]:
-        """An error in `function` is raised here or by the first `map`."""
+        """Jobs of one number run in one place, whose caches they share.
+
+        An error in `function` is raised here or by the first `map`.
+        """
 
     def close(self) -> None: ...
 
@@ -47,11 +50,10 @@ class LocalExecutor:
     threads: int = CORES
 
     def hold(
-        self, function: Callable[[Job], Kept], jobs: Sequence[Job], checkpoint: Checkpoint
+        self, function: Callable[[Job], Kept], jobs: Mapping[int, Job], checkpoint: Checkpoint
     ) -> Held[Kept]:
-        return _InMemory(
-            parallel(function, jobs, checkpoint, self.threads), checkpoint, self.threads
-        )
+        results = parallel(function, list(jobs.values()), checkpoint, self.threads)
+        return _InMemory(results, checkpoint, self.threads)
 
     def close(self) -> None:
         """Holds nothing."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pickwise.arrays import Floats, Ints, pack
+from pickwise.errors import ExhaustedError, ExistsError, InvalidError
 from pickwise.instruments import STAGE_SECONDS
 from pickwise.pool.atlas import Atlas
 from pickwise.pool.cache import CACHE
@@ -74,11 +75,16 @@ class Pool:
             now.event.stored.segment = segment
             return [now.event]
 
-        # After an error the segment must stay, since the append may have gone through.
-        stored = bool(self.journal.commit_first(decide))
-        if segment and not stored:
-            (self.folder.data / segment).unlink(missing_ok=True)
-        return stored
+        unused = False  # after most errors the append may have gone through
+        try:
+            unused = not self.journal.commit_first(decide)
+        except (ExhaustedError, ExistsError, InvalidError):
+            unused = True
+            raise
+        finally:
+            if segment and unused:
+                (self.folder.data / segment).unlink(missing_ok=True)
+        return not unused
 
     def remove(self, ids: Sequence[str]) -> int:
         def decide() -> list[PoolEvent]:

@@ -8,6 +8,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NoReturn
 
 import numpy as np
 
@@ -92,13 +93,30 @@ class Locations:
     def read(self) -> Floats:
         # Plain reads: a memory map would keep every page it touched in the server's memory.
         vectors, width = np.zeros((len(self.offset), self.dim), "<f4"), 4 * self.dim
-        positions = (_HEADER.size + width * self.offset).tolist()
-        for index, members in groups(self.segment):
-            with _opened(self.folder, self.segments[index], self.dim) as file:
-                descriptor = file.fileno()
-                for member in members.tolist():
-                    os.preadv(descriptor, [vectors[member].data], positions[member])
-        wrong = np.flatnonzero(fingerprints(vectors) != self.fingerprint)
-        if len(wrong):
-            raise _damaged(self.folder, self.segments[self.segment[wrong[0]]])
+        if not len(vectors):
+            return vectors
+        follows = (np.diff(self.segment) == 0) & (np.diff(self.offset) == 1)
+        starts = np.flatnonzero(np.concatenate([[True], ~follows]))
+        bounds = [*(width * starts).tolist(), vectors.nbytes]
+        positions = (_HEADER.size + width * self.offset[starts]).tolist()
+        buffer, data = vectors.data.cast("B"), str(self.folder.data)
+        for index, runs in groups(self.segment[starts]):
+            try:
+                descriptor = os.open(f"{data}/{self.segments[index]}", os.O_RDONLY)
+                try:
+                    for run in runs.tolist():
+                        os.preadv(
+                            descriptor, [buffer[bounds[run] : bounds[run + 1]]], positions[run]
+                        )
+                finally:
+                    os.close(descriptor)
+            except OSError:
+                self._refuse(index)
+        for wrong in np.flatnonzero(fingerprints(vectors) != self.fingerprint)[:1]:
+            self._refuse(self.segment[wrong])
         return vectors
+
+    def _refuse(self, index: int) -> NoReturn:
+        """Opens the segment with care, to name what is wrong with it."""
+        with _opened(self.folder, self.segments[index], self.dim):
+            raise _damaged(self.folder, self.segments[index])

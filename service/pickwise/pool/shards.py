@@ -24,6 +24,7 @@ def shard_rows(dim: int) -> int:
 class Shard:
     block: Block
     pieces: int
+    source: str = ""  # tells it from a shard of another history of the log, from before a restore
     memos: dict[Hashable, Any] = field(default_factory=dict)  # arrays that depend on the pool alone
 
     @property
@@ -60,7 +61,7 @@ class ShardJob:
 
     @property
     def key(self) -> tuple[Hashable, ...]:
-        return self.atlas.folder.uid, self.atlas.epoch, self.start
+        return self.atlas.folder.uid, self.atlas.epoch, self.atlas.source, self.start
 
     def load(self) -> Shard:
         shard = CACHE.update(self.key, self._bring_up_to_date)
@@ -72,13 +73,22 @@ class ShardJob:
     def _shard(self, arrays: Mapping[str, Array], pieces: int) -> Shard:
         codes, steps, norms, cell, gap = (arrays[name] for name in _NAMES)
         rows = np.arange(self.start, self.start + len(cell), dtype=np.int32)
-        return Shard(Block(self.atlas, rows, Compact(codes, steps, norms), cell, gap), pieces)
+        block = Block(self.atlas, rows, Compact(codes, steps, norms), cell, gap)
+        return Shard(block, pieces, self._source(pieces))
+
+    def _source(self, pieces: int) -> str:
+        return f"{self.atlas.source} {self.pieces[pieces - 1].segment}"
 
     def _bring_up_to_date(self, old: Shard | None) -> Shard:
         atlas, name = self.atlas, f"{self.atlas.epoch}.{self.start}.shard"
-        if old is None and (kept := atlas.folder.cached(name)):
-            old = self._shard(kept, int(kept["pieces"]))
-        if old is not None and old.pieces >= len(self.pieces):
+        if old is not None and old.pieces > len(self.pieces):
+            return old
+        if old is None or old.source != self._source(old.pieces):
+            old, kept = None, atlas.folder.cached(name)
+            pieces = int(kept["pieces"]) if kept else 0
+            if kept and pieces <= len(self.pieces) and kept["source"] == self._source(pieces):
+                old = self._shard(kept, pieces)
+        if old is not None and old.pieces == len(self.pieces):
             return old
         count, dim = self.stop - self.start, atlas.centres.shape[1]
         arrays: dict[str, Array] = {
@@ -94,6 +104,8 @@ class ShardJob:
                 placed = atlas.place(atlas.geometry.apply(raw), rows, exact=atlas.exact)
                 for part, array in Shard(placed, 0).arrays.items():
                     arrays[part][rows - self.start] = array
+        shard = self._shard(arrays, len(self.pieces))
         if not atlas.exact and sum(len(piece.rows) for piece in fresh) > count / 8:
-            atlas.folder.keep(name, arrays | {"pieces": np.array(len(self.pieces))})
-        return self._shard(arrays, len(self.pieces))
+            stamps = {"pieces": np.array(shard.pieces), "source": np.array(shard.source)}
+            atlas.folder.keep(name, arrays | stamps)
+        return shard

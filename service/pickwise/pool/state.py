@@ -26,9 +26,7 @@ class PoolState:
         self.alive = Column(bool)
         self.fingerprint = Column(np.uint64)
         self.attributes = Attributes()
-        self.pieces: list[
-            list[Piece]
-        ] = []  # of each shard; a later piece overwrites an earlier one
+        self.pieces: list[list[Piece]] = []  # by shard; a later one overwrites an earlier one
         self.rewrites = 0
         self.epoch: EpochStarted | None = None
         self.epoch_number = self.size_at_epoch = self.churn = self._segments_at_epoch = 0

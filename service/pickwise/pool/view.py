@@ -28,16 +28,17 @@ class PoolView:
     executor: Executor
 
     def read(self, rows: Ints) -> Block:
-        return self.atlas.place(self.atlas.geometry.apply(self.locate(rows).read()), rows)
+        return self.atlas.read(self.locate(rows), rows)
 
     def place(self, raw: Floats) -> Block:
         return self.atlas.place(self.atlas.geometry.apply(raw), np.full(len(raw), -1))
 
-    def jobs(self, is_open: Bools, attributes: Iterable[str] = ()) -> list[ShardJob]:
+    def jobs(self, is_open: Bools, attributes: Iterable[str] = ()) -> dict[int, ShardJob]:
         """One for each shard that has an open item."""
         parts = blocks(len(self.alive), shard_rows(self.atlas.centres.shape[1]))
-        return [
-            ShardJob(
+        first = self.atlas.source  # so that small pools spread over the workers
+        return {
+            number: ShardJob(
                 self.atlas,
                 part.start,
                 part.stop,
@@ -45,9 +46,9 @@ class PoolView:
                 ShardJob.pack(is_open[part]),
                 {n: self.attributes.take(n, np.arange(part.start, part.stop)) for n in attributes},
             )
-            for part, pieces in zip(parts, self.pieces, strict=True)
+            for number, (part, pieces) in enumerate(zip(parts, self.pieces, strict=True), first)
             if is_open[part].any()
-        ]
+        }
 
     def search(
         self, vectors: Floats, count: int, checkpoint: Checkpoint = never_cancelled

@@ -12,7 +12,8 @@ from pickwise.instruments import TERM_FAILURES
 from pickwise.selection.strategy import Strategy
 from pickwise.terms import Context, Items, Term
 from pickwise.terms.registry import Registry
-from pickwise.terms.scoring import TERM_SECONDS, Scorer, TermError, guarded
+from pickwise.terms.scoring import TERM_SECONDS, Scorer, guarded
+from pickwise.terms.term import TermError
 
 T = TypeVar("T")
 _ENOUGH_PAIRS = 50
@@ -74,7 +75,8 @@ class Assessment:
             try:
                 return work()
             except TermError as error:
-                name, self.failed[error.args[0]] = error.args
+                name, reason = error.args
+                self.failed[name] = " ".join([reason, *getattr(error, "__notes__", ())])
                 TERM_FAILURES.labels(name).inc()
 
 

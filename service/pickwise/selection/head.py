@@ -1,23 +1,27 @@
 """The head that selection uses: logistic regression in torch, every class weighing the same."""
 
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
 
-from pickwise.arrays import Floats, Ints, softmax
+from pickwise.arrays import Floats, Ints, blocks, softmax
 from pickwise.pool.atlas import Block
 from pickwise.pool.compact import device
+from pickwise.selection.lbfgs import minimise
 from pickwise.terms.items import Beliefs
-from pickwise.threads import Checkpoint, never_cancelled
+from pickwise.threads import Checkpoint, never_cancelled, parallel
 
 REJECT = ""  # the name of the class of outliers, which no label can have
 PENALTY = 0.01
-_TOLERANCE = 3e-4  # of the gradient's norm, for each label
-_MOST_STEPS = 200
-_HISTORY = 6
+_TOLERANCE = 5e-4  # of the gradient's norm, for each label
+_FEWEST_STEPS, _MOST_STEPS = 6, 200
+_MOST_PRODUCTS = 4e10  # for one refit; the next goes on from where it stopped
+_BLOCK_LABELS = 4096
+_BLOCK_LOGITS = 2**17  # these stay in the processor's cache
+_STEEP_AXES = 16
 
 
 @dataclass(frozen=True)
@@ -26,11 +30,17 @@ class Head:
     weights: Floats  # a row for each class, with the intercept last
 
     def beliefs(self, block: Block) -> Beliefs:
-        logits = block.compact.project(self.weights[:, :-1])
-        logits += self.weights[:, -1]
-        if self.classes[-1] != REJECT:
-            return Beliefs(softmax(logits))
-        return Beliefs(softmax(logits[:, :-1]), softmax(logits)[:, -1])
+        count, rejects = len(block.rows), self.classes[-1] == REJECT
+        probabilities = np.empty((count, len(self.classes) - rejects), "f4", order="F")
+        rejection = np.empty(count, "f4") if rejects else None
+        slopes = block.compact.alike(self.weights[:, :-1])
+        for part in blocks(count, max(_BLOCK_LOGITS // len(self.classes), 1024)):
+            logits = slopes.inner(block.compact[part]).T
+            logits += self.weights[:, -1]
+            if rejection is not None:
+                rejection[part], logits = softmax(logits)[:, -1], logits[:, :-1]
+            softmax(logits, out=probabilities[part])
+        return Beliefs(probabilities, rejection)
 
 
 def fit_head(
@@ -46,56 +56,45 @@ def fit_head(
         before = dict(zip(previous.classes, previous.weights, strict=True))
         for index, name in enumerate(classes):
             start[index] = before.get(name, 0)
-    where, counts = device(), np.bincount(labels, minlength=len(classes))
-    x = torch.from_numpy(vectors).to(where)
-    y = torch.tensor(labels[None], dtype=torch.int64, device=where)
-    share = torch.tensor(1 / (len(classes) * counts[labels]), dtype=torch.float32, device=where)
+    where, shares = device(), (1 / (len(classes) * np.bincount(labels)[labels])).astype("f4")
+    whole = [torch.from_numpy(array).to(where) for array in (vectors, labels.astype("i8"), shares)]
+    parts = [[tensor[part] for tensor in whole] for part in blocks(len(labels), _BLOCK_LABELS)]
     # With two classes one row would do, and two rows halve its penalty.
     penalty = PENALTY * (2 if len(classes) == 2 else 1) / len(labels)
 
-    def loss_and_gradient(weights: torch.Tensor) -> tuple[float, torch.Tensor]:
-        checkpoint()
-        slopes = weights[:, :-1]
-        log_p = torch.addmm(weights[:, -1:], slopes, x.T).log_softmax(0)
-        loss = penalty / 2 * slopes.square().sum() - log_p.gather(0, y)[0] @ share
-        errors = log_p.clamp_(min=-40).exp_().mul_(share).scatter_add_(0, y, -share[None])
-        gradient = torch.addmm(slopes, errors, x, beta=penalty)
-        return float(loss), torch.cat([gradient, errors.sum(1, keepdim=True)], 1)
+    def evaluate(weights: Floats) -> tuple[float, Floats]:
+        on_part = partial(_cross_entropy, torch.from_numpy(weights).to(where))
+        gradient = penalty * weights
+        gradient[:, -1] = 0
+        loss = float(np.vdot(gradient, weights)) / 2
+        for some in blocks(len(parts), 8):  # or every part's gradient would be held at once
+            for its_loss, its_gradient in parallel(on_part, parts[some], checkpoint):
+                loss, gradient = loss + its_loss, gradient + its_gradient
+        return loss, gradient
 
-    with torch.inference_mode():
-        fitted = _minimise(loss_and_gradient, torch.from_numpy(start).to(where))
-    return Head(tuple(classes), fitted.cpu().numpy())
+    steps = int(np.clip(_MOST_PRODUCTS / start.size / len(labels), _FEWEST_STEPS, _MOST_STEPS))
+    flatten = _flattening(vectors, shares, 20 * penalty)
+    return Head(tuple(classes), minimise(evaluate, flatten, start, _TOLERANCE, steps))
 
 
-def _minimise(
-    evaluate: Callable[[torch.Tensor], tuple[float, torch.Tensor]], start: torch.Tensor
-) -> torch.Tensor:
-    """L-BFGS. torch's own takes over a second to import, and costs more than the loss itself."""
-    point, (loss, gradient) = start.flatten(), evaluate(start)
-    gradient = gradient.flatten()
-    history: deque[tuple[torch.Tensor, torch.Tensor, float]] = deque(maxlen=_HISTORY)
-    scale = 10.0
-    for _ in range(_MOST_STEPS):
-        if float(gradient.norm()) < _TOLERANCE:
-            break
-        direction, amounts = -gradient, []
-        for step, change, inverse in reversed(history):
-            amounts.append(inverse * float(step @ direction))
-            direction.sub_(change, alpha=amounts[-1])
-        direction *= scale
-        for step, change, inverse in history:
-            direction.add_(step, alpha=amounts.pop() - inverse * float(change @ direction))
-        slope = float(gradient @ direction)
-        for _ in range(12):
-            new_loss, new_gradient = evaluate((point + direction).view_as(start))
-            if new_loss <= loss + 1e-4 * slope:
-                break
-            direction, slope = direction / 4, slope / 4
-        else:
-            break  # float32 can see no further descent
-        change = new_gradient.flatten() - gradient
-        if (curvature := float(direction @ change)) > 1e-12:
-            history.append((direction, change, 1 / curvature))
-            scale = curvature / float(change @ change)
-        point, loss, gradient = point + direction, new_loss, new_gradient.flatten()
-    return point.view_as(start)
+def _cross_entropy(weights: torch.Tensor, part: Sequence[torch.Tensor]) -> tuple[float, Floats]:
+    """With its gradient."""
+    x, y, share = part
+    log_p = torch.addmm(weights[:, -1:], weights[:, :-1], x.T).log_softmax(0)
+    loss = -float(log_p.gather(0, y[None])[0] @ share)
+    errors = log_p.clamp_(min=-40).exp_().mul_(share).scatter_add_(0, y[None], -share[None])
+    return loss, torch.cat([errors @ x, errors.sum(1, keepdim=True)], 1).cpu().numpy()
+
+
+def _flattening(vectors: Floats, shares: Floats, least: float) -> Callable[[Floats], Floats]:
+    """Damps steps along the few axes on which the loss is steepest, which saves most of them."""
+    stride = -(-len(vectors) // 1024)
+    design = np.column_stack([vectors[::stride], np.ones(len(shares[::stride]), "f4")])
+    design *= np.sqrt(stride * shares[::stride, None])
+    mixes = np.random.default_rng(0).standard_normal((len(design), _STEEP_AXES), "f4")
+    axes = np.linalg.qr(design.T @ (design @ (design.T @ mixes)))[0]
+    along = design @ axes
+    variances, turn = np.linalg.eigh(along.T @ along)
+    axes, floor = axes @ turn, max(float(variances[0]), least)
+    damped = (axes * (1 - np.maximum(floor / np.maximum(variances, floor), 1e-4))).T.copy()
+    return lambda step: step - step @ axes @ damped

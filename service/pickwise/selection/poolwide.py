@@ -78,12 +78,12 @@ def _best_keys(
     offsets: Floats, gamma: float, sampled: bool, count: int, seed: int, costs: Costs
 ) -> tuple[Ints, Floats]:
     keys = solver.log_membership(costs.cost, costs.cluster, offsets, gamma)
-    noise = np.random.default_rng([seed, costs.start]).random(len(keys))
+    noise = np.random.default_rng([seed, costs.start]).random(len(keys), "f4")
     if sampled:  # the largest keys under Gumbel noise are a sample without replacement
-        noise += 1e-300
+        noise += 1e-30
         keys -= np.log(np.negative(np.log(noise, out=noise), out=noise), out=noise)
     else:
-        keys += _TIE_BREAK * noise
+        keys += np.multiply(noise, _TIE_BREAK, dtype="f8")
     best = largest(keys, count)
     return costs.rows[best], keys[best]
 

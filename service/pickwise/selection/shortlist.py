@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pickwise.arrays import NO_ROWS, Bools, Floats, Ints, largest
+from pickwise.arrays import NO_ROWS, Bools, Floats, Ints
 from pickwise.instruments import STAGE_SECONDS
 from pickwise.pool.view import PoolView
 from pickwise.selection.assessment import Assessment
@@ -145,7 +145,7 @@ class Shortlist:
         context = self._assessment.context
         if not context.predicts or not len(items):
             return [{}] * len(items)
-        return [
-            {context.classes[best]: float(row[best]) for best in largest(row, _LIKELIEST)}
-            for row in items.probabilities
-        ]
+        best = np.argsort(-items.probabilities, axis=1)[:, :_LIKELIEST]
+        chances = np.take_along_axis(items.probabilities, best, 1).tolist()
+        names = np.array(context.classes, object)[best].tolist()
+        return [dict(zip(*pair, strict=True)) for pair in zip(names, chances, strict=True)]

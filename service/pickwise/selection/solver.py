@@ -43,7 +43,7 @@ def cluster_offsets(log_sums: Floats, alpha: float, gamma: float) -> Floats:
 
 
 def log_membership(cost: Floats, cluster: Ints, offsets: Floats, gamma: float) -> Floats:
-    membership: Floats = offsets[cluster]
+    membership: Floats = offsets.take(cluster)
     membership -= np.multiply(cost, 1 / gamma, dtype="f8")
     return membership
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from pickwise.arrays import NO_ROWS, Array, Floats, Ints, read_only
-from pickwise.pool.atlas import CLUSTERS, Atlas, Block
-from pickwise.pool.segments import Locations
+from pickwise.pool.atlas import CLUSTERS, Block
+from pickwise.pool.stored import Stored
 from pickwise.pool.view import PoolView
 from pickwise.terms.items import AttributeReader, Items, Predictor
 from pickwise.terms.term import Need, Term
@@ -35,10 +35,6 @@ class Labelled:
         return len(self.rows)
 
 
-def _read_stored(atlas: Atlas, rows: Ints, locations: Locations) -> Block:
-    return atlas.place(atlas.geometry.apply(locations.read()), rows)
-
-
 def _refuse_attribute(name: str, rows: Ints) -> Array:
     raise LookupError(_NOT_POOL_WIDE)
 
@@ -51,7 +47,7 @@ class Context:
         view: PoolView,
         classes: Sequence[str],
         labelled: Labelled,
-        labelled_block: Callable[[], Block],
+        labelled_block: Block,
         predictor: Predictor | None = None,
         *,
         seed: Sequence[int] = (0,),
@@ -65,7 +61,7 @@ class Context:
         self.examples = examples  # the vectors that a search by example asks for
         self._view: PoolView | None = view
         self._atlas, self._clusters = view.atlas, view.atlas.clusters(clusters)
-        self._labelled_block, self._predictor = labelled_block, predictor
+        self._labelled_block, self._predictor = Stored(labelled_block, view.locate), predictor
         self._seed, self._has_rejects, self._leased_rows = tuple(seed), has_rejects, leased_rows
         self._read: AttributeReader = view.attributes.take
         self._memos: dict[Hashable, Any] = {}
@@ -92,7 +88,7 @@ class Context:
 
     @cached_property
     def labelled_items(self) -> Items:
-        return self.items(self._labelled_block())
+        return self.items(self._labelled_block.block)
 
     @cached_property
     def cells(self) -> Items:
@@ -159,16 +155,12 @@ class Context:
         travelling = object.__new__(Context)
         vars(travelling).update(vars(self))
         travelling._view, travelling._read = None, _refuse_attribute
-        travelling._locate = self._whole_pool().locate  # type: ignore[attr-defined]
         return travelling
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out every vector: a worker reads those that it needs from the shared folder."""
-        state = {k: v for k, v in vars(self).items() if not isinstance(v, Items)}
-        if locate := state.pop("_locate", None):
-            rows = self.labelled.rows
-            state["_labelled_block"] = partial(_read_stored, self._atlas, rows, locate(rows))
-        return state
+        state = {name: value for name, value in vars(self).items() if not isinstance(value, Items)}
+        return state | {"_memos": {}}
 
     def _whole_pool(self) -> PoolView:
         if self._view is None:

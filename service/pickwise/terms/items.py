@@ -86,7 +86,7 @@ class Items:
     @cached_property
     def cluster(self) -> Ints:
         """A row of `context.centroids`."""
-        return read_only(self._clusters.of_cell[self._block.cell])
+        return read_only(self._clusters.of_cell.take(self._block.cell))
 
     def attribute(self, name: str) -> Array:
         """Numbers with NaN for no value, or texts with "" for no value."""

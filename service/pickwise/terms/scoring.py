@@ -11,7 +11,7 @@ from pickwise.arrays import Floats
 from pickwise.errors import ServiceError
 from pickwise.terms.context import Context
 from pickwise.terms.items import Items
-from pickwise.terms.term import Scale, Scope, Term
+from pickwise.terms.term import Scale, Scope, Term, TermError
 from pickwise.threads import SPARE
 
 T = TypeVar("T")
@@ -19,10 +19,6 @@ TERM_SECONDS = 20.0
 _LEAST_USABILITY = 1e-6
 _WIDEST_LOG = 1e4
 _overdue: dict[type[Term], Future[Any]] = {}
-
-
-class TermError(Exception):
-    """Its arguments are the term's name and what went wrong."""
 
 
 def guarded(term: Term, seconds: float, call: Callable[[], T]) -> T:

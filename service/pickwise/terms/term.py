@@ -1,9 +1,10 @@
 """The base class of every term."""
 
+import pkgutil
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import StrEnum
-from typing import TYPE_CHECKING, ClassVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, dataclass_transform
 
 from pickwise.arrays import Floats
 
@@ -43,6 +44,20 @@ class Scale(StrEnum):
     LOG = "log"  # the scores are logs of usabilities
 
 
+class TermError(Exception):
+    """Its arguments are the term's name and what went wrong."""
+
+
+def _rebuild(name: str, path: str, version: str, parameters: dict[str, Any]) -> "Term":
+    try:
+        term: Term = pkgutil.resolve_name(path)(**parameters)
+    except Exception as error:
+        raise TermError(name, f"cannot be loaded ({error})") from error
+    if term.version != version:
+        raise TermError(name, f"has version {term.version} in place of {version}")
+    return term
+
+
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 class Term:
     """Scores items, higher meaning more useful. Annotated attributes are its parameters."""
@@ -58,6 +73,12 @@ class Term:
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, kw_only=True)(cls)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By name, so that a Dask worker that lacks the term can say so."""
+        path = f"{type(self).__module__}:{type(self).__qualname__}"
+        parameters = {field.name: getattr(self, field.name) for field in fields(self)}
+        return _rebuild, (self.name, path, self.version, parameters)
 
     def attributes(self) -> Collection[str]:
         """The attributes that the term reads. It abstains if the pool lacks one."""

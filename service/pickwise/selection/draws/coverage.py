@@ -8,6 +8,7 @@ import numpy as np
 from pickwise.arrays import Floats
 from pickwise.selection.draws.process import NOISE, Points, nearest, posterior, sharing_cells
 from pickwise.selection.draws.slots import Candidates, Known, Slots
+from pickwise.threads import parallel
 
 MEMBERSHIP_STRENGTH = 0.5
 LESSON_WEIGHT = 3.0
@@ -16,10 +17,9 @@ BLOCK = 1000  # a longer shortlist is dealt into blocks, each of which fills its
 
 def cover(candidates: Candidates, known: Known, slots: Slots) -> Iterator[float]:
     items = candidates.items
-    points, count = Points.of(items), max(1, round(len(items) / BLOCK))
-    kept = sharing_cells(known.labelled, items)
-    labels = known.labels[kept]
-    before = Points.of(known.labelled[kept]) + Points.of(known.leased)
+    kept, count = sharing_cells(known.labelled, items), max(1, round(len(items) / BLOCK))
+    points, labelled, leased = parallel(Points.of, [items, known.labelled[kept], known.leased])
+    labels, before = known.labels[kept], labelled + leased
     # A process that sees a small part of the labels has nothing to teach the head.
     teaches = candidates.probabilities if len(labels) == len(known.labels) else None
     mass = np.maximum(np.exp(candidates.log_membership), 1 / len(items)).astype("f4")
@@ -74,8 +74,8 @@ def _fill(
         weighted, squared, step = v * mass, v * v, lesson[:, pick] / root
         echo, overlap = covariance @ weighted - earlier @ weighted @ earlier, v @ weighted
         removed += overlap * squared - 2 * v * echo
-        spread -= np.column_stack([lesson @ weighted, step]) @ np.array([v, echo - overlap * v])
+        spread -= np.array([lesson @ weighted - overlap * step, step]).T @ np.array([v, echo])
         lesson -= step[:, None] * v
         variance -= squared
         # The variance removed from the whole pool; the divisor evens out the slots.
-        yield float(squared @ stands_for / coverage.mean())
+        yield len(mass) * float(squared @ stands_for) / float(coverage.sum())

@@ -1,58 +1,75 @@
 """The Gaussian process behind the coverage draw."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, cholesky, solve_triangular
+from scipy.linalg import lapack
 
-from pickwise.arrays import Floats, Ints, largest, softmax, squared_norms
+from pickwise.arrays import Floats, Ints, blocks, largest, softmax, squared_norms
+from pickwise.pool.compact import Compact, fast_integers
 from pickwise.terms import Items
+from pickwise.threads import parallel
 
 NOISE = 0.2
 MOST_KNOWN = 512  # the process is conditioned on this many items, those nearest the candidates
 _CONSIDERED = 2048
 _SHARPNESS = 16.0  # turns least-squares scores into logits
 _WIDEST_LESSON = 96
+_ROWS = 128  # of a kernel matrix, worked out together
+
+
+def _rounded(vectors: Floats) -> Compact:
+    """With the norms of the rounded vectors, so that the kernel stays positive definite."""
+    compact = Compact.of(vectors, exact=not fast_integers())
+    return Compact(compact.codes, compact.steps, squared_norms(compact.vectors()))
 
 
 @dataclass(frozen=True)
 class Points:
     """Vectors, arranged so that each part of the kernel is one matrix product."""
 
-    smoothed: Floats
-    plain: Floats
+    smoothed: Compact
+    plain: Compact
 
     @classmethod
     def of(cls, items: Items) -> "Points":
         # An outlier among standardised features would swamp the linear part.
         shrink = 1 / np.sqrt(np.maximum(items.squared_norms / 16, 1))
-        return cls(items.smoothed, items.vectors * shrink[:, None])
+        plain = items.vectors if (shrink == 1).all() else items.vectors * shrink[:, None]
+        return cls(_rounded(items.smoothed), Compact.of(plain, exact=not fast_integers()))
 
     def __len__(self) -> int:
-        return len(self.plain)
+        return len(self.plain.codes)
 
     def __getitem__(self, part: slice | Ints) -> "Points":
         return Points(self.smoothed[part], self.plain[part])
 
     def __add__(self, other: "Points") -> "Points":
-        return Points(
-            np.vstack([self.smoothed, other.smoothed]), np.vstack([self.plain, other.plain])
-        )
+        return Points(self.smoothed + other.smoothed, self.plain + other.plain)
 
 
-def closeness(a: Points, b: Points) -> Floats:
-    exponents: Floats = (2 * a.smoothed) @ b.smoothed.T
-    exponents -= squared_norms(a.smoothed)[:, None]
-    exponents -= squared_norms(b.smoothed)
-    return np.exp(np.clip(exponents, -30, 0, out=exponents), out=exponents)
+def _log_closeness(a: Points, b: Points) -> Floats:
+    exponents = a.smoothed.inner(b.smoothed)
+    exponents *= 2
+    exponents -= a.smoothed.norms[:, None]
+    exponents -= b.smoothed.norms
+    return exponents
 
 
 def kernel(a: Points, b: Points) -> Floats:
     """Gaussian on the smoothed vectors, plus linear on the vectors, plus a constant."""
-    values = closeness(a, b)
-    values += a.plain @ b.plain.T.copy() if a is b else a.plain @ b.plain.T
+    values = _log_closeness(a, b)
+    np.exp(np.clip(values, -30, 0, out=values), out=values)
+    values += a.plain.inner(b.plain)
     values += 0.1
     return values
+
+
+def _matrix(rows: int, columns: int, make: Callable[[slice], Floats]) -> Floats:
+    matrix = np.empty((rows, columns), "f4")
+    parallel(lambda part: np.copyto(matrix[part], make(part)), list(blocks(rows, _ROWS)))
+    return matrix
 
 
 def sharing_cells(known: Items, candidates: Items) -> Ints | slice:
@@ -62,16 +79,15 @@ def sharing_cells(known: Items, candidates: Items) -> Ints | slice:
     cells = max(known.cell.max(), candidates.cell.max()) + 1
     demand = (np.bincount(candidates.cell, minlength=cells) + 0.1)[known.cell]
     supply = np.bincount(known.cell, minlength=cells)[known.cell]
-    return np.sort(
-        largest(demand / supply / np.random.default_rng(0).random(len(known)), _CONSIDERED)
-    )
+    luck = np.random.default_rng(0).random(len(known))
+    return np.sort(largest(demand / supply / luck, _CONSIDERED))
 
 
 def nearest(known: Points, candidates: Points) -> Ints:
     """In their own order."""
     if len(known) <= MOST_KNOWN:
         return np.arange(len(known))
-    return np.sort(largest(closeness(known, candidates[:256]).max(axis=1), MOST_KNOWN))
+    return np.sort(largest(_log_closeness(candidates[:256], known).max(axis=0), MOST_KNOWN))
 
 
 def posterior(
@@ -81,30 +97,46 @@ def posterior(
 
     Also their lesson: what the process believes about each, less what the head does.
     """
-    covariance, lesson = kernel(candidates, candidates), np.zeros((len(candidates), 1), "f4")
-    if not len(known):
-        return covariance, lesson
-    prior = kernel(known, known)
-    prior[np.diag_indices(len(known))] += NOISE
-    try:
-        root = cholesky(prior, lower=True, check_finite=False)
-    except (
-        np.linalg.LinAlgError
-    ):  # rounding among far outliers; the prior alone still spreads picks
-        return covariance, lesson
-    explained = solve_triangular(root, kernel(candidates, known).T, lower=True, check_finite=False)
-    covariance = blas.sgemm(-1, explained, explained, 1, covariance.T, trans_a=1, overwrite_c=1).T
+    count, lesson = len(candidates), np.zeros((len(candidates), 1), "f4")
+    whiten = _inverse_root(known)
+    if whiten is None:
+        return _matrix(count, count, lambda part: kernel(candidates[part], candidates)), lesson
+    explained = _matrix(count, len(known), lambda part: kernel(candidates[part], known) @ whiten)
+
+    # Half is worked out, and mirrored.
+    covariance = np.empty((count, count), "f4")
+
+    def fill(part: slice) -> None:
+        rest = slice(part.start, None)
+        strip = kernel(candidates[part], candidates[rest])
+        strip -= explained[part] @ explained[rest].T
+        covariance[part, rest], covariance[rest, part] = strip, strip.T
+
+    parallel(fill, list(blocks(count, _ROWS)))
     if probabilities is not None and len(labels):
-        count, classes = len(labels), probabilities.shape[1]
-        targets = (labels[:, None] == np.arange(classes)).astype("f4") - 1 / classes
-        whitened = solve_triangular(root[:count, :count], targets, lower=True, check_finite=False)
-        scores = explained[:count].T @ whitened
-        lesson = (
-            softmax(_SHARPNESS * scores - np.log(probabilities.mean(axis=0) + 1e-9)) - probabilities
-        )
-        if (
-            classes > _WIDEST_LESSON
-        ):  # only inner products matter, and a random projection keeps them
-            sketch = np.random.default_rng(0).standard_normal((classes, _WIDEST_LESSON), "f4")
-            lesson = lesson @ sketch / _WIDEST_LESSON**0.5
+        first = slice(len(labels))
+        lesson = _lesson(explained[:, first], whiten[first, first], labels, probabilities)
     return covariance, lesson
+
+
+def _inverse_root(known: Points) -> Floats | None:
+    """W, upper triangular, such that W W' is the inverse of the known points' covariance."""
+    if not len(known):
+        return None
+    prior = _matrix(len(known), len(known), lambda part: kernel(known[part], known))
+    prior[np.diag_indices(len(known))] += NOISE
+    root, failed = lapack.spotrf(prior.T, lower=True, overwrite_a=True)
+    # It fails by rounding among far outliers, and then the prior alone still spreads the picks.
+    return None if failed else lapack.strtri(root, lower=True, overwrite_c=True)[0].T
+
+
+def _lesson(explained: Floats, whiten: Floats, labels: Ints, probabilities: Floats) -> Floats:
+    classes = probabilities.shape[1]
+    targets = (labels[:, None] == np.arange(classes)).astype("f4") - 1 / classes
+    scores = explained @ (whiten.T @ targets)
+    believed = softmax(_SHARPNESS * scores - np.log(probabilities.mean(axis=0) + 1e-9))
+    lesson: Floats = believed - probabilities
+    if classes > _WIDEST_LESSON:  # only inner products matter, and a random projection keeps them
+        sketch = np.random.default_rng(0).standard_normal((classes, _WIDEST_LESSON), "f4")
+        lesson = lesson @ sketch / _WIDEST_LESSON**0.5
+    return lesson

@@ -1,0 +1,144 @@
+"""Runs work on shards as Dask tasks: one for each worker thread, over that thread's shards."""
+
+import functools
+import pickle
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Generic
+
+import psutil
+from distributed import Client, Future, KilledWorker, get_worker, wait
+
+from pickwise.errors import UnavailableError
+from pickwise.pool.cache import CACHE
+from pickwise.pool.executor import Held, Job, Kept, Out
+from pickwise.threads import Checkpoint, single_threaded_libraries
+
+_CONNECT_SECONDS = 3
+_PATIENCE_SECONDS = 0.5  # between two looks at the caller and the cluster
+_MEMORY_SHARE = 0.65  # Dask pauses a worker at 0.8, and a task needs room of its own
+
+
+@functools.cache
+def _prepare_worker() -> None:
+    single_threaded_libraries()
+    if limit := get_worker().memory_manager.memory_limit:
+        CACHE.limit = _MEMORY_SHARE * limit - psutil.Process().memory_info().rss
+
+
+def _run(sent: bytes, held: Sequence[Any] | None = None) -> list[Any]:
+    """Unpacked here, so that the scheduler imports no term and a worker's error can name it."""
+    try:
+        function, jobs = pickle.loads(sent)
+        _prepare_worker()
+        return [function(job) for job in (jobs if held is None else held)]
+    except Exception as error:
+        worker = get_worker()
+        error.add_note(f"on Dask worker {worker.name} at {worker.address}")
+        raise
+
+
+@dataclass(frozen=True)
+class _OnWorkers(Generic[Kept]):
+    executor: "DaskExecutor"
+    client: Client
+    futures: Sequence[Future]
+    order: Sequence[int]  # of the futures' results, laid end to end
+    checkpoint: Checkpoint
+
+    def map(self, function: Callable[[Kept], Out]) -> list[Out]:
+        with self.executor.minding(self.client):
+            run = functools.partial(_run, pickle.dumps((function, None)))
+            futures = self.client.map(run, self.futures, pure=False)
+            while not self._have_ended(futures):
+                self.checkpoint()
+                _threads(self.client)
+            results = [result for part in self.client.gather(futures) for result in part]
+        return [results[position] for position in self.order]
+
+    def _have_ended(self, futures: Sequence[Future]) -> bool:
+        try:
+            wait(futures, _PATIENCE_SECONDS)
+        except TimeoutError:
+            return False
+        return True
+
+
+def _threads(client: Client) -> list[str]:
+    """Each worker's address, once for each of its threads."""
+    counts = client.nthreads()
+    if not counts:
+        raise UnavailableError("the Dask cluster has no workers")
+    turns = sorted((turn, worker) for worker, count in counts.items() for turn in range(count))
+    return [worker for _, worker in turns]
+
+
+class DaskExecutor:
+    """Connects when first used, and again after the scheduler was lost."""
+
+    def __init__(self, scheduler: str) -> None:
+        self._scheduler = scheduler
+        self._client: Client | None = None
+        self._connecting = threading.Lock()
+
+    def hold(
+        self, function: Callable[[Job], Kept], jobs: Mapping[int, Job], checkpoint: Checkpoint
+    ) -> Held[Kept]:
+        client = self._connected()
+        with self.minding(client):
+            threads, shares = _threads(client), dict[int, list[int]]()
+            for number in jobs:
+                shares.setdefault(number % len(threads), []).append(number)
+            futures = [
+                client.submit(
+                    _run,
+                    pickle.dumps((function, [jobs[number] for number in numbers])),
+                    workers=[threads[thread]],
+                    allow_other_workers=True,  # should that one die
+                    pure=False,
+                )
+                for thread, numbers in shares.items()
+            ]
+        dealt = [number for numbers in shares.values() for number in numbers]
+        position = {number: index for index, number in enumerate(dealt)}
+        return _OnWorkers(self, client, futures, [position[n] for n in jobs], checkpoint)
+
+    def _connected(self) -> Client:
+        with self._connecting:
+            if self._client is not None and self._client.status == "running":
+                return self._client
+        self.close()
+        with self.minding(None):
+            client = Client(self._scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        with self._connecting:
+            if self._client is None:
+                self._client = client
+                return client
+            first = self._client
+        client.close()  # another call connected meanwhile
+        return first
+
+    @contextmanager
+    def minding(self, client: Client | None) -> Iterator[None]:
+        try:
+            yield
+        except KilledWorker as error:
+            raise UnavailableError("Dask workers keep dying: they may need more memory") from error
+        except ModuleNotFoundError as error:
+            where = getattr(error, "__notes__", ["on a Dask worker"])[-1]
+            raise UnavailableError(f"{error.name} is not installed {where}") from error
+        except Exception as error:
+            is_connected = client is not None and client.status == "running"
+            if isinstance(error, OSError | CancelledError) or not is_connected:
+                message = f"the Dask scheduler at {self._scheduler} cannot be reached"
+                raise UnavailableError(message) from error
+            raise
+
+    def close(self) -> None:
+        with self._connecting:
+            client, self._client = self._client, None
+        if client is not None:
+            client.close()

@@ -1,0 +1,51 @@
+"""L-BFGS with a preconditioner, which neither torch's nor SciPy's takes."""
+
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+
+from pickwise.arrays import Floats
+
+_HISTORY = 6
+_BACKTRACKS = 12
+_FIRST_SCALE = 100.0
+
+
+def minimise(
+    evaluate: Callable[[Floats], tuple[float, Floats]],
+    precondition: Callable[[Floats], Floats],
+    point: Floats,
+    tolerance: float,
+    most_steps: int,
+) -> Floats:
+    """`evaluate` gives the loss and its gradient. Stops once that is shorter than `tolerance`."""
+
+    def dot(a: Floats, b: Floats) -> float:
+        return float(np.vdot(a, b))
+
+    (loss, gradient), scale = evaluate(point), _FIRST_SCALE
+    history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_HISTORY)
+    for _ in range(most_steps):
+        if dot(gradient, gradient) < tolerance**2:
+            break
+        direction, amounts = -gradient, []
+        for step, change, inverse in reversed(history):
+            amounts.append(inverse * dot(step, direction))
+            direction -= amounts[-1] * change
+        direction = scale * precondition(direction)
+        for step, change, inverse in history:
+            direction += (amounts.pop() - inverse * dot(change, direction)) * step
+        for _ in range(_BACKTRACKS):
+            new_loss, new_gradient = evaluate(point + direction)
+            if new_loss <= loss + 1e-4 * dot(gradient, direction):
+                break
+            direction /= 4
+        else:
+            break  # float32 can see no further descent
+        change = new_gradient - gradient
+        if (curvature := dot(direction, change)) > 1e-12:
+            history.append((direction, change, 1 / curvature))
+            scale = curvature / dot(change, precondition(change))
+        point, loss, gradient = point + direction, new_loss, new_gradient
+    return point
