@@ -1,5 +1,6 @@
 """The whole service, less its interfaces. gRPC, HTTP and simulation all come through here."""
 
+import logging
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from pickwise.campaign.displays import Displays
 from pickwise.campaign.settings import Settings
 from pickwise.campaign.weighting import current_weights
 from pickwise.errors import (
+    DamagedError,
     ExhaustedError,
     ExistsError,
     GoneError,
@@ -36,6 +38,7 @@ from pickwise.store.files import Folder
 from pickwise.terms.registry import Registry
 
 T = TypeVar("T")
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -219,8 +222,12 @@ class Engine:
         with self.catalog.journal.lock:
             listing = [entries[name] for name in sorted(entries)]
         for entry in listing:
-            with suppress(NotFoundError), self.minding_deletions():
-                yield load(entry)
+            try:
+                with suppress(NotFoundError), self.minding_deletions():
+                    yield load(entry)
+            except DamagedError:  # its message has only the uid, and no listing can give the name
+                logger.error("%s is the damaged log of %r", _log(entry), entry.name)
+                raise
 
     def _create(
         self, entry: Entry, first: bytes, key: RequestKey, decide: Callable[[], CatalogEvent]

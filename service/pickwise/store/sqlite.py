@@ -72,15 +72,16 @@ class _Connection:
                 yield self.raw
         except sqlite3.ProgrammingError as error:
             raise UnavailableError(f"the store is closed: {error}") from error
-        except sqlite3.DatabaseError as error:
-            code = error.sqlite_errorcode & 0xFF
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            # An error without a code is Python's own: text in the file is not UTF-8.
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
             if code == sqlite3.SQLITE_FULL:
                 raise ExhaustedError(f"the disk that holds {self._path.name} is full") from error
             if code in _DAMAGE:
                 raise DamagedError(
                     f"{self._path.name} is damaged ({error}): restore a backup"
                 ) from error
-            raise UnavailableError(f"{self._path.name}: {error}") from error
+            raise UnavailableError(f"cannot use {self._path.name}: {error}") from error
 
     def close(self) -> None:
         with self._lock:

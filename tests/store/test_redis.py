@@ -1,0 +1,148 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from pickwise.errors import (
+    DamagedError,
+    ExhaustedError,
+    InvalidError,
+    NotReadyError,
+    UnavailableError,
+)
+from pickwise.store.base import LogGoneError
+from pickwise.store.redis import RedisStore
+from support.processes import DURABLE, Redis, free_port
+from support.relay import relaying
+
+
+@pytest.fixture
+def store(redis_server):
+    with closing(RedisStore(redis_server.url)) as store:
+        store.append("log", 0, [b"a", b"b", b"c"])
+        yield store
+
+
+@pytest.fixture
+def redis(redis_server):
+    with redis_server.connect() as redis:
+        yield redis
+
+
+@pytest.mark.parametrize(
+    ("unsafe", "fix"),
+    [
+        (("--appendonly", "no"), "set: appendonly yes\\."),
+        (("--appendfsync", "everysec"), "set: appendfsync always\\."),
+        (("--no-appendfsync-on-rewrite", "yes"), "set: no-appendfsync-on-rewrite no\\."),
+        (("--maxmemory-policy", "allkeys-lru"), "set: maxmemory-policy noeviction\\."),
+        (("--rename-command", "CONFIG", ""), "CONFIG GET is refused"),
+    ],
+)
+def test_a_redis_that_could_lose_writes_is_refused_unless_it_is_managed(tmp_path, unsafe, fix):
+    with Redis(tmp_path, *DURABLE, *unsafe) as server:
+        with pytest.raises(NotReadyError, match=f"{fix}.*--redis-managed"):
+            RedisStore(server.url)
+        with closing(RedisStore(server.url, managed=True)) as store:
+            assert store.append("log", 0, [b"a"])
+
+
+def test_writes_wait_while_redis_is_set_unsafely_and_reads_go_on(store, redis):
+    redis.config_set("appendfsync", "no")
+    with pytest.raises(UnavailableError, match="set: appendfsync always"):
+        store.append("log", 3, [b"d"])
+    assert store.read("log", 0).length == 3
+    redis.config_set("appendfsync", "always")
+    assert store.append("log", 3, [b"d"])
+
+
+def test_a_redis_at_its_memory_limit_refuses_writes_but_can_be_read_and_emptied(
+    store, redis, redis_server
+):
+    redis.config_set("maxmemory", 1)
+    with pytest.raises(ExhaustedError, match="maxmemory"):
+        store.append("log", 3, [b"d"])
+    with closing(RedisStore(redis_server.url)) as restarted:
+        assert restarted.read("log", 0).records == [b"a", b"b", b"c"]
+    store.drop("log")
+    assert redis.keys() == [b"pickwise:format"]
+
+
+def test_hundreds_of_calls_can_wait_on_redis_and_no_connection_is_stale_after_its_restart(
+    store, redis, redis_server
+):
+    def lengths():
+        with ThreadPoolExecutor(150) as threads:
+            return set(threads.map(lambda _: store.read("log", 3).length, range(150)))
+
+    redis.client_pause(700)
+    assert lengths() == {3}
+    redis_server.kill()
+    redis_server.start()
+    assert lengths() == {3}
+
+
+def test_after_a_failover_writes_find_the_new_primary(tmp_path, redis_server, redis):
+    with (
+        Redis(tmp_path / "promoted") as promoted,
+        relaying(redis_server.port) as name,
+        closing(RedisStore(f"redis://{name.address}")) as store,
+    ):
+        redis.replicaof("127.0.0.1", free_port())
+        name.target = promoted.port
+        with pytest.raises(UnavailableError, match="read only"):
+            store.append("log", 0, [b"a"])
+        assert store.append("log", 0, [b"a"])
+
+
+@pytest.mark.parametrize("since", [[b"x"], [b"x", b"y"], [b"x", b"y", b"z"]])
+def test_lost_records_are_noticed_even_if_another_server_has_written_over_them(
+    store, redis, redis_server, since
+):
+    redis.flushdb()
+    with closing(RedisStore(redis_server.url)) as other:
+        other.append("log", 0, [b"a", *since])
+        with pytest.raises(LogGoneError):
+            store.read("log", 3)
+        with pytest.raises(LogGoneError):
+            store.append("log", 3, [b"d"])
+        with pytest.raises(LogGoneError):
+            store.save_snapshot("log", b"of a, b and c")
+        assert (other.read("log", 0).records, other.snapshot("log")) == ([b"a", *since], None)
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("LSET pickwise:log:log 1 B", "record 1 of log is damaged"),
+        ("LMOVE pickwise:log:log pickwise:log:log LEFT RIGHT", "record 0 of log is damaged"),
+        ("RPOP pickwise:log:log", "lost records of log"),
+        ("DEL pickwise:log:log", "lost records of log"),
+        ("DEL pickwise:checksums:log", "lost records of log"),
+    ],
+)
+def test_a_log_that_was_tampered_with_is_not_served(store, redis, redis_server, command, cause):
+    redis.execute_command(*command.split())
+    with closing(RedisStore(redis_server.url)) as fresh, pytest.raises(DamagedError, match=cause):
+        fresh.read("log", 0)
+
+
+def test_a_newer_format_is_refused_by_name(redis, redis_server):
+    redis.set("pickwise:format", 2)
+    with pytest.raises(NotReadyError, match="format version 2"):
+        RedisStore(redis_server.url)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "127.0.0.1:{port}",
+        "redis://:hunter/2@127.0.0.1:{port}",
+        "redis://127.0.0.1:{port}#hunter2@127.0.0.1",
+        "redis://:hunter2@127.0.0.1:{port}?colour=red",
+    ],
+)
+def test_a_malformed_url_is_refused_without_quoting_it(url):
+    with pytest.raises(InvalidError, match="must look like") as refusal:
+        RedisStore(url.format(port=free_port()))
+    assert "hunter" not in str(refusal.value)
