@@ -61,7 +61,7 @@ def _predict_rows(situation: Situation, classifier: Classifier, rows: Ints) -> P
     view = situation.view
     jobs = [view.locate(rows[part]) for part in blocks(len(rows), _ROWS_PER_JOB)]
     parts = view.executor.hold(
-        partial(_classify_stored, classifier), jobs, situation.checkpoint
+        partial(_classify_stored, classifier), dict(enumerate(jobs)), situation.checkpoint
     ).map(itself)
     return Prediction.of(
         classifier.classes, np.vstack([np.empty((0, len(classifier.classes)), "f4"), *parts])

@@ -24,8 +24,8 @@ from pickwise.store.sqlite import SqliteStore
 from pickwise.terms.context import Context, Labelled
 from pickwise.terms.items import Beliefs, Items
 from pickwise.terms.registry import check_declaration
-from pickwise.terms.scoring import TERM_SECONDS, Scorer, TermError
-from pickwise.terms.term import Scope, Term
+from pickwise.terms.scoring import TERM_SECONDS, Scorer
+from pickwise.terms.term import Scope, Term, TermError
 
 _ITEMS, _DIM, _CLASSES = 240, 12, "abcd"
 
@@ -90,7 +90,7 @@ def _context(
         view,
         classes,
         Labelled(rows, numbers, predicted, surprise),
-        lambda: block,
+        block,
         predictor,
         seed=(seed,),
         has_rejects=platform and len(rows) > 0,
