@@ -1,5 +1,6 @@
 """A real Label Studio, and the things that people do in one."""
 
+import csv
 import functools
 import os
 import socket
@@ -129,3 +130,8 @@ def _result(label, control="label"):
 
 def item_of(task):
     return task["data"]["pickwise_id"]
+
+
+def exported(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return {row["id"]: row["label"] for row in csv.DictReader(file)}
