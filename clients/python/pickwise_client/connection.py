@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import time
 import uuid
 from collections.abc import Callable
@@ -27,12 +28,21 @@ def fresh_id(given: str | None = None) -> str:
 
 
 def _read(path: str | Path | None) -> bytes | None:
-    return Path(path).read_bytes() if path else None
+    try:
+        return Path(path).read_bytes() if path else None
+    except OSError as error:
+        raise PickwiseError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _authorization(token: str) -> tuple[tuple[str, str], ...]:
+    if not re.fullmatch(r"[!-~]*", token):  # gRPC's own refusal would quote the token
+        raise PickwiseError("the token must be printable ASCII with no spaces")
+    return (("authorization", f"Bearer {token}"),) if token else ()
 
 
 class Connection:
-    """`timeout` bounds each call, in seconds. While the server is unavailable a call is repeated
-    for up to `retry_seconds`, which is safe: no call takes effect twice.
+    """`timeout` bounds each call, in seconds. While the server is unavailable or overloaded, a
+    call is repeated for up to `retry_seconds`, which is safe: no call takes effect twice.
 
     `token` defaults to PICKWISE_TOKEN. `tls` trusts the system's authorities, `tls_ca` a given one;
     `tls_cert` and `tls_key` are the client's own, for mutual TLS.
@@ -51,8 +61,10 @@ class Connection:
         tls_key: str | Path | None = None,
     ) -> None:
         self.address, self.timeout, self.retry_seconds = address, timeout, retry_seconds
-        token = os.environ.get("PICKWISE_TOKEN") if token is None else token
-        self._metadata = (("authorization", f"Bearer {token.strip()}"),) if token else ()
+        token = os.environ.get("PICKWISE_TOKEN", "") if token is None else token
+        self._metadata = _authorization(token.strip())
+        if bool(tls_cert) != bool(tls_key):
+            raise PickwiseError("tls_cert and tls_key go together")
         if tls or tls_ca or tls_cert:
             credentials = grpc.ssl_channel_credentials(
                 _read(tls_ca), _read(tls_key), _read(tls_cert)
@@ -60,9 +72,11 @@ class Connection:
             self._channel = grpc.secure_channel(address, credentials, _OPTIONS)
         else:
             self._channel = grpc.insecure_channel(address, _OPTIONS)
+        self._closed = False
         self._stub = SelectionServiceStub(self._channel)
 
     def close(self) -> None:
+        self._closed = True
         self._channel.close()
 
     def __enter__(self) -> Self:
@@ -84,6 +98,8 @@ class Connection:
             except grpc.RpcError as error:
                 give_up = give_up or min(time.monotonic() + self.retry_seconds, deadline)
                 code, message = error.code(), error.details() or ""
+                if code == grpc.StatusCode.CANCELLED and not self._closed:
+                    code = grpc.StatusCode.UNAVAILABLE  # it arrived just as the server stopped
                 if code != grpc.StatusCode.UNAVAILABLE or time.monotonic() + pause > give_up:
                     if code == grpc.StatusCode.UNAVAILABLE:
                         message = f"the server at {self.address} is unavailable: {message}"

@@ -1,4 +1,4 @@
-"""The metrics of campaigns. They come from the logs alone: a scrape loads no pool and fits no model."""
+"""The metrics of campaigns, from the logs alone: a scrape loads no pool and fits no model."""
 
 import contextlib
 import math

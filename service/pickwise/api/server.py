@@ -1,6 +1,5 @@
 """Both interfaces on one engine."""
 
-import ipaddress
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from pickwise.api.grpc_server import GrpcServer
 from pickwise.api.http_server import HttpServer
 from pickwise.api.tls import Tls
 from pickwise.api.tokens import Tokens
+from pickwise.api.web.origins import is_loopback
 from pickwise.campaign.engine import Engine
 from pickwise.errors import InvalidError
 from pickwise.threads import parallel
@@ -22,15 +22,6 @@ GRACE_SECONDS = 20.0
 class Addresses:
     grpc: str
     http: str
-
-
-def is_loopback(address: str) -> bool:
-    """Of names, only localhost counts: another may resolve elsewhere tomorrow."""
-    host = address.rpartition(":")[0].strip("[]")
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def check_locked(tokens: Tokens, *addresses: str) -> None:
@@ -69,7 +60,7 @@ def serving(
 
     try:
         http = start(
-            HttpServer(dispatcher, http_listen, *([tls.for_http()] if tls else [])), http_listen
+            HttpServer(dispatcher, http_listen, tls.for_http() if tls else None), http_listen
         )
         grpc = start(GrpcServer(dispatcher, listen, tls.for_grpc() if tls else None), listen)
         yield Addresses(grpc, http)

@@ -9,9 +9,10 @@ from pathlib import Path
 import click
 
 from pickwise.api.logs import log_to_stderr
-from pickwise.api.server import GRACE_SECONDS, check_locked, is_loopback, serving
+from pickwise.api.server import GRACE_SECONDS, check_locked, serving
 from pickwise.api.tls import Tls
 from pickwise.api.tokens import Holder, Tokens, parse_tokens
+from pickwise.api.web.origins import is_loopback
 from pickwise.campaign.engine import Engine
 from pickwise.cli.options import FILE, managed_option, plugin_option, secret, setting, store_options
 from pickwise.cli.resources import memory_limit, open_executor, use_device
@@ -177,6 +178,7 @@ def serve(
         ) as addresses,
     ):
         click.echo(f"Serving gRPC on {addresses.grpc} and HTTP on {addresses.http}")
+        click.echo(f"The campaigns are at {'https' if tls else 'http'}://{addresses.http}/")
         stopping.wait()
         logger.info("draining")
     logger.info("stopped")

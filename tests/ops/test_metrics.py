@@ -1,0 +1,140 @@
+import subprocess
+
+import pytest
+from scipy.stats import entropy
+
+from pickwise import limits
+from pickwise.pool.cache import CACHE
+from pickwise.terms import Family, Term
+from pickwise_client import Strategy
+from support.operations import http, operated, refused, scrape
+from support.pools import begin, blobs, label_rounds
+
+DATA = blobs()
+
+
+def of_campaign(service, name="c"):
+    return {
+        key[0].removeprefix("pickwise_campaign_"): value
+        for key, value in scrape(service.addresses.http).items()
+        if key[1:] == (name,)
+    }
+
+
+def test_the_metrics_of_a_working_campaign_pass_promtool(service):
+    begin(service.client, DATA, 'a "b"\n\\森', budget=100, audit_share=0.5)
+    label_rounds(service.client, DATA, 4, name='a "b"\n\\森')
+    assert of_campaign(service, 'a "b"\n\\森')["labels"] == 40
+    text = http(service.addresses.http, "/metrics").content
+    check = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True)
+    assert (check.returncode, check.stdout + check.stderr) == (0, b"")
+
+
+def test_calls_errors_and_time_are_counted_by_rpc_and_by_stage(service):
+    begin(service.client, DATA)
+    before = scrape(service.addresses.http)
+    label_rounds(service.client, DATA, 2)
+    with refused("NOT_FOUND"):
+        service.client.select_display("absent", size=1)
+    after = scrape(service.addresses.http)
+
+    def rise(*key):
+        return after[key] - before.get(key, 0)
+
+    assert rise("pickwise_calls_total", "SelectDisplay", "OK") == 2
+    assert rise("pickwise_calls_total", "SelectDisplay", "NOT_FOUND") == 1
+    assert rise("pickwise_call_seconds_count", "SelectDisplay") == 3
+    for stage in ("index", "refit", "score", "shortlist", "draw", "lease"):
+        assert rise("pickwise_stage_seconds_sum", stage) > 0
+    assert rise("pickwise_store_seconds_count", "append") >= 4
+
+
+def test_a_campaigns_progress_follows_its_labels_leases_and_pool(service, clock):
+    client = service.client
+    begin(client, DATA, budget=100, classes=["0", "1", "2"])
+    client.submit_labels("c", DATA.labels_of(DATA.first("0", 15) + DATA.first("1", 5)))
+    client.select_display("c", size=7, lease_seconds=10)
+    assert of_campaign(service)["leased_items"] == 7
+    clock.now += 11
+    client.select_display("c", size=4)
+    client.remove_items("c", DATA.first("0"))
+    assert of_campaign(service) == pytest.approx(
+        {
+            "pool_items": 299,
+            "labels": 20,
+            "leased_items": 4,
+            "displayed_items_total": 11,
+            "expired_items_total": 7,
+            "budget_used_ratio": 0.2,
+            "classes": 2,
+            "class_balance_ratio": entropy([15, 5, 0], base=3),
+        }
+    )
+    samples = scrape(service.addresses.http)
+    weights = {key[2]: samples[key] for key in samples if key[0] == "pickwise_campaign_weight"}
+    assert weights == dict(client.get_campaign("c").weights)
+
+
+def test_accuracy_is_the_share_of_labels_that_were_predicted(service):
+    client, data = service.client, blobs(spread=0.01)
+    begin(client, data, audit_share=0.5)
+    client.submit_labels("c", data.labels_of([i for c in "012" for i in data.first(c, 10)]))
+    assert "accuracy_ratio" not in of_campaign(service)
+    ids = client.select_display("c", size=40).ids
+    client.submit_labels("c", data.labels_of(ids))
+    values = of_campaign(service)
+    assert (values["accuracy_ratio"], values["audit_accuracy_ratio"]) == (1, 1)
+    assert values["reward"] > 0
+    client.submit_labels("c", dict.fromkeys(ids[:10], "other"))
+    assert of_campaign(service)["accuracy_ratio"] == 0.75
+
+
+def test_a_failing_term_is_counted_from_zero(tmp_path):
+    class Raising(Term):
+        name, family = "raising-for-metrics", Family.STRUCTURAL
+
+        def score(self, items, context):
+            raise ValueError
+
+    key = "pickwise_term_failures_total", Raising.name
+    with operated(tmp_path, plugins=[Raising]) as service:
+        begin(service.client, DATA, strategy=Strategy([Raising.name]))
+        assert scrape(service.addresses.http)[key] == 0
+        service.client.select_display("c", size=2)
+        assert scrape(service.addresses.http)[key] == 1
+
+
+def test_only_the_last_used_campaigns_are_reported_and_never_absent_ones(service, monkeypatch):
+    def reported():
+        samples = scrape(service.addresses.http)
+        return {key[1] for key in samples if key[0] == "pickwise_campaign_labels"}
+
+    monkeypatch.setattr(limits, "CAMPAIGNS_IN_METRICS", limits.Limit("campaigns", 2))
+    client = service.client
+    begin(client, DATA, "a")
+    for name in "bcd":
+        client.create_campaign(name, pool="a")
+    client.select_display("a", size=1)
+    with refused("NOT_FOUND"):
+        client.get_campaign("absent")
+    assert reported() == {"a", "d"}
+    client.delete_campaign("d")
+    assert reported() == {"a", "c"}
+
+
+def test_a_scrape_after_a_restart_loads_no_pool_and_the_next_reads_no_record(tmp_path, monkeypatch):
+    with operated(tmp_path) as service:
+        begin(service.client, DATA)
+        label_rounds(service.client, DATA, 2)
+    with operated(tmp_path) as service:
+        held, records, read = CACHE.nbytes, [], service.engine.store.read
+        first = of_campaign(service)
+        assert (first["labels"], first["pool_items"], CACHE.nbytes) == (20, 300, held)
+
+        def counting(*arguments):
+            tail = read(*arguments)
+            records.extend(tail.records)
+            return tail
+
+        monkeypatch.setattr(service.engine.store, "read", counting)
+        assert (of_campaign(service), records) == (first, [])
