@@ -15,6 +15,7 @@ from pickwise.cli.main import main
 from pickwise.errors import UnavailableError
 from pickwise.store.redis import RedisStore
 from pickwise.store.sqlite import SqliteStore
+from support.operations import refused
 from support.pools import begin, blobs, label_rounds
 from support.processes import wait_until
 from support.service import running
@@ -224,6 +225,18 @@ def test_a_backup_names_a_damaged_or_missing_segment_and_leaves_no_file(saved, t
     segment.unlink()
     assert f"{segment.name} is missing" in pickwise(*command, fails=True)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["b.zip", "data"]
+
+
+def test_one_lost_file_comes_back_from_a_backup_and_later_labels_stay(saved, client, tmp_path):
+    client.submit_labels("c", DATA.truth)
+    (segment,) = (tmp_path / "data").glob("data/*/*.vectors")
+    segment.unlink()
+    with refused("DATA_LOSS", segment.name):
+        client.get_items("c", DATA.ids, with_vectors=True)
+    with zipfile.ZipFile(saved) as archive:
+        archive.extract(str(segment.relative_to(tmp_path / "data")), tmp_path / "data")
+    assert np.array_equal(client.get_items("c", DATA.ids, with_vectors=True).vectors, DATA.vectors)
+    assert client.labels("c") == DATA.truth
 
 
 def test_a_backup_into_a_missing_folder_says_so(saved, tmp_path):

@@ -12,8 +12,8 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
+from pickwise.api import grpc_server, readiness
 from pickwise.api import health as health_service
-from pickwise.api import readiness
 from pickwise.api.tokens import Holder, Tokens
 from pickwise.store.redis import RedisStore
 from pickwise_client import Client, Strategy
@@ -73,6 +73,19 @@ def test_with_tokens_reflection_needs_one_and_health_does_not(tmp_path):
             list(ask(iter([request])))
         assert refusal.value.code() == grpc.StatusCode.UNAUTHENTICATED
         assert health(service.addresses.grpc) == "SERVING"
+
+
+def test_health_checks_that_stall_do_not_hold_up_the_api(tmp_path, monkeypatch):
+    monkeypatch.setattr(grpc_server, "thread_pool", lambda name, _: ThreadPoolExecutor(2, name))
+    done = threading.Event()
+    with operated(tmp_path) as service, grpc.insecure_channel(service.addresses.grpc) as channel:
+        check = channel.stream_unary("/grpc.health.v1.Health/Check")
+        stalled = [check.future(iter(done.wait, True)) for _ in range(4)]
+        try:
+            assert channel.unary_unary(CALLS + "ListPools")(b"", 30) == b""
+            assert not any(call.done() for call in stalled)
+        finally:
+            done.set()
 
 
 def test_readiness_follows_redis_down_and_up_while_the_server_stays_alive(tmp_path, redis_server):

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,6 +15,7 @@ from pickwise.cli import serve as serve_module
 from pickwise.cli.main import main
 from pickwise.errors import InvalidError
 from pickwise_client import Client, Strategy
+from support.docs import ROOT
 from support.operations import health, http, refused
 from support.pools import begin, blobs, label_rounds
 from support.processes import DURABLE, Redis, Server, free_port, wait_until
@@ -160,3 +162,9 @@ def test_sigterm_lets_a_selection_finish_and_then_ends_the_process(tmp_path):
             wait_until(lambda: "draining" in server.output)
         assert (len(display.result().ids), display.result().failed) == (5, {})
         assert server.process.wait(60) == 0
+
+
+def test_the_manual_lists_every_flag():
+    table = (ROOT / "docs/operations.md").read_text().partition("## Sizing")[0]
+    flags = {option.opts[0] for option in serve_module.serve.params}
+    assert set(re.findall(r"`(--[a-z-]+)`", table)) - {"--help"} == flags

@@ -44,7 +44,7 @@ class Connection:
     """`timeout` bounds each call, in seconds. While the server is unavailable or overloaded, a
     call is repeated for up to `retry_seconds`, which is safe: no call takes effect twice.
 
-    `token` defaults to PICKWISE_TOKEN. `tls` trusts the system's authorities, `tls_ca` a given one;
+    `token` defaults to PICKWISE_TOKEN. `tls` trusts the public authorities, `tls_ca` a given one;
     `tls_cert` and `tls_key` are the client's own, for mutual TLS.
     """
 

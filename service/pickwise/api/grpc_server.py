@@ -19,7 +19,7 @@ from pickwise.api.tokens import Tokens, token_in
 from pickwise.errors import CancelledError, InvalidError, ServiceError, UnavailableError
 from pickwise.threads import thread_pool
 
-_SPARE_THREADS = 64  # for refusals, health and reflection while every lane is full
+_SPARE_THREADS = 64  # for refusals and reflection while every lane is full
 _OPTIONS = [
     ("grpc.max_receive_message_length", limits.MESSAGE_BYTES.most),
     ("grpc.so_reuseport", 0),  # or a second server would silently share the port

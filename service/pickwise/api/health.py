@@ -9,14 +9,17 @@ from grpc_health.v1 import health, health_pb2
 
 from pickwise.api.methods import SERVICE
 from pickwise.api.readiness import Readiness
+from pickwise.threads import thread_pool
 
 WATCH_SECONDS = 1.0
 _Status = health_pb2.HealthCheckResponse
+# Anyone may call, so a caller that stalls must not hold the threads that answer the API.
+_THREADS = thread_pool("health", 32)
 
 
 class Health(health.HealthServicer):  # type: ignore[misc]
     def __init__(self, readiness: Readiness) -> None:
-        super().__init__()
+        super().__init__(experimental_thread_pool=_THREADS)
         self._readiness, self._status = readiness, None
         self._senders: set[Callable[[Any], None]] = set()
         self._follower: threading.Thread | None = None
@@ -25,6 +28,8 @@ class Health(health.HealthServicer):  # type: ignore[misc]
     def Check(self, request: Any, context: grpc.ServicerContext) -> Any:
         self._update()
         return super().Check(request, context)
+
+    Check.experimental_thread_pool = _THREADS  # type: ignore[attr-defined]
 
     def Watch(self, request: Any, context: grpc.ServicerContext, send: Any = None) -> Any:
         self._update()

@@ -36,6 +36,8 @@ from pickwise.store.files import Folder, sync_folder
 _UID = "[0-9a-f]{32}"
 _DATA_FILE = re.compile(rf"data/({_UID})/({_UID}\.[a-z]+)")  # no other name becomes a path
 _APPEND_BYTES = 8 << 20
+# What zipfile, json and protobuf raise on bytes that are not what was written.
+_FAULTS = BadZipFile, DecodeError, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError
 
 
 class Backup:
@@ -108,15 +110,7 @@ def open_backup(path: Path) -> Iterator[Backup]:
     with path.open("rb") as file:
         try:
             backup = Backup(ZipFile(file))
-        except (
-            BadZipFile,
-            DecodeError,
-            EOFError,
-            KeyError,
-            OSError,
-            TypeError,
-            ValueError,
-        ) as error:
+        except _FAULTS as error:
             raise DamagedError(
                 f"{path} is not a Pickwise backup, or is damaged: {error}"
             ) from error
