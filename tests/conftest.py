@@ -55,3 +55,10 @@ def store_flags(request, store_kind):
     if store_kind == "sqlite":
         return ()
     return "--redis-url", request.getfixturevalue("redis_server").url
+
+
+@pytest.fixture
+def small_shards(monkeypatch):
+    """So that a pool of a few hundred items has several."""
+    for module in ("state", "view"):
+        monkeypatch.setattr(f"pickwise.pool.{module}.shard_rows", lambda dim: 100)

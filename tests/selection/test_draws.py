@@ -1,0 +1,90 @@
+"""The draws, against brute force."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from pickwise.arrays import squared_norms
+from pickwise.campaign.situation import Situation
+from pickwise.selection.draws import coverage, process
+from pickwise.selection.draws.slots import Candidates, Slots
+from pickwise.threads import never_cancelled
+from pickwise_client import Strategy
+from support.pools import begin, blobs, label_rounds
+
+
+def points(vectors):
+    items = SimpleNamespace(vectors=vectors, smoothed=vectors, squared_norms=squared_norms(vectors))
+    return process.Points.of(items)
+
+
+def kernel(a, b):
+    return np.exp(-cdist(a, b, "sqeuclidean")) + a @ b.T + 0.1
+
+
+def test_the_posterior_is_a_gaussian_processs():
+    vectors = np.random.default_rng(0).standard_normal((450, 24), "f4") / 5
+    free, known = vectors[:300], vectors[300:]
+    prior = kernel(known, known) + process.NOISE * np.eye(len(known))
+    expected = kernel(free, free) - kernel(free, known) @ np.linalg.solve(
+        prior, kernel(known, free)
+    )
+    covariance, _ = process.posterior(points(free), points(known), np.empty(0, int), None)
+    assert covariance == pytest.approx(expected, abs=0.02)
+
+
+def test_each_slot_takes_the_item_that_removes_most_variance_and_lesson():
+    rng = np.random.default_rng(1)
+    vectors, lesson = rng.standard_normal((60, 5)) / 2, rng.standard_normal((60, 3)) / 5
+    covariance, mass = kernel(vectors, vectors), rng.dirichlet(np.ones(60))
+    candidates = Candidates(None, [], [], np.empty((0, 60)), np.log(mass), None, None, None)
+    slots = Slots(candidates, np.ones(60, bool), 10, 0.0, rng)
+    arrays = (array.astype("f4") for array in (covariance, lesson, mass, np.ones(60)))
+    list(coverage._fill(*arrays, slots, slice(0, None, 1), 10))
+
+    def after(pick):
+        gain = covariance[pick] / (covariance[pick, pick] + process.NOISE)
+        return covariance - np.outer(gain, covariance[pick]), lesson - np.outer(gain, lesson[pick])
+
+    def merit(pick):
+        left, unlearned = after(pick)
+        removed = mass @ (covariance - left).diagonal()
+        taught = mass @ (lesson**2 - unlearned**2).sum(axis=1)
+        gain = max(removed + coverage.LESSON_WEIGHT * taught, removed / 100)
+        return np.log(gain) + coverage.MEMBERSHIP_STRENGTH * np.log(mass[pick])
+
+    expected = []
+    for _ in range(10):
+        expected.append(max(set(range(60)) - set(expected), key=merit))
+        covariance, lesson = after(expected[-1])
+    assert slots.taken == expected
+
+
+def test_the_top_draw_takes_the_largest_memberships(client):
+    data = blobs(spread=1)
+    begin(client, data, strategy=Strategy(["margin"], policy="frozen", draw="top", diversity=0))
+    label_rounds(client, data, rounds=1)
+    best = client.select_display("c", size=10).contributions["margin"]
+    assert best.min() >= client.select_display("c", size=280).contributions["margin"].max()
+
+
+@pytest.mark.parametrize("strategy", ["rl-discrete", "rl-continuous"])
+def test_the_papers_policies_hold_a_tenth_out_and_move_the_weights(service, client, strategy):
+    data = blobs(spread=1)
+    begin(client, data, strategy=strategy)
+    displays = label_rounds(client, data, rounds=6)
+    assert len({tuple(display.weights.values()) for display in displays[1:]}) > 1
+    situation = Situation.of(service.engine.campaign("c"), never_cancelled)
+    assert (len(situation.consensus), len(situation.training.labels)) == (60, 54)
+
+
+def test_pinned_weights_stay_while_the_others_learn(client):
+    data = blobs(spread=1)
+    begin(client, data, pinned_weights={"margin": 2.5})
+    displays = label_rounds(client, data, rounds=4)
+    assert {display.weights["margin"] for display in displays} == {2.5}
+    assert len({display.weights["balance"] for display in displays}) > 1
+    client.update_campaign("c", pinned_weights={})
+    assert client.select_display("c", size=1).weights["margin"] != 2.5

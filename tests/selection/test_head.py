@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+
+from pickwise.selection import head
+from support.pools import blobs
+
+
+def training(sizes):
+    vectors = blobs(sizes, dim=20, spread=2).vectors
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    names = [str(label) for label in range(len(sizes))]
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True), labels, names
+
+
+def probabilities(fitted, vectors):
+    return softmax(vectors @ fitted.weights[:, :-1].T + fitted.weights[:, -1], axis=1)
+
+
+@pytest.mark.parametrize("sizes", [(60, 10), (50, 30, 5, 40), (6000, 3000, 100)])
+def test_the_head_is_scikit_learns_balanced_logistic_regression(sizes):
+    vectors, labels, names = training(sizes)
+    reference = LogisticRegression(
+        C=1 / head.PENALTY, class_weight="balanced", tol=1e-8, max_iter=999
+    )
+    expected = reference.fit(vectors.astype("f8"), labels).predict_proba(vectors)
+    assert (
+        np.abs(probabilities(head.fit_head(vectors, labels, names), vectors) - expected).mean()
+        < 0.005
+    )
+
+
+def test_a_warm_start_takes_fewer_steps_and_keeps_classes_by_name():
+    vectors, labels, names = training((200, 200, 200))
+    cold, warm = [], []
+    first = head.fit_head(vectors, labels, names, checkpoint=lambda: cold.append(1))
+    second = head.fit_head(vectors, 2 - labels, names[::-1], first, lambda: warm.append(1))
+    assert len(warm) < len(cold) / 3
+    assert second.weights[::-1] == pytest.approx(first.weights, abs=0.05)
