@@ -2,19 +2,26 @@
 VENV ?= .venv
 LABEL_STUDIO_VENV ?= .venv-label-studio
 PYTHON ?= python3
+TYPESCRIPT := clients/typescript
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test lint generate programs faults soak test-label-studio
+.PHONY: demo test lint generate programs faults soak test-label-studio test-typescript deploy-check
 
 demo: $(VENV)/.service
 	$(BIN)/pickwise demo
 
 test: $(VENV)/.dev programs
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 test-label-studio: $(VENV)/.dev $(LABEL_STUDIO_VENV)/bin/label-studio programs
 	LABEL_STUDIO_VENV=$(LABEL_STUDIO_VENV) $(BIN)/pytest -m slow tests/label_studio $(ARGS)
+
+test-typescript: $(VENV)/.dev
+	$(BIN)/pytest -m slow tests/web/test_typescript.py
+
+deploy-check: $(VENV)/.dev programs $(VENV)/tools/bin/helm
+	PATH="$(abspath $(VENV))/tools/bin:$$PATH" $(BIN)/pytest -m slow tests/deploy
 
 faults: $(VENV)/.dev programs
 	$(BIN)/pytest -s -m slow tests/faults --ignore tests/faults/test_soak.py $(ARGS)
@@ -31,13 +38,16 @@ lint: $(VENV)/.dev
 	$(BIN)/buf format --diff --exit-code proto
 	$(BIN)/python scripts/generate.py --check
 
-generate: $(VENV)/.dev
+generate: $(VENV)/.dev $(TYPESCRIPT)/node_modules
 	$(BIN)/python scripts/generate.py
+	$(BIN)/python scripts/api_reference.py
+	npm run --prefix $(TYPESCRIPT) --silent generate
 
 programs:
 	@scripts/need redis-server redis-server
 	@scripts/need promtool prometheus
 	@scripts/need chromium chromium
+	@scripts/need curl curl
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
@@ -46,6 +56,13 @@ $(BIN)/pip:
 $(LABEL_STUDIO_VENV)/bin/label-studio:
 	$(PYTHON) -m venv $(LABEL_STUDIO_VENV)
 	$(LABEL_STUDIO_VENV)/bin/pip install --quiet label-studio==1.23.2
+
+$(VENV)/tools/bin/helm: | $(BIN)/pip
+	micromamba create --yes --quiet --prefix $(abspath $(VENV))/tools -c conda-forge kubernetes-helm docker-compose
+
+$(TYPESCRIPT)/node_modules: $(TYPESCRIPT)/package-lock.json
+	npm ci --prefix $(TYPESCRIPT) --ignore-scripts
+	touch $@
 
 $(VENV)/.service: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .

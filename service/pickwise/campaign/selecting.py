@@ -24,7 +24,7 @@ _LEASES_AVOIDED = 1024
 
 
 class CannotShareError(Exception):
-    """Too few items are open to all of the annotators at once."""
+    """Too few items are open to all of the annotators at once, or they share a purse."""
 
 
 class Selection:
@@ -36,7 +36,8 @@ class Selection:
         self._allowed = self._passing(orders[0])
         self._shortlist: Shortlist | None = None
         self._survey()
-        if len(orders) > 1 and np.count_nonzero(self._open) < self._count:
+        is_scarce = np.count_nonzero(self._open) < self._count or self._purse < math.inf
+        if len(orders) > 1 and is_scarce:
             raise CannotShareError
         self._steering = steer(situation, orders[0], self._open, self._rng)
 
@@ -76,23 +77,24 @@ class Selection:
             leased = np.array(state.leases.rows(campaign.now)[-_LEASES_AVOIDED:], np.int64)
             self._leased = leased[leased < count]
             self._sizes = [order.size or limits.DISPLAY_SIZE.most for order in self._orders]
+            self._purse = dealer.purse(self._orders[0])
+            affordable = self._allowed
+            if self._purse < math.inf:
+                costs = campaign.costs(self._situation.pool, np.arange(count))
+                affordable = affordable & (costs <= self._purse)
             self._begun = [
                 []
                 if order.is_query
-                else openings.unfinished(campaign, order.annotator, self._allowed, size)
+                else openings.unfinished(campaign, order.annotator, affordable, size)
                 for order, size in zip(self._orders, self._sizes, strict=True)
             ]
         self._count = int(max(min(sum(self._sizes), dealer.labels_left), 0))
         if len(self._orders) == 1:
             self._count = max(self._count - len(self._begun[0]), 0)
-        self._purse = dealer.purse(self._orders[0])
         if self._purse < math.inf:
-            rows = np.flatnonzero(self._open)
-            costs = campaign.costs(self._situation.pool, rows)
-            self._open[rows[costs > self._purse]] = False
-            self._count = min(
-                self._count, int(np.searchsorted(np.cumsum(np.sort(costs)), self._purse, "right"))
-            )
+            self._open &= affordable
+            cheapest_first = np.cumsum(np.sort(costs[self._open]))
+            self._count = min(self._count, int(cheapest_first.searchsorted(self._purse, "right")))
         self._copies = openings.copies(self._situation.view, self._open, is_touched)
 
     def _pick(self, spare: bool) -> tuple[list[list[Pick]], list[Pick], list[Pick]]:
@@ -122,7 +124,8 @@ class Selection:
         costs = None
         if self._purse < math.inf and COST in situation.view.attributes.names:
             costs = self._campaign.costs(situation.pool, shortlist.rows)
-        avoided = np.concatenate([self._leased, audits])
+        rejected = situation.consensus.rejected_rows[-_LEASES_AVOIDED:]
+        avoided = np.concatenate([rejected, self._leased, audits])
         drawn = shortlist.draw(
             count, avoided, drawable[shortlist.rows], steering.jitter, costs, self._purse
         )
@@ -201,8 +204,9 @@ class Selection:
             return False
         if not display.slots and len(costs) and costs.min() <= dealer.purse(order):
             return False
+        begun = [] if order.is_query else openings.unfinished(campaign, order.annotator, allowed, 1)
         display.short_reason = dealer.shortfall(
-            order, bool(len(costs)), bool(allowed[leased].any()), display.cost
+            order, bool(len(costs) or begun), bool(allowed[leased].any()), display.cost
         )
         return True
 

@@ -4,23 +4,18 @@ import faiss
 import numpy as np
 
 from pickwise.arrays import Floats, Ints, blocks
-from pickwise.threads import CORES, parallel
+from pickwise.threads import parallel
 
 
-def kmeans(vectors: Floats, count: int, seed: int, iterations: int = 15) -> Floats:
+def kmeans(vectors: Floats, count: int, seed: int) -> Floats:
     model = faiss.Kmeans(
         vectors.shape[1],
         min(count, len(vectors)),
-        niter=iterations,
+        niter=15,
         seed=seed % 2**31,
         min_points_per_centroid=1,
     )
-    before = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(CORES if vectors.size * count > 1e9 else 1)
-    try:
-        model.train(np.ascontiguousarray(vectors))
-    finally:
-        faiss.omp_set_num_threads(before)
+    model.train(np.ascontiguousarray(vectors))
     centroids: Floats = model.centroids
     return centroids
 

@@ -89,6 +89,8 @@ class Nearest:
 
     def __init__(self, centres: Floats) -> None:
         self._centres, self._halves = centres, squared_norms(centres) / 2
+        # In few dimensions cells are closer together than a byte can tell, and floats are cheap.
+        self._as_bytes = fast_integers() and centres.shape[1] >= 64
         self._step = max(float(np.abs(centres).max()), 1e-30) / 127
         self._codes = np.rint(centres / self._step).astype(np.int8)
 
@@ -96,7 +98,7 @@ class Nearest:
         nearest = np.empty(len(compact.codes), np.int16)
         for block in blocks(len(nearest), max(2**17 // len(self._centres), 128)):
             part = compact[block]
-            if part.codes.dtype == np.int8 and fast_integers():
+            if part.codes.dtype == np.int8 and self._as_bytes:
                 exact = _integer_products(part.codes, self._codes)
                 scores = np.multiply(exact, (part.steps * self._step)[:, None], dtype="f4")
             else:

@@ -3,16 +3,20 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from pickwise.arrays import Floats, Ints, pack, squared_distances
+from pickwise.arrays import Floats, Ints, blocks, pack, squared_distances, squared_norms
 from pickwise.pool.atlas import Atlas
-from pickwise.pool.clustering import kmeans, nearest_among
+from pickwise.pool.compact import Compact, Nearest, fast_integers
 from pickwise.pool.geometry import Geometry
 from pickwise.store.events.pool_pb2 import EpochStarted
+from pickwise.threads import parallel
 
 EXACT_ITEMS = 8192  # a pool up to this size is held in float32, and each item is its own cell
 CELLS = 1024
 SAMPLE = 4096
+_CELL_ROUNDS = 6
+_FEWEST_IN_CELL = 3
 _TRAINING_NUMBERS = 2**23
 _SMALL_POOL_CHURN = 0.05
 _STRANGERS = 0.02  # the share of a pool that may lie outside what the epoch saw
@@ -31,11 +35,28 @@ def measure_epoch(
     event.mean, event.scale = pack(geometry.mean, "<f4"), pack(geometry.scale, "<f4")
     if not exact:
         vectors = geometry.apply(raw)
-        centroids = kmeans(vectors, min(CELLS, -(-len(rows) // 4)), seed, iterations=6)
-        event.centroids = pack(centroids, "<f4")
-        rows = rows[nearest_among(centroids, vectors, 1)[1][:, 0]]
+        centroids, exemplars = _cells(vectors)
+        event.centroids, rows = pack(centroids, "<f4"), rows[exemplars]
     event.exemplar_rows = pack(rows, "<i8")
     return event
+
+
+def _cells(vectors: Floats) -> tuple[Floats, Ints]:
+    """Centroids by k-means, and the vector nearest to each."""
+    compact = Compact.of(vectors, exact=not fast_integers())
+    parts = [compact[part] for part in blocks(len(vectors), 4096)]
+    centroids = vectors[: min(CELLS, -(-len(vectors) // 6))]  # the vectors are in random order
+    for _ in range(_CELL_ROUNDS):
+        cell = np.concatenate(parallel(Nearest(centroids), parts))
+        sizes = np.bincount(cell)
+        members = csr_array((np.ones(len(cell), "f4"), (cell, np.arange(len(cell)))))
+        filled = np.flatnonzero(sizes)
+        centroids = (members @ vectors)[filled] / sizes[filled, None].astype("f4")
+    # A stray with a cell to itself would seem to lie in a dense place.
+    kept = sizes[filled] >= min(_FEWEST_IN_CELL, sizes.max())
+    cell = np.searchsorted(filled, cell)
+    by_gap = np.argsort(squared_norms(vectors - centroids[cell]))
+    return centroids[kept], by_gap[np.unique(cell[by_gap], return_index=True)[1]][kept]
 
 
 def outgrown(exact: bool, size_then: int, size_now: int, churn: int) -> bool:

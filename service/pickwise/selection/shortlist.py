@@ -12,7 +12,7 @@ from pickwise.selection.assessment import Assessment
 from pickwise.selection.draws import DRAWS
 from pickwise.selection.draws.slots import Candidates, Known, Slots
 from pickwise.selection.poolwide import solve
-from pickwise.terms import Items, Scope
+from pickwise.terms import Context, Items, Scope
 from pickwise.terms.registry import DIVERSITY
 from pickwise.threads import Checkpoint
 
@@ -118,7 +118,7 @@ class Shortlist:
                 reaches.append(reach)
         typical = float(np.median(reaches or [0])) or 1.0
         taken = np.array(slots.taken[:count], int)
-        beliefs = self._likeliest(candidates.items[taken])
+        beliefs = likeliest(candidates.items[taken], context)
         return [
             Pick(
                 int(self.rows[index]),
@@ -136,16 +136,17 @@ class Shortlist:
             return []
         items = self._assessment.context.read(np.array(rows))
         contributions = self._assessment.contributions(self._weights, items).T.tolist()
+        beliefs = likeliest(items, self._assessment.context)
         return [
-            Pick(*fields, signs={})
-            for fields in zip(rows, contributions, self._likeliest(items), strict=True)
+            Pick(*fields, signs={}) for fields in zip(rows, contributions, beliefs, strict=True)
         ]
 
-    def _likeliest(self, items: Items) -> list[dict[str, float]]:
-        context = self._assessment.context
-        if not context.predicts or not len(items):
-            return [{}] * len(items)
-        best = np.argsort(-items.probabilities, axis=1)[:, :_LIKELIEST]
-        chances = np.take_along_axis(items.probabilities, best, 1).tolist()
-        names = np.array(context.classes, object)[best].tolist()
-        return [dict(zip(*pair, strict=True)) for pair in zip(names, chances, strict=True)]
+
+def likeliest(items: Items, context: Context) -> list[dict[str, float]]:
+    """The probabilities of each item's likeliest few classes."""
+    if not context.predicts or not len(items):
+        return [{}] * len(items)
+    best = np.argsort(-items.probabilities, axis=1)[:, :_LIKELIEST]
+    chances = np.take_along_axis(items.probabilities, best, 1).tolist()
+    names = np.array(context.classes, object)[best].tolist()
+    return [dict(zip(*pair, strict=True)) for pair in zip(names, chances, strict=True)]

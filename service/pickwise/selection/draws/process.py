@@ -72,15 +72,15 @@ def _matrix(rows: int, columns: int, make: Callable[[slice], Floats]) -> Floats:
     return matrix
 
 
-def sharing_cells(known: Items, candidates: Items) -> Ints | slice:
+def sharing_cells(known: Items, candidates: Items, most: int = _CONSIDERED) -> Ints | slice:
     """A cheap first cut: the known items in cells that have many candidates for each of them."""
-    if len(known) <= _CONSIDERED:
+    if len(known) <= most:
         return slice(None)
     cells = max(known.cell.max(), candidates.cell.max()) + 1
     demand = (np.bincount(candidates.cell, minlength=cells) + 0.1)[known.cell]
     supply = np.bincount(known.cell, minlength=cells)[known.cell]
     luck = np.random.default_rng(0).random(len(known))
-    return np.sort(largest(demand / supply / luck, _CONSIDERED))
+    return np.sort(largest(demand / supply / luck, most))
 
 
 def nearest(known: Points, candidates: Points) -> Ints:

@@ -5,7 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from pickwise.arrays import Floats, blocks
+from pickwise.selection.draws.process import sharing_cells
 from pickwise.selection.draws.slots import Candidates, Known, Slots
+from pickwise.threads import parallel
+
+_MOST_LABELS = 16_384  # beyond this, only those in the candidates' own cells count
 
 
 def _greedy(slots: Slots, merit: Floats | float) -> Iterator[float]:
@@ -30,10 +34,13 @@ def farthest_first(candidates: Candidates, known: Known, slots: Slots) -> Iterat
     nearest = np.full(len(items), 1e30, "f4")
 
     def account_for(vectors: Floats) -> None:
-        for block in blocks(len(vectors), 512):
-            np.minimum(nearest, items.squared_distances(vectors[block]).min(axis=1), out=nearest)
+        def distances(part: slice) -> Floats:
+            return np.asarray(items.squared_distances(vectors[part]).min(axis=1))
 
-    account_for(known.labelled.vectors)
+        for found in parallel(distances, list(blocks(len(vectors), 512))):
+            np.minimum(nearest, found, out=nearest)
+
+    account_for(known.labelled[sharing_cells(known.labelled, items, _MOST_LABELS)].vectors)
     account_for(known.leased.vectors)
     while (index := slots.best(np.log(nearest + 1e-12), strength=1e-9)) is not None:
         slots.take(index)
