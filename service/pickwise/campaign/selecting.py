@@ -124,7 +124,8 @@ class Selection:
         costs = None
         if self._purse < math.inf and COST in situation.view.attributes.names:
             costs = self._campaign.costs(situation.pool, shortlist.rows)
-        rejected = situation.consensus.rejected_rows[-_LEASES_AVOIDED:]
+        labels = situation.consensus
+        rejected = labels.rows[labels.classes >= len(labels.real_names)][-_LEASES_AVOIDED:]
         avoided = np.concatenate([rejected, self._leased, audits])
         drawn = shortlist.draw(
             count, avoided, drawable[shortlist.rows], steering.jitter, costs, self._purse
