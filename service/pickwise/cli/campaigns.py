@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import click
+from google.protobuf.json_format import MessageToDict
 
 from pickwise.cli.columns import options_for
 from pickwise.cli.options import Command
 from pickwise.cli.output import (
-    as_dict,
     counted,
     json_option,
     print_facts,
@@ -80,10 +80,19 @@ def _weights(weights: Mapping[str, float]) -> str:
     return ", ".join(f"{term} {weight:.3g}" for term, weight in sorted(weights.items()))
 
 
+def _as_json(found: pb.Campaign) -> dict[str, Any]:
+    """With the proto's field names, and with the fields that are at their defaults."""
+    fields = MessageToDict(
+        found, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+    )
+    fields["settings"]["seed"] = found.settings.seed  # protobuf writes 64 bits as text
+    return fields
+
+
 def _print_campaign(found: pb.Campaign, as_json: bool) -> None:
     settings = found.settings
     if as_json:
-        print_json(as_dict(found))
+        print_json(_as_json(found))
         return
     print_facts(
         {
@@ -147,7 +156,7 @@ def create(
     given = {setting: value for setting, value in settings.items() if value is not None}
     created = client.create_campaign(name, **given)
     if as_json:
-        print_json(as_dict(created))
+        print_json(_as_json(created))
     else:
         classes = listed(created.settings.classes, 12) or "whichever the labels bring"
         say(f"Created campaign {name!r} on pool {created.pool!r}. Classes: {classes}")
@@ -160,7 +169,7 @@ def list_campaigns(client: Client, as_json: bool) -> None:
     """List the campaigns."""
     campaigns = client.list_campaigns()
     if as_json:
-        print_json(list(map(as_dict, campaigns)))
+        print_json(list(map(_as_json, campaigns)))
     elif campaigns:
         print_table(
             ("campaign", "pool", "strategy", "labels", "leased", "displays"),

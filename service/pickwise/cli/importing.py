@@ -1,8 +1,10 @@
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import click
+import numpy as np
 
 from pickwise.cli.columns import ITEM_FIELDS, options_for
 from pickwise.cli.output import counted, json_option, print_facts, print_json, progress, say
@@ -15,6 +17,7 @@ from pickwise.tables.ahead import read_ahead
 from pickwise_client import Client, PickwiseError
 
 _OUTCOMES = ("added", "replaced", "unchanged")
+_SAMPLE = 1000
 
 
 @click.command("import")
@@ -90,9 +93,29 @@ def _fitting(
         )
     if geometry not in (None, found["geometry"]):
         raise InvalidError(f"pool {pool!r} already has geometry {found['geometry']}")
+    if reader.vector.spread and not reader.columns.vector:
+        _check_column_order(client, pool, reader, first)
     yield first
     del first
     yield from chunks
+
+
+def _check_column_order(client: Client, pool: str, reader: ItemReader, items: Items) -> None:
+    """A pool does not know its columns' names, so only their values can show a change of order."""
+    ids = list(islice(client.item_ids(pool, _SAMPLE), _SAMPLE))
+    stored = client.get_items(pool, ids, with_vectors=True).vectors if ids else None
+    if stored is None:
+        return
+    low, high, middle = stored.min(0), stored.max(0), np.median(items.vectors, axis=0)
+    strays = np.flatnonzero((middle < low) | (middle > high))
+    fits = (middle[strays, None] >= low[strays]) & (middle[strays, None] <= high[strays])
+    # Alike columns fit one another anyway, so each stray must fit one other stray and no more.
+    if len(strays) > 1 and (fits.sum(0) == 1).all() and (fits.sum(1) == 1).all():
+        raise InvalidError(
+            f"the columns {listed(reader.vector.names[index] for index in strays)} of {reader.path}"
+            f" seem to stand in another order than in pool {pool!r}."
+            " Name the vector's columns in the pool's order, each with --vector-column"
+        )
 
 
 def _explained(error: Exception, reader: ItemReader, stored: int) -> str:

@@ -4,11 +4,9 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Protocol
 
 import click
-from google.protobuf.json_format import MessageToDict
-from google.protobuf.message import Message
 from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -34,13 +32,6 @@ def counted(count: int, noun: str) -> str:
 
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
-
-
-def as_dict(message: Message) -> dict[str, Any]:
-    """With the proto's field names, and with the fields that are at their defaults."""
-    return MessageToDict(
-        message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
-    )
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

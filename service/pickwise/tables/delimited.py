@@ -41,10 +41,11 @@ def _data(file: TextFile, header: Header) -> Iterator[tuple[int, list[str]]]:
             cells = list(map(str.strip, record))
             if any(cells):
                 if len(cells) < width or any(cells[width:]):
+                    quote = f". A text that holds {header.separator!r} must stand in double quotes"
                     raise InvalidError(
                         f"{file.path}, line {line}: the header has {width} columns, but"
-                        f" {header.separator.join(record)[:60]!r} has {len(cells)}."
-                        f" A text that holds {header.separator!r} must stand in double quotes"
+                        f" {header.separator.join(record)[:60]!r} has {len(cells)}"
+                        f"{quote if len(cells) > width else ''}"
                     )
                 if any(cells[index] for index in unnamed):
                     raise InvalidError(

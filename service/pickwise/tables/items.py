@@ -35,7 +35,7 @@ class ItemReader:
     """Yields a file's items in chunks of bounded size. Its fields describe what it has read."""
 
     def __init__(self, path: Path, columns: Columns = _USUAL) -> None:
-        self.path, self._columns = path, columns
+        self.path, self.columns = path, columns
         self.id_column: str | None = None
         self.label_column: str | None = None
         self.vector = VectorColumns([], spread=False)
@@ -44,7 +44,7 @@ class ItemReader:
         self._dim: int | None = None
 
     def __iter__(self) -> Iterator[Items]:
-        return map(self.items_of, read_table(self.path, self._columns))
+        return map(self.items_of, read_table(self.path, self.columns))
 
     @property
     def roles(self) -> dict[str, Any]:
@@ -60,7 +60,7 @@ class ItemReader:
     def items_of(self, rows: Rows) -> Items:
         self.label_column = rows.label_column()
         if not rows.first:
-            given = self._columns
+            given = self.columns
             for name in (*given.attributes, *given.text_attributes, *given.ignored):
                 rows.named(name)
             self.id_column = rows.id_column()

@@ -28,9 +28,19 @@ class VectorColumns:
     @property
     def geometry(self) -> str | None:
         """Columns are measurements, unless they are many and merely numbered, as e0 to e383."""
-        stems = {re.sub(r"\d+", "", name) for name in self.names}
-        numbered = len(stems) == 1 and len(self.names) >= _NETWORK_WIDTH
-        return "features" if self.spread and not numbered else None
+        embedding = _are_numbered(self.names) and len(self.names) >= _NETWORK_WIDTH
+        return "features" if self.spread and not embedding else None
+
+
+def _are_numbered(names: list[str]) -> bool:
+    return len({re.sub(r"[0-9]+", "#", name) for name in names}) == 1
+
+
+def _in_order(names: list[str]) -> list[str]:
+    """Numbered columns go by their numbers, wherever a tool has sorted them to."""
+    if not _are_numbered(names):
+        return names
+    return sorted(names, key=lambda name: [run.zfill(20) for run in re.findall("[0-9]+", name)])
 
 
 def _share_matching(cells: Cells, pattern: str) -> float:
@@ -65,7 +75,7 @@ def find_vector(rows: Rows, free: list[str]) -> VectorColumns:
             raise rows.lacks("column 'vector'", ". Choose among the lists with --vector-column")
         names, spread = lists, False
     else:
-        names, spread = _measurements(rows, free), True
+        names, spread = _in_order(_measurements(rows, free)), True
     limits.DIMENSIONS.check(f"the number of vector columns in {rows.path}", len(names))
     return VectorColumns(names, spread)
 
@@ -76,12 +86,16 @@ def _holds_embeddings(cells: Cells) -> bool:
 
 def _matching(rows: Rows, free: list[str]) -> list[str]:
     names: list[str] = []
+    claimed = rows.columns.claimed
+    unclaimed = [name for name in free if name not in claimed]
     for given in rows.columns.vector:
         pattern = column_name(given)
-        matches = [pattern] if pattern in free else [n for n in free if fnmatchcase(n, pattern)]
+        matches = (
+            [pattern] if pattern in free else [n for n in unclaimed if fnmatchcase(n, pattern)]
+        )
         if not matches:
             raise rows.lacks(f"column for --vector-column {given!r}")
-        names += matches
+        names += _in_order(matches)
     return list(dict.fromkeys(names))
 
 

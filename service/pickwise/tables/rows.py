@@ -15,7 +15,7 @@ from pickwise.errors import InvalidError, listed
 from pickwise.tables.columns import ID_NAMES, INDEX, LABEL_NAMES, Columns, column_name
 
 Cells: TypeAlias = Any  # a pyarrow array
-CHUNK_BYTES = 32 << 20
+CHUNK_BYTES = 64 << 20  # the server idles between two chunks, so they are not smaller
 CHUNK_ROWS = 100_000
 _NO_NUMBER = ("", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null")
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())

@@ -1,0 +1,38 @@
+import csv
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+
+from pickwise.cli.main import main
+from support.docs import ROOT, code_blocks
+
+PAGE = "docs/command-line.md"
+
+
+def test_the_guides_commands_go_from_texts_to_right_predictions(tmp_path, service):
+    """With the default model, which is downloaded once."""
+    env = os.environ | {
+        "PICKWISE_SERVER": service.addresses.grpc,
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    }
+    script = "".join(code_blocks(PAGE, "sh"))
+    result = subprocess.run(
+        ["bash", "-e", "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    with (tmp_path / "predicted.csv").open(newline="") as file:
+        predicted = {row["id"]: row["label"] for row in csv.DictReader(file)}
+    assert predicted == {f"00{n}": "delivery" if n <= 3 else "refund" for n in range(1, 7)}
+
+
+def test_every_option_in_the_guide_exists():
+    context, options = click.Context(main), {"--help"}
+    for name in ("embed", "import", "pool", "campaign", "display", "label", "export"):
+        command = main.get_command(context, name)
+        for leaf in getattr(command, "commands", {name: command}).values():
+            options.update(flag for parameter in leaf.params for flag in parameter.opts)
+    assert set(re.findall(r"--[a-z][a-z-]+", (ROOT / PAGE).read_text())) - options == set()
