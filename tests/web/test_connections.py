@@ -1,10 +1,12 @@
 import socket
+import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import httpx
 import pytest
+import trustme
 
 from pickwise.api.dispatch import Dispatcher
 from pickwise.api.handlers import HANDLERS
@@ -102,6 +104,26 @@ def test_stopping_closes_idle_connections_and_finishes_calls_in_flight(service, 
         assert idle.recv(1) == b""
         slow_call.may_end.set()
         assert reply.result().json() == {"pools": []}
+
+
+def test_stopping_does_not_wait_for_an_idle_tls_client(service, caplog):
+    ours, theirs = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    authority = trustme.CA()
+    authority.issue_cert("127.0.0.1").configure_cert(ours)
+    authority.configure_trust(theirs)
+    server = HttpServer(Dispatcher(service.engine), "127.0.0.1:0", ours)
+    server.start()
+    with httpx.Client(verify=theirs, timeout=30) as idle:
+        assert idle.post(f"https://127.0.0.1:{server.port}{PATH}", json={}).is_success
+        server.stop(10)
+    assert "timeout graceful shutdown exceeded" not in caplog.text
+
+
+def test_an_offer_of_http_2_is_passed_over_quietly(post, caplog):
+    offer = {"connection": "Upgrade", "upgrade": "h2c"}  # Java's client makes it with every call
+    for name in "ab":
+        assert post("CreatePool", {"pool": name, "dim": 2}, headers=offer).is_success
+    assert not caplog.records
 
 
 def test_a_port_in_use_is_named(service):

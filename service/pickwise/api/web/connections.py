@@ -1,6 +1,8 @@
 """Bounds on connections, where uvicorn has none: on those that never finish a request."""
 
 import asyncio
+import contextlib
+import socket
 from typing import Any
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
@@ -33,6 +35,18 @@ class BoundedConnection(H11Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
         super().connection_lost(exc)
+
+    def shutdown(self) -> None:
+        raw = self.transport.get_extra_info("socket")
+        if not self.transport.is_closing():
+            super().shutdown()
+        if self.scheme == "https" and self.transport.is_closing() and raw is not None:
+            with contextlib.suppress(OSError):  # or TLS waits for an idle client's farewell
+                raw.shutdown(socket.SHUT_RD)
+
+    def _should_upgrade(self) -> bool:
+        """uvicorn would log two warnings for each request that offers HTTP/2."""
+        return False
 
     def _watch(self, before: object) -> None:
         cycle, unsent = self.cycle, self.transport.get_write_buffer_size()
