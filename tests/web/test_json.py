@@ -81,6 +81,7 @@ def test_a_malformed_body_is_refused_with_its_cause(post):
         ("CreatePool", b'{"dim": 1.5}', "dim"),
         ("CreatePool", b'{"dim": 1' + b"0" * 5000 + b"}", "digits"),
         ("CreatePool", b'{"geometry": "features"}', "GEOMETRY_FEATURES"),
+        ("CreatePool", b'{"geometry": "\\ud800"}', "GEOMETRY_FEATURES"),
         ("AddItems", b'{"items": {"vectors": {"packed": "1.0, 2.0"}}}', "not base64"),
         ("AddItems", b'{"items": {"vectors": {"values": [[1, 2]]}}}', "a list where a number"),
         ("AddItems", b'{"items": {"vectors": {"values": [true]}}}', "true where a number"),

@@ -89,7 +89,7 @@ def _check_field(value: Any, field: FieldDescriptor, path: str) -> None:
     if field.type == field.TYPE_BYTES and not all(map(_BASE64.fullmatch, values)):
         raise InvalidError(f"{path} is not base64")
     if field.enum_type:
-        names = field.enum_type.values_by_name
+        names = list(field.enum_type.values_by_name)
         if any(isinstance(one, str) and one not in names for one in values):
             raise InvalidError(f"{path} must be one of {listed(names)}")
 
