@@ -3,7 +3,7 @@ from scipy.linalg import svd
 
 from pickwise.terms import Context, Family, Floats, Items, Term, squared_norms
 
-FAR_OUT_RARITY = 8  # strays get this many times the share of the top scores
+FAR_OUT_RARITY = 3  # strays get this many times the share of the top scores
 
 
 class Density(Term):

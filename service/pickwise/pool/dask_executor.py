@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Generic
 
 import psutil
-from distributed import Client, Future, KilledWorker, get_worker, wait
+from distributed import Client, Future, KilledWorker, get_worker
 
 from pickwise.errors import UnavailableError
 from pickwise.pool.cache import CACHE
@@ -61,7 +61,9 @@ class _OnWorkers(Generic[Kept]):
 
     def _have_ended(self, futures: Sequence[Future]) -> bool:
         try:
-            wait(futures, _PATIENCE_SECONDS)
+            for future in futures:
+                if not future.done():
+                    future.exception(_PATIENCE_SECONDS)
         except TimeoutError:
             return False
         return True

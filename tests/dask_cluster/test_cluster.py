@@ -1,0 +1,154 @@
+import os
+import pickle
+import shutil
+import signal
+from contextlib import ExitStack
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from pickwise.campaign.situation import Situation
+from pickwise.pool import dask_executor
+from pickwise.pool.dask_executor import DaskExecutor
+from pickwise.selection.poolwide import solve
+from pickwise.threads import never_cancelled
+from pickwise_client import Client, PickwiseError, Strategy, TermChoice
+from support.cluster import Scheduler, Worker
+from support.cluster_terms import Witness
+from support.pools import begin, blobs, label_rounds
+from support.service import running
+
+TESTS = str(Path(__file__).parents[1])
+DATA = blobs([200] * 5, dim=64, spread=1.5)
+pytestmark = pytest.mark.usefixtures("small_shards")
+
+
+def worker(folder, scheduler, name, has_plugin=True):
+    paths = [os.environ.get("PYTHONPATH", ""), TESTS if has_plugin else ""]
+    env = {"WORKER_NAME": name, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
+    return Worker(folder, scheduler, name, env=env)
+
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cluster")
+    with Scheduler(folder) as scheduler, ExitStack() as workers:
+        for name in ("one", "two"):
+            workers.enter_context(worker(folder, scheduler, name))
+        yield scheduler
+
+
+def on(scheduler, folder):
+    return running(
+        folder, plugins=[Witness], executor=DaskExecutor(scheduler.address), exact_items=0
+    )
+
+
+def witnessed(folder):
+    witness = TermChoice("witness", 5, {"folder": str(folder)})
+    return Strategy([witness, "margin"], policy="frozen")
+
+
+def membership(service):
+    situation = Situation.of(service.engine.campaign("c"), never_cancelled)
+    assessment = situation.assessment(situation.campaign.state.settings.definition)
+    weighted = assessment.weighted(situation.weights())
+    options = {"alpha": 0.5, "gamma": 1.0, "sampled": False, "count": len(DATA.ids), "seed": 0}
+    view = situation.view
+    found = solve(
+        view, view.alive, assessment.context, weighted, **options, checkpoint=never_cancelled
+    )
+    return np.exp(found.keys[np.argsort(found.rows)])
+
+
+@pytest.mark.parametrize("strategy", ["auto", "flat"])
+def test_a_cluster_answers_as_one_machine_does(scheduler, tmp_path, strategy):
+    answers = []
+    for serving in (
+        running(tmp_path / "alone", exact_items=0),
+        on(scheduler, tmp_path / "cluster"),
+    ):
+        with serving as service:
+            client = service.client
+            begin(client, DATA, strategy=strategy)
+            displays = [display.ids for display in label_rounds(client, DATA, rounds=3)]
+            near = client.search("c", ids=DATA.ids[:5])
+            predicted = client.predict("c", ids=DATA.ids).probabilities
+            answers.append((displays, near, predicted, membership(service)))
+    alone, cluster = answers
+    assert cluster[:2] == alone[:2]
+    assert cluster[2] == pytest.approx(alone[2], abs=1e-5)
+    assert cluster[3] == pytest.approx(alone[3], rel=1e-5)
+    assert cluster[3].sum() == pytest.approx(1)
+
+
+def test_no_stored_vector_passes_through_the_scheduler(scheduler, tmp_path, monkeypatch):
+    sent, dumps = [], pickle.dumps
+    spy = SimpleNamespace(dumps=lambda value: sent.append(dumps(value)) or sent[-1])
+    monkeypatch.setattr(dask_executor, "pickle", spy)
+    with on(scheduler, tmp_path) as service:
+        begin(service.client, DATA)
+        label_rounds(service.client, DATA, rounds=2, size=100)
+        service.client.predict("c", ids=DATA.ids)
+        scaled = service.engine.pool("c").view().read(np.arange(len(DATA.ids))).compact.vectors()
+    everything = b"".join(sent)
+    assert sent
+    assert not any(vector.tobytes() in everything for vector in (*DATA.vectors, *scaled))
+
+
+def test_a_deleted_cache_is_written_again_for_the_workers(scheduler, tmp_path):
+    with on(scheduler, tmp_path) as service:
+        begin(service.client, DATA)
+        service.engine.pool("c").view()
+        shutil.rmtree(tmp_path / "cache")
+        assert len(service.client.select_display("c", size=5).ids) == 5
+
+
+def test_a_worker_that_lacks_a_term_is_named(scheduler, tmp_path):
+    with on(scheduler, tmp_path / "data") as service:
+        begin(service.client, DATA, strategy=witnessed(tmp_path))
+        with worker(tmp_path, scheduler, "bare", has_plugin=False):
+            display = service.client.select_display("c", size=5)
+    assert len(display.ids) == 5
+    assert "on Dask worker bare" in display.failed["witness"]
+
+
+def test_an_added_worker_is_used_and_a_selection_outlives_it(scheduler, tmp_path):
+    with on(scheduler, tmp_path / "data") as service:
+        begin(service.client, DATA, strategy=witnessed(tmp_path))
+        service.client.select_display("c", size=5)
+        assert {path.name for path in tmp_path.glob("ran-on-*")} == {"ran-on-one", "ran-on-two"}
+        with worker(tmp_path, scheduler, "late") as late:
+            service.client.select_display("c", size=5)
+            assert (tmp_path / "ran-on-late").exists()
+            (tmp_path / "kill-late").touch()
+            display = service.client.select_display("c", size=5)
+            assert late.process.wait(30) == -signal.SIGKILL
+    assert (len(display.ids), display.failed) == (5, {})
+    assert DATA.vectors_of(display.ids)[:, 0].mean() > DATA.vectors[:, 0].mean() + 1
+
+
+def test_without_a_scheduler_labels_are_accepted_and_selection_comes_back_with_it(tmp_path):
+    scheduler = Scheduler(tmp_path)
+
+    def refusal(client):
+        with pytest.raises(PickwiseError) as raised:
+            client.select_display("c", size=5)
+        assert raised.value.code == "UNAVAILABLE"
+        return str(raised.value)
+
+    with on(scheduler, tmp_path / "data") as service:
+        client = service.client
+        begin(client, DATA)
+        with scheduler:
+            assert "no workers" in refusal(client)
+            with worker(tmp_path, scheduler, "first"):
+                ids = client.select_display("c", size=5).ids
+                scheduler.kill()
+        assert "scheduler" in refusal(client)
+        client.submit_labels("c", DATA.labels_of(ids))
+        with scheduler, worker(tmp_path, scheduler, "second"), Client(client.address) as patient:
+            assert len(patient.select_display("c", size=5).ids) == 5
+        assert client.labels("c") == DATA.labels_of(ids)
