@@ -8,8 +8,8 @@ from itertools import count
 
 import click
 import numpy as np
-
 from benchmarks.harness import Mixture, row, serving, timed
+
 from pickwise_client import Client
 
 LABELS, REPEATS = 1000, 5

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import click
 import httpx
+from benchmarks.harness import Mixture, peak_bytes, row, serving, timed
 from prometheus_client.parser import text_string_to_metric_families
 from tests.support.cluster import Scheduler, Worker
 from tests.support.processes import Server
 
-from benchmarks.harness import Mixture, peak_bytes, row, serving, timed
 from pickwise_client import Client
 
 ROUNDS = 15

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import click
 import numpy as np
-
 from benchmarks.harness import Mixture, row, serving, timed
+
 from pickwise_client import Client
 
 ANNOTATORS, TURNS = 32, 25

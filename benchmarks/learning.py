@@ -12,8 +12,8 @@ from pathlib import Path
 
 import click
 import numpy as np
-
 from benchmarks.harness import row
+
 from pickwise.evaluation import Comparison, Estimate, simulate
 from pickwise.selection.strategies import AUTO
 from pickwise.selection.strategy import Strategy

@@ -5,8 +5,8 @@ python -m benchmarks.lifecycle [--items N] [--labels N] [--store redis]
 
 import click
 import numpy as np
-
 from benchmarks.harness import SIZE, Mixture, peak_bytes, row, serving, timed
+
 from pickwise_client import Client
 
 

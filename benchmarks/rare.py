@@ -12,10 +12,10 @@ from pathlib import Path
 
 import click
 import numpy as np
+from benchmarks.harness import SIZE, row, serving
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 
-from benchmarks.harness import SIZE, row, serving
 from pickwise.arrays import blocks, squared_distances
 from pickwise.evaluation import Estimate
 from pickwise_client import Client

@@ -4,7 +4,6 @@ python -m benchmarks.scaling [SIZE_NAME ...]
 """
 
 import click
-
 from benchmarks.harness import SIZE, Mixture, peak_bytes, row, serving, timed
 
 BASE = {"items": 100_000, "dim": 384, "classes": 10, "labels": 1000, "display": SIZE}
