@@ -5,6 +5,20 @@ from pickwise_client import PickwiseError, Strategy, TermChoice
 from support.pools import begin, blobs
 
 
+def test_ids_are_listed_in_order_without_the_removed_ones(client):
+    data = blobs((10, 10))
+    begin(client, data)
+    client.remove_items("c", data.ids[3:9])
+    assert list(client.item_ids("c", page_size=4)) == data.ids[:3] + data.ids[9:]
+
+
+def test_long_ids_are_all_listed_although_a_page_cannot_hold_them(client):
+    ids = [f"{number:02000}" for number in range(600)]
+    client.create_pool("p", dim=1)
+    client.add_items("p", ids, np.arange(600)[:, None])
+    assert list(client.item_ids("p")) == ids
+
+
 def test_what_cannot_be_known_yet_is_none_rather_than_zero(client):
     begin(client, blobs())
     client.submit_labels("c", {"i0": "a"}, annotator="first")

@@ -42,6 +42,10 @@ class Impurity(Term):
     scale = Scale.USABILITY
     splits: int = 2
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.splits <= 10:
+            raise ValueError("splits must be from 0 to 10")
+
     def score(self, items: Items, context: Context) -> Floats:
         cells, labelled = context.cells, context.labelled_items
         usability = np.full(len(cells), SETTLED)

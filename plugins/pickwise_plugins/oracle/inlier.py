@@ -1,13 +1,20 @@
+import numpy as np
+
 from pickwise.terms import Context, Family, Floats, Items, Need, Scale, Term
+
+# An outlier is of no class, so it is often the most doubtful item of all. Only a steep fall
+# outweighs that.
+STEEPNESS = 16
 
 
 class Inlier(Term):
-    """The chance that the oracle would not reject the item."""
+    """Being likelier to get a label than to be rejected as an outlier."""
 
     name = "inlier"
     family = Family.ORACLE
     needs = (Need.REJECTS,)
-    scale = Scale.USABILITY
+    scale = Scale.LOG
 
     def score(self, items: Items, context: Context) -> Floats:
-        return 1 - items.rejection
+        kept, rejected = np.log(1 - items.rejection + 1e-6), np.log(items.rejection + 1e-6)
+        return kept - np.logaddexp(0, STEEPNESS * (rejected - kept))  # type: ignore[no-any-return]

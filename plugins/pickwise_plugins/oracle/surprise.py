@@ -26,7 +26,7 @@ class Surprise(Term):
     scale = Scale.USABILITY
 
     def score(self, items: Items, context: Context) -> Floats:
-        recent = context.labelled_items[-REMEMBERED:]
-        surprises = np.nan_to_num(context.labelled.surprise[-REMEMBERED:])
+        predicted = np.flatnonzero(~np.isnan(context.labelled.surprise))[-REMEMBERED:]
+        recent, surprises = context.labelled_items[predicted], context.labelled.surprise[predicted]
         closeness = np.exp(-np.minimum(4 * squared_distances(items.smoothed, recent.smoothed), 30))
         return (closeness @ surprises + USUAL) / (closeness.sum(axis=1) + 1)  # type: ignore[no-any-return]

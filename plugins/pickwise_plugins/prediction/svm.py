@@ -3,6 +3,7 @@ import numpy as np
 from pickwise.terms import Context, Family, Floats, Items, Need, Scale, Term
 
 MOST_LABELS = 2000
+MOST_PLANES = 32
 
 
 class SvmMargin(Term):
@@ -29,9 +30,15 @@ class SvmMargin(Term):
     def _fit(self, context: Context) -> tuple[Floats, Floats]:
         from sklearn.svm import LinearSVC  # slow to import, and seldom needed
 
-        labels = context.labelled.classes
-        firsts = np.unique(labels, return_index=True)[1]
+        labels, vectors = context.labelled.classes, context.labelled_items.vectors
+        present, firsts = np.unique(labels, return_index=True)
         used = np.union1d(firsts, np.arange(len(labels))[-MOST_LABELS:])
+        # Each class against the rest. Two classes share one hyperplane, and very many take turns.
+        turn = context.generator().permutation(present)[: 1 if len(present) == 2 else MOST_PLANES]
+        labels, vectors = labels[used], vectors[used].astype("f8")
         model = LinearSVC(C=self.c, class_weight="balanced", dual=False, tol=1e-2)
-        model.fit(context.labelled_items.vectors[used], labels[used])
-        return model.coef_.astype("f4"), model.intercept_.astype("f4")
+        planes = np.array(
+            [np.append(model.fit(vectors, labels == one).coef_, model.intercept_) for one in turn],
+            "f4",
+        )
+        return planes[:, :-1], planes[:, -1]

@@ -14,7 +14,7 @@ class Wanted(Term):
     label: str = ""
 
     def score(self, items: Items, context: Context) -> Floats:
-        if self.label not in context.classes:
+        if self.label not in context.classes or not (context.predicts or len(context.labelled)):
             return np.zeros(len(items))
         column = context.classes.index(self.label)
         if not context.predicts:

@@ -33,6 +33,10 @@ class Travel(_Positional):
     attracts = True
     distance: float = 0.0  # at which usability halves; by default a tenth of the typical one
 
+    def __post_init__(self) -> None:
+        if self.distance < 0:
+            raise ValueError("distance must not be negative")
+
     def score(self, items: Items, context: Context) -> Floats:
         return np.ones(len(items))
 

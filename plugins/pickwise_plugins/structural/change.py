@@ -2,11 +2,21 @@
 
 import numpy as np
 
-from pickwise.terms import Context, Family, Floats, Items, Scope, Term
+from pickwise.terms import Context, Family, Floats, Ints, Items, Scope, Term
+
+
+def _nearest(items: Items, points: Floats, count: int) -> tuple[Floats, Ints]:
+    """The squared distances to each item's nearest points in ascending order, and those points."""
+    gaps, near = [], []
+    for start in range(0, len(items), 512):
+        distances = items[start : start + 512].squared_distances(points)
+        near.append(np.argpartition(distances, count - 1, axis=1)[:, :count].copy())
+        gaps.append(np.sort(np.take_along_axis(distances, near[-1], axis=1)))
+    return np.vstack(gaps), np.vstack(near)
 
 
 class _Change(Term):
-    """How much some local measure varies among a cell's neighbours."""
+    """How much some local measure varies among an item's neighbours."""
 
     family = Family.STRUCTURAL
     scope = Scope.CELL
@@ -21,12 +31,18 @@ class _Change(Term):
         raise NotImplementedError
 
     def score(self, items: Items, context: Context) -> Floats:
-        gaps = context.cell_gaps[:, 1 : self.neighbours + 1]
-        if gaps.shape[1] < 2:
+        count = min(self.neighbours + 1, len(context.sample))
+        if count < 3:
             return np.zeros(len(items))
-        local = self.measure(np.log(gaps + 1e-12))
-        around = local[context.cell_neighbours[items.cell, : self.neighbours + 1]]
-        return around.std(axis=1)  # type: ignore[no-any-return]
+        if context.cells_are_items:
+            gaps, near = context.cell_gaps[:, :count], context.cell_neighbours[items.cell, :count]
+        else:  # k-means spreads its cells more evenly than the items lie, which a sample does not
+            points = context.sample.vectors
+            gaps, near = (
+                _nearest(context.sample, points, count)[0],
+                _nearest(items, points, count)[1],
+            )
+        return self.measure(np.log(gaps[:, 1:] + 1e-12))[near].std(axis=1)  # type: ignore[no-any-return]
 
 
 class DensityChange(_Change):

@@ -1,7 +1,7 @@
 """One label for each item from its annotators' votes, and how reliable each annotator is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,7 @@ class Consensus:
     predicted: Ints  # likewise, or -1
     agreement: Floats
     first: Array  # each item's first vote, as a record of `Answers`
+    cast: Ints  # by annotator: votes
     reliability: Floats  # by annotator
     shared: Ints  # by annotator: votes on items that have other votes
 
@@ -36,19 +37,29 @@ class Consensus:
     def real_names(self) -> tuple[str, ...]:
         return tuple(name for name in self.names if name != REJECT)
 
+    @property
+    def class_counts(self) -> dict[str, int]:
+        return dict(zip(self.real_names, np.bincount(self.classes).tolist(), strict=False))
+
+    def unseen_class_chance(self, declared: Sequence[str]) -> float:
+        """That the next label is of a new class, by Good and Turing's estimate."""
+        counts = list(self.class_counts.values())
+        if declared and len(counts) == len(set(declared)):
+            return 0.0
+        return counts.count(1) / sum(counts) if len(counts) > 1 else 1.0
+
     def only(self, keep: Bools) -> "Consensus":
         if keep.all():
             return self
         used = np.flatnonzero(np.bincount(self.classes[keep], minlength=len(self.names)))
         number = _renumbering(used, len(self.names))
-        return Consensus(
-            tuple(self.names[index] for index in used),
-            number[self.classes[keep]],
-            number[self.predicted[keep]],
-            self.agreement[keep],
-            self.first[keep],
-            self.reliability,
-            self.shared,
+        return replace(
+            self,
+            names=tuple(self.names[index] for index in used),
+            classes=number[self.classes[keep]],
+            predicted=number[self.predicted[keep]],
+            agreement=self.agreement[keep],
+            first=self.first[keep],
         )
 
 
@@ -76,8 +87,9 @@ def reach_consensus(records: Array, names: Sequence[str], annotators: int) -> Co
     used = sorted(in_use, key=lambda label: (names[label] == REJECT, names[label]))
     number = _renumbering(used, len(names))
     in_order = tuple(names[label] for label in used)
+    predicted, cast = number[first["predicted"]], np.bincount(votes["annotator"])
     return Consensus(
-        in_order, number[labels], number[first["predicted"]], agreement, first, reliability, shared
+        in_order, number[labels], predicted, agreement, first, cast, reliability, shared
     )
 
 
@@ -89,14 +101,16 @@ def _weigh(
     options, firsts, option = np.unique(item * span + label, return_index=True, return_inverse=True)
     of_item = options // span
     starts = np.flatnonzero(np.diff(of_item, prepend=-1))
+    unvoted = others + 1 - np.bincount(of_item)  # every vote on an item may be wrong
     is_shared = np.bincount(item)[item] > 1
     shared = np.bincount(annotator[is_shared], minlength=annotators)
     reliability = np.full(annotators, _PRIOR_RIGHT / _PRIOR_VOTES)
     for _ in range(_ROUNDS):
         weight = np.maximum(np.log(others * reliability / (1 - reliability)), 0.01)
         support = np.bincount(option, weight[annotator])
-        odds = np.exp(support - np.maximum.reduceat(support, starts)[of_item])
-        right = (odds / np.add.reduceat(odds, starts)[of_item])[option]
+        most = np.maximum.reduceat(support, starts)
+        odds = np.exp(support - most[of_item])
+        right = (odds / (np.add.reduceat(odds, starts) + unvoted * np.exp(-most))[of_item])[option]
         expected = np.bincount(annotator, right * is_shared, annotators)
         reliability, before = (expected + _PRIOR_RIGHT) / (shared + _PRIOR_VOTES), reliability
         if np.abs(reliability - before).max() < 1e-3:

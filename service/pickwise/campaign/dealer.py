@@ -1,11 +1,13 @@
 """Turns picks into leases, within what the state allows at the moment of the commit."""
 
+import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 
 import numpy as np
 
+from pickwise.arrays import Bools, Floats
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.openings import room
 from pickwise.campaign.orders import Order
@@ -50,6 +52,15 @@ class Dealer:
         most = min(order.max_cost or math.inf, self._cost_left)
         return most * (1 + _ROUNDING) - self._settings.display_cost
 
+    def affords(self, cost: float) -> bool:
+        """Whether the campaign's budgets allow one more display, of an item at this cost."""
+        return bool(self.within_budget(np.array([cost]))[0])
+
+    def within_budget(self, costs: Floats) -> Bools:
+        """The first of some items that the campaign's budgets allow in one more display."""
+        fits = np.cumsum(costs) <= self.purse(Order(size=1))
+        return fits & (np.arange(len(costs)) < self.labels_left)
+
     def deal(
         self,
         order: Order,
@@ -64,23 +75,27 @@ class Dealer:
         wanted = int(max(min(size, self.labels_left), 0))
         slots: list[Slot] = []
 
-        def take(picks: Sequence[Pick], most: int, audit: bool = False) -> None:
-            nonlocal purse
+        def offers(picks: Sequence[Pick]) -> Iterator[tuple[Pick, float]]:
             costs = campaign.costs(self._pool, np.array([pick.row for pick in picks], np.int64))
-            for pick, cost in zip(picks, costs.tolist(), strict=True):
-                if len(slots) >= most:
-                    return
+            return zip(picks, costs.tolist(), strict=True)
+
+        def take(offered: Iterator[tuple[Pick, float]], audit: bool = False) -> bool:
+            nonlocal purse
+            for pick, cost in offered if len(slots) < wanted else ():
                 if cost <= purse and self._is_open(pick.row, order.annotator):
                     purse -= cost
                     slots.append(self._slot(pick, order.annotator, cost, audit))
+                    return True
+            return False
 
-        take(begun, wanted)
-        take(
-            audits,
-            len(slots) + due(self._settings.audit_share, self._slots, wanted - len(slots)),
-            True,
-        )
-        take(drawn, wanted)
+        unfinished, random, chosen = offers(begun), offers(audits), offers(drawn)
+        while take(unfinished):
+            pass
+        # Slot by slot, since under a purse the display's size is not known beforehand.
+        for position in itertools.count(self._slots):
+            is_due = due(self._settings.audit_share, position, 1)
+            if not ((is_due and take(random, audit=True)) or take(chosen)):
+                break
         display = Displayed(annotator=order.annotator)
         if not slots:
             return display

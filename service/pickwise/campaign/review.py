@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pickwise.arrays import largest
-from pickwise.campaign.answers import are_votes
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.situation import Situation
-from pickwise.campaign.validation import cross_validate
+from pickwise.campaign.validation import LEAST_LABELS, cross_validate
 from pickwise.threads import Checkpoint, never_cancelled
 
 _LEAST_DOUBT = 0.2
@@ -31,17 +30,15 @@ class Suspect:
 
 
 def rate_annotators(campaign: Campaign) -> list[Annotator]:
-    with campaign.journal.lock:
-        answers, consensus = campaign.state.answers, campaign.consensus()
-        counts = np.bincount(answers.records["annotator"][are_votes(answers.records)])
+    consensus = campaign.consensus()
     return [
         Annotator(
-            answers.annotators.names[number],
-            int(counts[number]),
+            campaign.state.answers.annotators.names[number],
+            int(consensus.cast[number]),
             int(consensus.shared[number]),
             float(consensus.reliability[number]) if consensus.shared[number] else None,
         )
-        for number in np.flatnonzero(counts)
+        for number in np.flatnonzero(consensus.cast)
     ]
 
 
@@ -49,23 +46,16 @@ def find_suspects(
     campaign: Campaign, count: int, checkpoint: Checkpoint = never_cancelled
 ) -> list[Suspect]:
     situation = Situation.of(campaign, checkpoint)
-    if situation is None or (validation := cross_validate(situation)) is None:
+    if situation is None or len(situation.training.labels) < LEAST_LABELS:
         return []
-    labels, real = situation.training.labels, len(situation.training.labels.real_names)
+    labels, tried = situation.training.labels, cross_validate(situation)
+    given, real = labels.classes, len(labels.real_names)
     # A class's only label cannot be predicted from the others.
-    checkable = (
-        (np.bincount(labels.classes)[labels.classes] > 1)
-        & (labels.classes < real)
-        & (validation.predicted < real)
-    )
-    doubt = np.where(checkable, validation.doubt, 0)
+    checkable = (np.bincount(given)[given] > 1) & (given < real) & (tried.predicted < real)
+    doubt = np.where(checkable, tried.doubt, 0)
     worst = [index for index in largest(doubt, count) if doubt[index] >= _LEAST_DOUBT]
+    ids = situation.pool.ids(labels.rows[worst])
     return [
-        Suspect(
-            item,
-            labels.names[labels.classes[i]],
-            labels.names[validation.predicted[i]],
-            float(doubt[i]),
-        )
-        for item, i in zip(situation.pool.ids(labels.rows[worst]), worst, strict=True)
+        Suspect(item, labels.names[given[i]], labels.names[tried.predicted[i]], float(doubt[i]))
+        for item, i in zip(ids, worst, strict=True)
     ]

@@ -1,6 +1,7 @@
 """Stream-based selection: ask about an arriving item, or dismiss it for good."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,14 +12,32 @@ from pickwise.campaign.dealer import Dealer, Short
 from pickwise.campaign.orders import Order
 from pickwise.campaign.situation import Situation
 from pickwise.errors import InvalidError
+from pickwise.pool.attributes import COST
 from pickwise.pool.upload import Batch
-from pickwise.selection.shortlist import Pick
+from pickwise.selection.shortlist import Pick, likeliest
 from pickwise.store.events.campaign_pb2 import CampaignEvent, Displayed
 from pickwise.store.journal import NextCommit
+from pickwise.terms import Context, Items
 from pickwise.terms.scoring import Quantiles
 
 LEAST_POOL = 10  # with fewer items to compare with, everything counts as useful
-_CATCH_UP = 0.05  # how far the bar drops for each item that the rate is behind
+_CATCH_UP = 5.0  # for each so many items that the rate is behind, twice as many may pass
+_WINDOW = 10  # arrivals are ranked among a stretch of the stream that should yield so many
+
+
+@dataclass(frozen=True)
+class _Arrivals:
+    usefulness: Floats  # each item's quantile among the pool's
+    contributions: Floats  # a row for each item
+    about: Displayed = field(default_factory=Displayed)  # the terms and their weights
+    scored: tuple[Items, Context] | None = None
+
+    def picks(self, asked: Ints, rows: Ints) -> list[Pick]:
+        beliefs: Sequence[dict[str, float]] = [{}] * len(asked)
+        if self.scored is not None:
+            beliefs = likeliest(self.scored[0][asked], self.scored[1])
+        columns = rows.tolist(), self.contributions[asked].tolist(), beliefs
+        return [Pick(*fields, signs={}) for fields in zip(*columns, strict=True)]
 
 
 def triage(
@@ -34,25 +53,24 @@ def triage(
     limits.SHARE.check("threshold" if rate is None else "rate", threshold or rate or 0)
     if repeated := campaign.repeated(order.key):
         return repeated.displayed
-    about = Displayed()
-    usefulness, contributions = _usefulness(campaign, batch, order, about)
     pool = campaign.pool()
+    pool.state.attributes.check(batch.attributes)
+    arrivals = _assess(campaign, batch, order)
+    usefulness = arrivals.usefulness
     with campaign.journal.lock:
-        state, labels_left = campaign.state, Dealer(campaign, pool).labels_left
+        state, dealer = campaign.state, Dealer(campaign, pool)
         credit, past = state.tallies.stream_credit, np.array(state.stream)
         rng = np.random.default_rng([state.settings.seed, campaign.journal.offset])
     if rate is None:
         wanted = np.flatnonzero(usefulness >= (threshold or 0))
     else:
-        is_wanted, credit = _at_rate(usefulness, past, rate, credit, rng)
-        wanted = np.flatnonzero(is_wanted)
-    asked = wanted[: int(max(min(labels_left, len(wanted)), 0))]
+        wanted = np.flatnonzero(_at_rate(usefulness, past, rate, credit, rng))
+    earned = 0.0 if rate is None else rate * len(usefulness) - len(wanted)
+    costs = batch.attributes.get(COST, np.full(len(usefulness), np.nan))[wanted]
+    asked = wanted[dealer.within_budget(np.nan_to_num(costs, nan=state.settings.item_cost))]
     pool.add(batch[asked])
     rows = pool.rows([batch.ids[index] for index in asked])
-    picks = [
-        Pick(int(row), contributions[:, i].tolist(), {}, {})
-        for row, i in zip(rows, asked, strict=True)
-    ]
+    picks = arrivals.picks(asked, rows)
 
     def decide(ahead: Sequence[CampaignEvent]) -> CampaignEvent:
         if ahead:
@@ -60,13 +78,12 @@ def triage(
         dealer = Dealer(campaign, pool)
         display = dealer.deal(order, len(picks), drawn=picks)
         if len(display.slots) < len(wanted):
-            is_broke = dealer.labels_left <= 0 or dealer.purse(order) < campaign.costs(
-                pool, rows
-            ).max(initial=0)
+            dearest = campaign.costs(pool, rows).max(initial=0)
+            is_broke = len(asked) < len(wanted) or not dealer.affords(dearest)
             display.short_reason = Short.BUDGET_EXHAUSTED if is_broke else Short.POOL_EXHAUSTED
-        display.MergeFrom(about)
+        display.MergeFrom(arrivals.about)
         display.usefulness.extend(usefulness.tolist())
-        display.credit = credit
+        display.credit = campaign.state.tallies.stream_credit + earned
         return CampaignEvent(displayed=display)
 
     event = campaign.commit(order.key, decide)
@@ -74,13 +91,10 @@ def triage(
     return event.displayed
 
 
-def _usefulness(
-    campaign: Campaign, batch: Batch, order: Order, about: Displayed
-) -> tuple[Floats, Floats]:
-    """Each item's quantile among the pool's, and its contributions. Fills in `about`."""
+def _assess(campaign: Campaign, batch: Batch, order: Order) -> _Arrivals:
     situation, count = Situation.of(campaign, order.checkpoint), len(batch.ids)
     if situation is None or situation.pool.state.size < LEAST_POOL:
-        return np.ones(count, "f4"), np.empty((0, count))
+        return _Arrivals(np.ones(count, "f4"), np.empty((count, 0)))
     strategy, attributes = campaign.state.settings.definition, situation.view.attributes
     assessment = situation.assessment(strategy)
     weights = situation.weights()
@@ -94,22 +108,26 @@ def _usefulness(
             assessment.contributions(weights, some) for some in (items, assessment.context.sample)
         ]
     )
-    about.terms.extend(scorer.term.name for scorer, _ in assessment.weighted(weights))
-    about.weights.update(weights)
-    about.abstained.update(assessment.abstained)
-    about.failed.update(assessment.failed)
-    return np.exp(Quantiles.of(usual.sum(axis=0))(contributions.sum(axis=0))), contributions
+    about = Displayed(
+        terms=[scorer.term.name for scorer, _ in assessment.weighted(weights)],
+        weights=weights,
+        abstained=assessment.abstained,
+        failed=assessment.failed,
+    )
+    usefulness = np.exp(Quantiles.of(usual.sum(axis=0))(contributions.sum(axis=0)))
+    return _Arrivals(usefulness, contributions.T, about, (items, assessment.context))
 
 
 def _at_rate(
     usefulness: Floats, past: Floats, rate: float, credit: float, rng: np.random.Generator
-) -> tuple[Bools, float]:
+) -> Bools:
     """Asks about the top of the recent stream, moving the bar to stay at the rate."""
-    recent = np.sort(np.concatenate([past, usefulness]))
+    lacking = min(_WINDOW / rate - len(usefulness), len(past)) if rate else 0
+    recent = np.sort(np.concatenate([past[len(past) - int(max(lacking, 0)) :], usefulness]))
     below, up_to = (np.searchsorted(recent, usefulness, side) for side in ("left", "right"))
     ranks = rng.uniform(below, up_to) / max(len(recent), 1)  # ties fall at random
     wanted = np.zeros(len(ranks), bool)
     for index, rank in enumerate(ranks.tolist()):
-        wanted[index] = rank >= 1 - rate * (1 + _CATCH_UP * credit)
+        wanted[index] = rate == 1 or 1 - rank < rate * 2 ** min(credit / _CATCH_UP, 60)
         credit += rate - float(wanted[index])
-    return wanted, credit
+    return wanted

@@ -37,8 +37,10 @@ def synthesise(campaign: Campaign, checkpoint: Checkpoint = never_cancelled) -> 
         rng, sample = assessment.context.generator(), assessment.context.sample
         scores = assessment.contributions(weights, sample).sum(axis=0)
         best = largest(scores, _PARENTS)
-        items, item_score = view.locate(sample.rows[best]).read(), float(scores.max())
-        parents, scores = items, scores[best]
+        # The best items may all lie on one side of a gap, so others are blended in too.
+        partners = np.concatenate([best, rng.integers(len(sample), size=_PARENTS)])
+        items, item_score = view.locate(sample.rows[partners]).read(), float(scores.max())
+        parents, scores = items[: len(best)], scores[best]
         for _ in range(_GENERATIONS):
             checkpoint()
             first, second = (

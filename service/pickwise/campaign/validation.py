@@ -1,53 +1,100 @@
-"""What the classifier says about each labelled item when it has not seen that item's label."""
+"""What the classifier says about labelled items when it has not seen their labels."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
 
-from pickwise.arrays import Floats, Ints
+from pickwise.arrays import Bools, Floats, Ints, blocks
 from pickwise.campaign.learning import fit_on
 from pickwise.campaign.situation import Situation
 from pickwise.pool.cache import CACHE
+from pickwise.selection.classifier import Classifier
 
-FOLDS = 5
 LEAST_LABELS = 10
+FEW_LABELS = 2000  # up to here a fit is quick enough to be made five times
+_FOLDS = 5
+_BLOCK = 8192
 
 
 @dataclass(frozen=True)
-class Validation:
-    """A value for each training label."""
+class Trial:
+    """One fit, and a value for each label left out of it. Classes are numbered as in training."""
 
     stamp: object
+    classifier: Classifier
+    known: Ints  # the class of each of the classifier's columns
+    left_out: Ints  # positions among the training labels
     predicted: Ints
     doubt: Floats  # the predicted class's probability less the label's
 
     @property
     def nbytes(self) -> int:
-        return self.predicted.nbytes + self.doubt.nbytes
+        return self.classifier.nbytes + 3 * self.left_out.nbytes
 
 
-def cross_validate(situation: Situation) -> Validation | None:
-    training, labels = situation.training, situation.training.labels
-    if len(labels) < LEAST_LABELS:
-        return None
+@dataclass(frozen=True)
+class Validation:
+    """A value for each training label: -1 and 0 for one that no trial left out."""
 
-    def renew(old: Validation | None) -> Validation:
+    predicted: Ints
+    doubt: Floats
+
+    @classmethod
+    def of(cls, situation: Situation, *trials: Trial) -> "Validation":
+        count = len(situation.training.labels)
+        predicted, doubt = np.full(count, -1), np.zeros(count)
+        for trial in trials:
+            predicted[trial.left_out], doubt[trial.left_out] = trial.predicted, trial.doubt
+        return cls(predicted, doubt)
+
+
+def _without(situation: Situation, name: Hashable, unseen: Bools) -> Trial:
+    """The trial is kept under `name` until the labels change."""
+    training, checkpoint = situation.training, situation.checkpoint
+    labels, block = training.labels, training.block
+
+    def renew(old: Trial | None) -> Trial:
         if old is not None and old.stamp is training.stamp:
             return old
-        fold = np.empty(len(labels), int)
-        fold[np.argsort(labels.classes, kind="stable")] = np.arange(len(labels)) % FOLDS
-        predicted, doubt = np.empty(len(labels), int), np.empty(len(labels))
-        for left_out in range(FOLDS):
-            seen, unseen = fold != left_out, np.flatnonzero(fold == left_out)
-            classifier = fit_on(
-                labels.only(seen), training.block[np.flatnonzero(seen)], situation.checkpoint
-            )
-            probabilities = np.zeros((len(unseen), len(labels.names)), "f4")
-            vectors = training.block.compact[unseen].vectors()
-            probabilities[:, np.unique(labels.classes[seen])] = classifier.probabilities(vectors)
-            predicted[unseen] = probabilities.argmax(axis=1)
-            own = probabilities[np.arange(len(unseen)), labels.classes[unseen]]
-            doubt[unseen] = probabilities.max(axis=1) - own
-        return Validation(training.stamp, predicted, doubt)
+        checkpoint()
+        classifier = fit_on(labels.only(~unseen), block[np.flatnonzero(~unseen)], checkpoint)
+        known, left_out = np.unique(labels.classes[~unseen]), np.flatnonzero(unseen)
+        predicted, doubt = np.empty(len(left_out), int), np.empty(len(left_out))
+        for part in blocks(len(left_out), _BLOCK):
+            vectors = block.compact[left_out[part]].vectors()
+            probabilities = classifier.probabilities(vectors, checkpoint)
+            own = probabilities.sum(axis=1, where=labels.classes[left_out[part], None] == known)
+            predicted[part] = known[probabilities.argmax(axis=1)]
+            doubt[part] = probabilities.max(axis=1) - own
+        return Trial(training.stamp, classifier, known, left_out, predicted, doubt)
 
-    return CACHE.update((situation.campaign.entry.uid, "validation"), renew)
+    return CACHE.update((situation.campaign.entry.uid, "validation", name), renew)
+
+
+def without_latest_fifth(situation: Situation) -> Trial:
+    count = len(situation.training.labels)
+    return _without(situation, "latest", np.arange(count) >= 0.8 * count)
+
+
+def _folds(situation: Situation, count: int) -> Ints:
+    """Each label's fold. Every class is dealt out evenly."""
+    classes = situation.training.labels.classes
+    return np.argsort(np.argsort(classes, kind="stable")) % count
+
+
+def cross_validate(situation: Situation) -> Validation:
+    """Leaves out every label in turn. There must be LEAST_LABELS."""
+    count = _FOLDS if len(situation.training.labels) <= FEW_LABELS else 2
+    fold = _folds(situation, count)
+    return Validation.of(situation, *(_without(situation, n, fold == n) for n in range(count)))
+
+
+def spot_check(situation: Situation) -> Validation:
+    """Of many labels, leaves out only a tenth and the latest audit items, in a single fit."""
+    audited = situation.training.labels.first["audit"]
+    if len(audited) <= FEW_LABELS:
+        return cross_validate(situation)
+    latest_audits = audited & (np.cumsum(audited[::-1])[::-1] <= len(audited) // 10)
+    unseen = latest_audits | (_folds(situation, 10) == 0)
+    return Validation.of(situation, _without(situation, "spot check", unseen))

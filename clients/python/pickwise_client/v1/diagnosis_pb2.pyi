@@ -41,7 +41,7 @@ Global___DiagnoseRequest: _TypeAlias = DiagnoseRequest  # noqa: Y015
 
 @_typing.final
 class Accuracy(_message.Message):
-    """The head's accuracy on labels that it was not trained on, by cross-validation."""
+    """The head's accuracy on new items like the pool's, estimated from labels that were left out of a fit."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -88,9 +88,9 @@ class ConfusedPair(_message.Message):
     first: _builtins.str
     second: _builtins.str
     count: _builtins.int
-    """Labels of either class that cross-validation gave to the other."""
+    """Labels of either class that a fit without them gave to the other."""
     share: _builtins.float
-    """That count as a share of the two classes' labels."""
+    """That count as a share of the two classes' labels that were tried."""
     def __init__(
         self,
         *,
@@ -138,12 +138,15 @@ class Diagnosis(_message.Message):
     enough_to_train: _builtins.bool
     """At least two classes have five labels each."""
     unseen_class_chance: _builtins.float
-    """The chance that the next label is of a class not yet seen (Good-Turing)."""
+    """The chance that the next label is of a class not yet seen (Good-Turing). It is 1 until two
+    classes have labels, and 0 once every declared class has.
+    """
     training_error_rate: _builtins.float
+    """The share of such items among the latest 10,000 labels."""
     cluster_agreement: _builtins.float
     """How much more often labels agree within a cluster than by chance, from 0 to 1."""
     prediction_change: _builtins.float
-    """The share of the pool whose prediction was changed by the latest fifth of the labels."""
+    """How much the latest fifth of the labels changed the pool's predictions: 1 less Cohen's kappa."""
     should_stop: _builtins.bool
     @_builtins.property
     def missing_classes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -163,7 +166,7 @@ class Diagnosis(_message.Message):
 
     @_builtins.property
     def training_errors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Items whose label the head gets wrong although it trained on it; the first 100."""
+        """Items whose label the head gets wrong although it trained on it; the latest 100."""
 
     @_builtins.property
     def accuracy(self) -> Global___Accuracy:

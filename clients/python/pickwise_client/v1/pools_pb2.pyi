@@ -76,7 +76,9 @@ Global___Pool: _TypeAlias = Pool  # noqa: Y015
 
 @_typing.final
 class Vectors(_message.Message):
-    """Vectors of the pool's dimension, one after another. Requests set one field; replies set `packed`."""
+    """Vectors of the pool's dimension, one after another. Requests set one field; replies set `packed`,
+    or `values` in JSON.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -112,7 +112,9 @@ class ListPredictionsRequest(_message.Message):
     unlabelled_only: _builtins.bool
     """Leaves out items that have a label or reject."""
     min_confidence: _builtins.float
-    """Leaves out predictions with a lower probability."""
+    """Leaves out predictions with a lower probability, after allowing for the chance that the item is
+    of a class with no label yet. Above 0 it also leaves out likely rejects.
+    """
     page_size: _builtins.int
     """The items to look at, before any is left out; 10,000 if unset. So a page may be empty."""
     page_token: _builtins.str
@@ -178,7 +180,8 @@ Global___ListPredictionsResponse: _TypeAlias = ListPredictionsResponse  # noqa: 
 @_typing.final
 class SubmitPredictionsRequest(_message.Message):
     """A model's output for some items, in one of three forms. It replaces that model's earlier output for
-    those items. Several models form a committee, whose probabilities are averaged.
+    those items. Several models form a committee, whose probabilities are averaged. Each item's 32
+    likeliest classes are kept, and the rest of its probability is spread evenly.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -216,7 +219,7 @@ class SubmitPredictionsRequest(_message.Message):
 
     @_builtins.property
     def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """A bare class for each item."""
+        """A bare class for each item. If only one model sent one, the head supplies the certainty."""
 
     def __init__(
         self,

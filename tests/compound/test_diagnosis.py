@@ -1,0 +1,150 @@
+import numpy as np
+import pytest
+
+from pickwise.campaign import validation
+from pickwise.campaign.accuracy import estimate_accuracy
+from pickwise.campaign.diagnosis import diagnose
+from pickwise.campaign.review import find_suspects
+from pickwise.errors import CancelledError
+from pickwise_client import REJECT
+from support.pools import Data, accuracy, blobs, label_rounds
+from support.scenes import Scene, patches, square
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [[], [REJECT] * 12, ["a"] * 12, ["a", REJECT] * 6, list("abcdefghijkl")],
+    ids=["none", "only rejects", "one class", "one class and rejects", "one of each class"],
+)
+def test_too_few_labels_are_not_enough_to_train_or_to_stop(either, labels):
+    scene = Scene(either, square(50))
+    name = scene.campaign(labels=dict(zip(scene.data.ids, labels, strict=False)))
+    diagnosis = either.diagnose(name)
+    assert not diagnosis.enough_to_train and not diagnosis.should_stop
+    assert diagnosis.advice[0] == "Go on: two classes need 5 labels each."
+    assert either.review_labels(name).suspects == []
+
+
+def test_a_campaign_on_an_empty_pool_can_be_diagnosed(client):
+    client.create_pool("p", dim=2)
+    client.create_campaign("c", "p", classes=["a", "b"])
+    assert client.diagnose("c").missing_classes == ["a", "b"]
+
+
+def test_missing_scarce_and_dominant_classes_are_named(client):
+    scene = Scene(client, blobs([100] * 4))
+    skewed = scene.known(60, "0") | scene.known(10, "1") | scene.known(1, "2")
+    lacking = client.diagnose(scene.campaign(labels=skewed, classes=list("0123")))
+    assert lacking.enough_to_train and not lacking.should_stop
+    assert (lacking.dominant_classes, lacking.scarce_classes) == (["0"], ["2"])
+    assert (lacking.missing_classes, lacking.unseen_class_chance) == (["3"], 1 / 71)
+    even = client.diagnose(scene.campaign(labels=scene.known(15), classes=list("0123")))
+    assert even.dominant_classes == even.scarce_classes == even.missing_classes == []
+
+
+@pytest.fixture(params=["five folds", "few fits"])
+def any_number_of_labels(request, monkeypatch):
+    if request.param == "few fits":
+        monkeypatch.setattr(validation, "FEW_LABELS", 0)
+
+
+@pytest.mark.usefixtures("any_number_of_labels")
+def test_the_classes_that_overlap_are_named_as_confused(client):
+    places = {"oak": (0, 0), "beech": (0.1, 0), "road": (5, 0), "water": (0, 5)}
+    scene = Scene(client, patches(places, size=400))
+    (pair,) = client.diagnose(scene.campaign(labels=scene.known(250))).confused
+    assert (pair.first, pair.second) == ("beech", "oak")
+    assert pair.share == pytest.approx(0.31, abs=0.15)  # the overlap of the two Gaussians
+
+
+@pytest.mark.usefixtures("any_number_of_labels")
+def test_a_wrong_label_is_a_training_error_and_a_suspect(client):
+    scene = Scene(client, patches({"a": (0, 0), "b": (5, 5)}))
+    assert client.diagnose(scene.campaign(labels=scene.known(25))).training_errors == []
+    name = scene.campaign(labels=scene.known(25) | {"i7": "b"})
+    diagnosis = client.diagnose(name)
+    assert (diagnosis.training_errors, diagnosis.training_error_rate) == (["i7"], 1 / 50)
+    assert [suspect.id for suspect in client.review_labels(name).suspects] == ["i7"]
+
+
+def test_labels_that_contradict_confident_predictions_are_not_as_expected(client):
+    scene = Scene(client, blobs([100] * 2))
+
+    def diagnosis_after(answer):
+        name = scene.campaign(labels=scene.known(10))
+        ids = scene.select(name, 30).ids
+        client.submit_labels(name, {item: answer[scene.data.truth[item]] for item in ids})
+        return client.diagnose(name)
+
+    assert diagnosis_after({"0": "0", "1": "1"}).labels_as_expected
+    swapped = diagnosis_after({"0": "1", "1": "0"})
+    assert not swapped.labels_as_expected
+    assert swapped.agreement < 0.1 < 0.7 < swapped.expected_agreement
+
+
+@pytest.mark.usefixtures("any_number_of_labels")
+def test_an_audit_share_finds_the_accuracy_that_hard_items_understate(client):
+    scene = Scene(client, patches({"a": (0, 0), "b": (2.6, 0)}, size=1500, spread=1))
+
+    def estimate_and_truth(**settings):
+        name = scene.campaign("uncertainty", scene.known(10), **settings)
+        displays = label_rounds(client, scene.data, 4, size=100, name=name)
+        assert len(displays[-1].audit_ids) == 100 * settings.get("audit_share", 0)
+        return client.diagnose(name), accuracy(client, scene.data, name)
+
+    audited, truth = estimate_and_truth(audit_share=0.2)
+    assert not audited.accuracy.biased and 40 < audited.accuracy.sample_size <= 80
+    assert truth - 0.15 < audited.accuracy.low < truth < audited.accuracy.high
+    picked, truth = estimate_and_truth()
+    assert picked.accuracy.biased and "biased" in picked.advice[-1]
+    assert picked.accuracy.high < truth
+
+
+def test_the_interval_covers_the_accuracy_although_the_hard_items_are_taken_first():
+    rng, covered = np.random.default_rng(0), []
+    audited = np.arange(500) % 5 == 4
+    for _ in range(200):
+        left = [False] * 200 + [True] * 800  # the hardest first
+        right = np.array([left.pop(rng.integers(len(left)) if audit else 0) for audit in audited])
+        found = estimate_accuracy(right, np.ones(500, bool), audited, 1000)
+        covered.append(found.low <= 0.8 <= found.high)
+    assert np.mean(covered) >= 0.92
+
+
+def test_the_advice_is_to_stop_once_more_labels_change_little(client):
+    scene = Scene(client, blobs([200] * 4, spread=0.6))
+    hard = Data.of(scene.data.vectors, np.random.default_rng(0).integers(4, size=800))
+    some = np.random.default_rng(1).choice(hard.ids, 400, replace=False).tolist()
+    settled = client.diagnose(scene.campaign(labels=scene.data.labels_of(some)))
+    assert settled.should_stop and settled.advice[0].startswith("Stop: the latest fifth")
+    unsettled = client.diagnose(scene.campaign(labels=hard.labels_of(some[:100])))
+    assert not unsettled.should_stop and unsettled.prediction_change > 0.1
+
+
+def test_a_rare_class_that_is_still_being_discovered_keeps_the_campaign_going(client):
+    places = {"common": (0, 0), "rare": (6, 0), "rare too": (-6, 0)}
+    scene = Scene(client, patches(places, size=[1500, 10, 10]))
+    early = scene.known(8, "rare") | scene.known(40, "common")
+    assert client.diagnose(scene.campaign(labels=early)).should_stop
+    late = dict.fromkeys(scene.known(2, "rare too"), "rare")
+    assert not client.diagnose(scene.campaign(labels=early | late)).should_stop
+
+
+def test_the_advice_is_to_stop_when_nothing_is_left(client):
+    scene = Scene(client, square(4))
+    advice = client.diagnose(scene.campaign(labels=scene.data.truth)).advice
+    assert advice[0] == "Stop: every available item is labelled."
+
+
+@pytest.mark.parametrize("analyse", [diagnose, lambda c, stop: find_suspects(c, 10, stop)])
+def test_an_analysis_ends_when_its_caller_gives_up_and_can_be_run_again(service, analyse):
+    scene = Scene(service.client, blobs())
+    name, patience = scene.campaign(labels=scene.known(20)), iter(range(8))
+
+    def checkpoint():
+        if next(patience, None) is None:
+            raise CancelledError("the caller stopped waiting")
+
+    with pytest.raises(CancelledError):
+        analyse(service.engine.campaign(name), checkpoint)
+    assert service.client.diagnose(name).accuracy.estimate == 1

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+
+from pickwise_client import PickwiseError
+from support.scenes import Scene, square
+
+STREAM = square(1000, seed=1, prefix="new")
+
+
+def flow(client, campaign, batch, count=1000, answer=False, **rule):
+    """The ids that are asked about when the stream arrives `batch` items at a time."""
+    asked = []
+    for start in range(0, count, batch):
+        part = slice(start, start + batch)
+        ids = client.triage(campaign, STREAM.ids[part], STREAM.vectors[part], **rule).display.ids
+        client.submit_labels(campaign, STREAM.labels_of(ids) if answer else {})
+        asked += ids
+    return asked
+
+
+def off_border(ids):
+    return np.abs(STREAM.vectors_of(ids)[:, 0]).mean()
+
+
+def test_a_threshold_asks_about_the_useful_items_and_keeps_no_other(either):
+    scene = Scene(either, square())
+    name = scene.campaign("uncertainty", scene.known(30))
+    triage = either.triage(name, STREAM.ids, STREAM.vectors, threshold=0.9)
+    asked = triage.display.ids
+    assert asked == np.array(STREAM.ids)[triage.usefulness >= 0.9].tolist()
+    assert len(asked) == pytest.approx(100, abs=35)
+    assert off_border(asked) < 0.15 < 0.4 < off_border(STREAM.ids)
+    assert list(either.item_ids("scene")) == scene.data.ids + asked
+    assert either.get_campaign(name).leased == len(asked)
+
+
+@pytest.mark.parametrize(("batch", "count"), [(2, 200), (100, 1000)])
+def test_a_rate_is_met_with_the_most_useful_items(client, batch, count):
+    scene = Scene(client, square(300))
+    asked = flow(client, scene.campaign("uncertainty", scene.known(30)), batch, count, rate=0.1)
+    assert len(asked) == pytest.approx(count / 10, abs=8)
+    assert off_border(asked) < 0.15
+
+
+@pytest.mark.parametrize(("strategy", "at_border"), [("auto", True), ("random", False)])
+def test_a_campaign_can_learn_from_a_stream_alone(client, strategy, at_border):
+    client.create_pool("p", dim=2, geometry="features")
+    client.create_campaign("c", "p", strategy)
+    asked = flow(client, "c", 50, answer=True, rate=0.1)
+    assert len(asked) == pytest.approx(100, abs=15)
+    assert (off_border(asked[-50:]) < 0.2) == at_border
+    assert not at_border or client.diagnose("c").agreement is not None
+
+
+@pytest.mark.parametrize("budget", [{"budget": 7}, {"cost_budget": 7.5}])
+def test_a_stream_stops_at_the_budget_and_keeps_only_what_it_asked_about(client, budget):
+    scene = Scene(client, square(50))
+    display = client.triage(scene.campaign(**budget), STREAM.ids, STREAM.vectors, rate=0.5).display
+    assert (len(display.ids), display.short_reason) == (7, "budget_exhausted")
+    assert client.get_pool("scene").size == 57
+
+
+def test_a_repeated_triage_gets_the_first_answer(client):
+    name = Scene(client, square(50)).campaign("random")
+    first, again = (
+        client.triage(name, STREAM.ids, STREAM.vectors, rate=0.1, request_id="r") for _ in range(2)
+    )
+    assert first.display.ids == again.display.ids
+    assert client.get_campaign(name).leased == len(first.display.ids) > 0
+
+
+def test_an_empty_batch_asks_nothing(client):
+    name = Scene(client, square(50)).campaign()
+    assert client.triage(name, [], [], rate=0.1).display.ids == []
+
+
+def test_an_attribute_of_the_wrong_kind_is_refused_even_if_nothing_is_asked(client):
+    name = Scene(client, square(50)).campaign()
+    with pytest.raises(PickwiseError, match="'cost' holds numbers"):
+        client.triage(name, ["new"], [[0, 0]], {"cost": ["high"]}, rate=0)
