@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, inv
 
-from pickwise.arrays import Floats, Ints, blocks, softmax, squared_distances
+from pickwise.arrays import Bools, Floats, Ints, blocks, softmax, squared_distances
 from pickwise.pool.atlas import SMOOTHING_NEIGHBOURS, Atlas
 from pickwise.pool.clustering import nearest_among
 from pickwise.threads import Checkpoint, never_cancelled, parallel
@@ -105,6 +105,16 @@ class Classifier:
         return softmax(self.power * np.log((kernels + linear) / self.priors))
 
 
+def _calibrating_power(logs: Floats, right: Bools) -> float:
+    """Judged on the likeliest class alone, so that a class's only label stands for unseen ones."""
+
+    def likelihood(power: float) -> float:
+        confidence = np.clip(softmax(power * logs).max(axis=1), 1e-3, 1 - 1e-3)
+        return float(np.log(np.where(right, confidence, 1 - confidence)).sum())
+
+    return max(_POWERS, key=likelihood)
+
+
 def fit_classifier(
     atlas: Atlas,
     rows: Ints,
@@ -146,8 +156,5 @@ def fit_classifier(
     priors = np.vstack([one_hot, taught]).mean(axis=0)
 
     logs = np.log((left_out[0] + left_out[1]) / 2)
-    truth = one_hot[-len(logs) :] * (
-        one_hot.sum(axis=0) > 1
-    )  # a class's only label cannot be predicted
-    power = max(_POWERS, key=lambda p: float((truth * np.log(softmax(p * logs) + 1e-3)).sum()))
+    power = _calibrating_power(logs, logs.argmax(axis=1) == labels[-len(logs) :])
     return Classifier(atlas, classes, ridges, slopes, priors, power)
