@@ -41,8 +41,8 @@ def test_dimension_change_picks_where_a_thread_enters_a_ball(either):
     vectors = np.vstack([ball, thread])
     is_near = np.linalg.norm(vectors - 0.5, axis=1) < 0.7
     scene = Scene(either, Data.of(vectors, np.where(is_near, "junction", "far")))
-    assert scene.kinds(scene.picks(only("dimension-change"), size=8))["junction"] >= 7
-    assert scene.kinds(scene.picks("random", size=8))["junction"] <= 2
+    assert scene.kinds(scene.picks(only("dimension-change")))["junction"] >= 14
+    assert scene.kinds(scene.picks("random"))["junction"] <= 5
 
 
 def test_distance_picks_what_is_farthest_from_the_labels(either):

@@ -35,14 +35,14 @@ class _Change(Term):
         if count < 3:
             return np.zeros(len(items))
         if context.cells_are_items:
-            gaps, near = context.cell_gaps[:, :count], context.cell_neighbours[items.cell, :count]
+            gaps, graph = context.cell_gaps[:, :count], context.cell_neighbours[:, :count]
+            near = graph[items.cell]
         else:  # k-means spreads its cells more evenly than the items lie, which a sample does not
-            points = context.sample.vectors
-            gaps, near = (
-                _nearest(context.sample, points, count)[0],
-                _nearest(items, points, count)[1],
-            )
-        return self.measure(np.log(gaps[:, 1:] + 1e-12))[near].std(axis=1)  # type: ignore[no-any-return]
+            gaps, graph = _nearest(context.sample, context.sample.vectors, count)
+            near = _nearest(items, context.sample.vectors, count)[1]
+        # One item's measure is noisy, so it is averaged with its neighbours'.
+        local = self.measure(np.log(gaps[:, 1:] + 1e-12))[graph].mean(axis=1)
+        return local[near].std(axis=1)  # type: ignore[no-any-return]
 
 
 class DensityChange(_Change):
