@@ -28,7 +28,7 @@ from pickwise_client.v1.campaigns_pb2 import GetCampaignRequest, ListCampaignsRe
 from pickwise_client.v1.diagnosis_pb2 import DiagnoseRequest, Diagnosis
 from pickwise_client.v1.pools_pb2 import GetPoolRequest, ListPoolsRequest
 
-PATIENCE_SECONDS = 0.2  # for the slow parts; what takes longer follows by itself
+PATIENCE_SECONDS = 0.1  # for the slow parts; what takes longer follows by itself
 DIAGNOSIS_REST = 9  # so it runs for a tenth of the time at most
 _SCRIPT = files("pickwise.api.page").joinpath("templates/refresh.js").read_text("utf-8")
 
