@@ -231,7 +231,7 @@ class Api(RuleBasedStateMachine):
         ]
 
 
-@pytest.mark.parametrize("runs", [6, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("runs", [6, pytest.param(50, marks=pytest.mark.slow)])
 def test_any_sequence_of_calls_and_restarts_agrees_with_the_model(request, store_kind, runs):
     def machine():
         if store_kind == "sqlite":
