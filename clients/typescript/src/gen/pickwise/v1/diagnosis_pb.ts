@@ -32,7 +32,7 @@ export const DiagnoseRequestSchema: GenMessage<DiagnoseRequest> = /*@__PURE__*/
   messageDesc(file_pickwise_v1_diagnosis, 0);
 
 /**
- * The head's accuracy on labels that it was not trained on, by cross-validation.
+ * The head's accuracy on new items like the pool's, estimated from labels that were left out of a fit.
  *
  * @generated from message pickwise.v1.Accuracy
  */
@@ -93,14 +93,14 @@ export type ConfusedPair = Message<"pickwise.v1.ConfusedPair"> & {
   second: string;
 
   /**
-   * Labels of either class that cross-validation gave to the other.
+   * Labels of either class that a fit without them gave to the other.
    *
    * @generated from field: uint32 count = 3;
    */
   count: number;
 
   /**
-   * That count as a share of the two classes' labels.
+   * That count as a share of the two classes' labels that were tried.
    *
    * @generated from field: double share = 4;
    */
@@ -170,7 +170,8 @@ export type Diagnosis = Message<"pickwise.v1.Diagnosis"> & {
   dominantClasses: string[];
 
   /**
-   * The chance that the next label is of a class not yet seen (Good-Turing).
+   * The chance that the next label is of a class not yet seen (Good-Turing). It is 1 until two
+   * classes have labels, and 0 once every declared class has.
    *
    * @generated from field: double unseen_class_chance = 8;
    */
@@ -184,13 +185,15 @@ export type Diagnosis = Message<"pickwise.v1.Diagnosis"> & {
   confused: ConfusedPair[];
 
   /**
-   * Items whose label the head gets wrong although it trained on it; the first 100.
+   * Items whose label the head gets wrong although it trained on it; the latest 100.
    *
    * @generated from field: repeated string training_errors = 10;
    */
   trainingErrors: string[];
 
   /**
+   * The share of such items among the latest 10,000 labels.
+   *
    * @generated from field: double training_error_rate = 11;
    */
   trainingErrorRate: number;
@@ -210,7 +213,7 @@ export type Diagnosis = Message<"pickwise.v1.Diagnosis"> & {
   clusterAgreement?: number | undefined;
 
   /**
-   * The share of the pool whose prediction was changed by the latest fifth of the labels.
+   * How much the latest fifth of the labels changed the pool's predictions: 1 less Cohen's kappa.
    *
    * @generated from field: optional double prediction_change = 14;
    */

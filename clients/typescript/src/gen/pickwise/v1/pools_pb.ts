@@ -49,7 +49,8 @@ export const PoolSchema: GenMessage<Pool> = /*@__PURE__*/
   messageDesc(file_pickwise_v1_pools, 0);
 
 /**
- * Vectors of the pool's dimension, one after another. Requests set one field; replies set `packed`.
+ * Vectors of the pool's dimension, one after another. Requests set one field; replies set `packed`,
+ * or `values` in JSON.
  *
  * @generated from message pickwise.v1.Vectors
  */

@@ -112,7 +112,8 @@ export type ListPredictionsRequest = Message<"pickwise.v1.ListPredictionsRequest
   unlabelledOnly: boolean;
 
   /**
-   * Leaves out predictions with a lower probability.
+   * Leaves out predictions with a lower probability, after allowing for the chance that the item is
+   * of a class with no label yet. Above 0 it also leaves out likely rejects.
    *
    * @generated from field: double min_confidence = 3;
    */
@@ -190,7 +191,8 @@ export const ListPredictionsResponseSchema: GenMessage<ListPredictionsResponse> 
 
 /**
  * A model's output for some items, in one of three forms. It replaces that model's earlier output for
- * those items. Several models form a committee, whose probabilities are averaged.
+ * those items. Several models form a committee, whose probabilities are averaged. Each item's 32
+ * likeliest classes are kept, and the rest of its probability is spread evenly.
  *
  * @generated from message pickwise.v1.SubmitPredictionsRequest
  */
@@ -235,7 +237,7 @@ export type SubmitPredictionsRequest = Message<"pickwise.v1.SubmitPredictionsReq
   scores?: Vectors | undefined;
 
   /**
-   * A bare class for each item.
+   * A bare class for each item. If only one model sent one, the head supplies the certainty.
    *
    * @generated from field: repeated string labels = 7;
    */
