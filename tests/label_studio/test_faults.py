@@ -117,3 +117,18 @@ def test_the_loop_ends_when_its_project_is_deleted_and_the_labels_stay(
     with pytest.raises(PickwiseError, match="404"):
         connector.run(threading.Event())
     assert len(client.labels("c")) == 1
+
+
+def test_another_installation_at_the_same_address_withdraws_nothing(
+    texts, connect, people, client, site, clock
+):
+    texts()
+    connector = connect()
+    people.answer(people.tasks(connector.project.id)[0], "0")
+    connector.sync()
+    site.tasks.clear()
+    site.projects[connector.project.id]["created_at"] = "later"
+    with pytest.raises(PickwiseError, match="has been replaced"):
+        connector.sync()
+    connect()
+    assert len(client.labels("c")) == 1

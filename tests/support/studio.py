@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from support.docs import code_blocks
-from support.processes import Process, free_port
+from support.processes import Process, free_port, wait_until
 
 GUIDE = "docs/label-studio.md"
 COLOURS = {"red": (200, 30, 30), "green": (30, 160, 60), "blue": (30, 60, 200)}
@@ -55,6 +55,10 @@ class RealStudio(Process):
         super().__init__(["sh", "-c", start, "sh", *flags, *user], folder / "log", settings, folder)
 
     def is_ready(self):
+        """Waits longer than for other servers, since the first start builds a database."""
+        return wait_until(lambda: self.process.poll() is not None or self._is_listening(), 900)
+
+    def _is_listening(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 

@@ -51,6 +51,7 @@ class Connector:
         self._unshowable: set[str] = set()
         self._failures = 0
         self._sweep_at = self._select_at = -math.inf
+        self._standing: Standing | None = None  # until something changes
         self._said: dict[str, str] = {}
 
     @property
@@ -67,14 +68,16 @@ class Connector:
                 if error.code not in _PASSING:
                     raise
                 self._say("outage", f"Trying again: {error}")
+                self._say("progress", "")  # its next line then tells that the outage is over
             stop.wait(poll_seconds)
         self.sync(refill=False)
 
     def sync(self, *, refill: bool = True) -> None:
         """One pass: answers go to the campaign, and new tasks to the project."""
         try:
-            self._read()
-            standing = self._take_in()
+            if self._read() or self._standing is None:
+                self._standing = self._take_in()
+            standing = self._standing
             self._leases.keep(standing)
             added = self._refill(standing) if refill else 0
         except PickwiseError:
@@ -82,24 +85,27 @@ class Connector:
             raise
         self._describe(standing, added)
 
-    def _read(self) -> None:
+    def _read(self) -> bool:
+        """Returns whether anything may have changed."""
         began = self._clock()
         if began < self._sweep_at:
-            self._mirror.refresh(self.project, whole=False)
-        else:
-            self._campaign = self._client.get_campaign(self._campaign.name)
-            project = load_project(self._studio, self.project.id, self._campaign)
-            if project.name != self.project.name:
-                raise StudioError(f"project {project.id} is now another project: start again")
-            self.project = project
-            self._matcher.notice_new_items()
-            self._votes.reload()  # before the tasks, or a newer label would seem to be deleted
-            self._mirror.refresh(project, whole=True)
-            ended = self._clock()
-            self._sweep_at = ended + max(_SWEEP_SECONDS, (ended - began) / _SWEEP_SHARE)
-        self._mirror.remove_doubles()
+            changed = self._mirror.read_changes(self.project)
+            if self._mirror.is_complete:
+                return changed
+        campaign = self._client.get_campaign(self._campaign.name)
+        project = load_project(self._studio, self.project.id, campaign)
+        if (project.name, campaign.pool) != (self.project.name, self._campaign.pool):
+            raise StudioError("the project or the campaign has been replaced: start again")
+        self._campaign, self.project = campaign, project
+        self._matcher.notice_new_items()
+        self._votes.reload()  # before the tasks, or a newer label would seem to be deleted
+        self._mirror.read_whole(project)
+        ended = self._clock()
+        self._sweep_at = ended + max(_SWEEP_SECONDS, (ended - began) / _SWEEP_SHARE)
+        return True
 
     def _take_in(self) -> Standing:
+        self._mirror.remove_doubles()
         tasks, name = self._mirror.tasks.values(), self.project.name
         self._matcher.match(tasks, {item for _, item in self._votes.stored})
         standing = assess(tasks, self._matcher.item_of, name, self._campaign.settings)
@@ -128,6 +134,7 @@ class Connector:
         if not display or not display.ids:
             self._select_at = self._clock() + _IDLE_SECONDS
             return 0
+        self._standing = None
         tasks = self._tasks(display, [item for item in display.ids if item not in standing.items])
         if tasks:
             self._leases.renew(display.number)  # uploads take time

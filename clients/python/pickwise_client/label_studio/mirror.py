@@ -13,16 +13,22 @@ class Mirror:
     def __init__(self, studio: Studio) -> None:
         self._studio = studio
         self.tasks: dict[int, Task] = {}
+        self._count = 0
         self._since: datetime | None = None
 
-    def refresh(self, project: Project, *, whole: bool) -> None:
-        """Reads what has changed. A deleted task shows only in the count, and in a whole read."""
-        count, now = self._studio.census(project.id)
-        if not whole:
-            self.tasks |= self._read(project, self._since)
-        if whole or len(self.tasks) != count:
-            self.tasks = self._read(project, None)
-        self._since = now - _OVERLAP
+    @property
+    def is_complete(self) -> bool:
+        """A deleted task shows only in the count, until the project is read whole."""
+        return len(self.tasks) == self._count
+
+    def read_whole(self, project: Project) -> None:
+        self.tasks = self._read(project, None)
+
+    def read_changes(self, project: Project) -> bool:
+        """Returns whether there were any."""
+        recent = self._read(project, self._since)
+        self.tasks |= recent
+        return bool(recent)
 
     def remove_doubles(self) -> None:
         """Label Studio may carry out an import long after the connector gave up on it."""
@@ -35,5 +41,7 @@ class Mirror:
             seen.add((task.claim, task.fingerprint))
 
     def _read(self, project: Project, since: datetime | None) -> dict[int, Task]:
+        self._count, now = self._studio.census(project.id)
+        self._since = now - _OVERLAP
         found = self._studio.tasks(project.id, since)
         return {task["id"]: read_task(project.form, task) for task in found}
