@@ -3,6 +3,7 @@
 import numpy as np
 
 from pickwise.terms import Context, Family, Floats, Ints, Items, Need, Scale, Scope, Term
+from pickwise_plugins.neighbours import nearest
 
 MOST_LABELS = 10_000
 
@@ -37,9 +38,7 @@ class NeighbourEntropy(Term):
             context.labelled_items.vectors[-MOST_LABELS:],
             context.labelled.classes[-MOST_LABELS:],
         )
-        k = min(self.k, len(labels))
-        nearest = np.argpartition(items.squared_distances(known), k - 1, axis=1)[:, :k]
-        return vote_entropy(labels[nearest])
+        return vote_entropy(labels[nearest(items, known, min(self.k, len(labels)))[1]])
 
 
 class Committee(Term):

@@ -2,17 +2,8 @@
 
 import numpy as np
 
-from pickwise.terms import Context, Family, Floats, Ints, Items, Scope, Term
-
-
-def _nearest(items: Items, points: Floats, count: int) -> tuple[Floats, Ints]:
-    """The squared distances to each item's nearest points in ascending order, and those points."""
-    gaps, near = [], []
-    for start in range(0, len(items), 512):
-        distances = items[start : start + 512].squared_distances(points)
-        near.append(np.argpartition(distances, count - 1, axis=1)[:, :count].copy())
-        gaps.append(np.sort(np.take_along_axis(distances, near[-1], axis=1)))
-    return np.vstack(gaps), np.vstack(near)
+from pickwise.terms import Context, Family, Floats, Items, Scope, Term
+from pickwise_plugins.neighbours import nearest
 
 
 class _Change(Term):
@@ -38,8 +29,8 @@ class _Change(Term):
             gaps, graph = context.cell_gaps[:, :count], context.cell_neighbours[:, :count]
             near = graph[items.cell]
         else:  # k-means spreads its cells more evenly than the items lie, which a sample does not
-            gaps, graph = _nearest(context.sample, context.sample.vectors, count)
-            near = _nearest(items, context.sample.vectors, count)[1]
+            gaps, graph = nearest(context.sample, context.sample.vectors, count)
+            near = nearest(items, context.sample.vectors, count)[1]
         # One item's measure is noisy, so it is averaged with its neighbours'.
         local = self.measure(np.log(gaps[:, 1:] + 1e-12))[graph].mean(axis=1)
         return local[near].std(axis=1)  # type: ignore[no-any-return]
