@@ -6,7 +6,7 @@ off: NumPy's and torch's spin while idle, and starve each other and concurrent c
 
 import itertools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeAlias, TypeVar
 
@@ -71,3 +71,11 @@ def parallel(
     if errors:
         raise errors[0]
     return [results[index] for index in range(len(inputs))]
+
+
+def in_turns(
+    function: Callable[[In], Out], inputs: Sequence[In], checkpoint: Checkpoint
+) -> Iterator[Out]:
+    """`parallel` for results that are too large to be held all at once."""
+    for start in range(0, len(inputs), 4 * CORES):
+        yield from parallel(function, inputs[start : start + 4 * CORES], checkpoint)

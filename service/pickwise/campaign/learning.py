@@ -109,10 +109,7 @@ def current_head(
 
 def fit_on(labels: Consensus, block: Block, checkpoint: Checkpoint) -> Classifier:
     with STAGE_SECONDS.labels("classifier").time():
-        vectors = block.compact.vectors()
-        return fit_classifier(
-            block.atlas, block.rows, vectors, block.cell, labels.classes, labels.names, checkpoint
-        )
+        return fit_classifier(block, labels.classes, labels.names, checkpoint)
 
 
 def current_classifier(

@@ -111,7 +111,8 @@ def list_predictions(
     if unlabelled_only:
         rows = rows[~np.isin(rows, situation.consensus.rows)]
     whole = _predict_rows(situation, classifier, rows)
-    kept = whole.probabilities.max(axis=1) >= min_confidence
+    unseen = situation.consensus.unseen_class_chance(campaign.state.settings.classes)
+    kept = whole.probabilities.max(axis=1) * (1 - unseen) >= min_confidence
     if min_confidence:
         kept &= ~whole.rejected
     prediction = Prediction(whole.classes, whole.probabilities[kept], whole.rejected[kept])

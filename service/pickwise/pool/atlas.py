@@ -50,8 +50,16 @@ class Block:
             self.atlas, self.rows[part], self.compact[part], self.cell[part], self.gap[part]
         )
 
+    def smoothed(self) -> Floats:
+        smoothed = self.atlas.surroundings[self.cell]
+        smoothed += self.compact.vectors()
+        smoothed *= self.atlas.stretch
+        return smoothed
+
 
 class Atlas:
+    locate: Callable[[Ints], Locations]  # only on the server, which holds the pool's state
+
     def __init__(self, folder: Folder, epoch: int, kind: str, arrays: dict[str, Array]) -> None:
         self.folder, self.epoch, self.arrays = folder, epoch, arrays
         self.geometry = Geometry(kind, arrays["mean"], arrays["scale"])
@@ -72,14 +80,17 @@ class Atlas:
         epoch: int,
         kind: str,
         event: EpochStarted,
-        read: Callable[[Ints], Floats],
+        locate: Callable[[Ints], Locations],
     ) -> "Atlas":
         # The file may be of another history of the log, from before a restore.
         arrays, source = folder.cached(f"{epoch}.atlas"), zlib.crc32(event.SerializeToString())
         if arrays is None or arrays["source"] != source:
-            arrays = _survey(kind, event, read) | {"source": np.array(source)}
+            arrays = _survey(kind, event, lambda rows: locate(rows).read())
+            arrays["source"] = np.array(source)
             folder.keep(f"{epoch}.atlas", arrays)
-        return cls(folder, epoch, kind, arrays)
+        atlas = cls(folder, epoch, kind, arrays)
+        atlas.locate = locate
+        return atlas
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A Dask worker reads the atlas from the shared folder."""

@@ -45,7 +45,7 @@ def _run(sent: bytes, held: Sequence[Any] | None = None) -> list[Any]:
 class _OnWorkers(Generic[Kept]):
     executor: "DaskExecutor"
     client: Client
-    futures: Sequence[Future]
+    futures: Sequence[Future[list[Any]]]
     order: Sequence[int]  # of the futures' results, laid end to end
     checkpoint: Checkpoint
 
@@ -59,7 +59,7 @@ class _OnWorkers(Generic[Kept]):
             results = [result for part in self.client.gather(futures) for result in part]
         return [results[position] for position in self.order]
 
-    def _have_ended(self, futures: Sequence[Future]) -> bool:
+    def _have_ended(self, futures: Sequence[Future[list[Any]]]) -> bool:
         try:
             for future in futures:
                 if not future.done():

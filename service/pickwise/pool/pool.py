@@ -13,7 +13,7 @@ from pickwise.pool.atlas import Atlas
 from pickwise.pool.cache import CACHE
 from pickwise.pool.epochs import EXACT_ITEMS, drifted, measure_epoch, outgrown
 from pickwise.pool.executor import Executor
-from pickwise.pool.segments import Locations, write_segment
+from pickwise.pool.segments import write_segment
 from pickwise.pool.state import PoolState
 from pickwise.pool.upload import Batch, Plan, Upload, plan_upload
 from pickwise.pool.view import PoolView
@@ -105,12 +105,8 @@ class Pool:
             self.journal.refresh()
         return [self.state.ids[row] for row in rows.tolist()]
 
-    def locate(self, rows: Ints) -> Locations:
-        with self.journal.lock:
-            return self.state.locate(rows)
-
     def read(self, rows: Ints) -> Floats:
-        return self.locate(rows).read()
+        return self.state.directory.locate(rows).read()
 
     def view(self) -> PoolView | None:
         """The pool as it is now; None if it has never had anything to measure."""
@@ -161,7 +157,9 @@ class Pool:
                 return self._view[1].atlas
             CACHE.forget(self.entry.uid, self._view[1].atlas.epoch)
         with STAGE_SECONDS.labels("index").time():
-            return Atlas.build(self.folder, number, self.entry.geometry, epoch, self.read)
+            return Atlas.build(
+                self.folder, number, self.entry.geometry, epoch, self.state.directory.locate
+            )
 
     def _take_view(self) -> tuple[int, PoolView] | None:
         state = self.state
@@ -172,11 +170,10 @@ class Pool:
             view = PoolView(
                 atlas,
                 state.alive.values.copy(),
-                state.fingerprint.values,
+                state.directory.fingerprint.values,
                 [list(pieces) for pieces in state.pieces],
                 state.rewrites,
                 state.attributes,
-                self.locate,
                 self._executor,
             )
             return (self.journal.offset if atlas.epoch == state.epoch_number else -1), view

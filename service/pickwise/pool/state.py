@@ -7,7 +7,8 @@ import numpy as np
 from pickwise.arrays import Array, Column, Ints, groups
 from pickwise.errors import NotFoundError
 from pickwise.pool.attributes import Attributes
-from pickwise.pool.segments import Locations, Piece
+from pickwise.pool.directory import Directory
+from pickwise.pool.segments import Piece
 from pickwise.pool.shards import shard_rows
 from pickwise.store.events.pool_pb2 import EpochStarted, ItemsStored, PoolEvent
 from pickwise.store.files import Folder
@@ -19,19 +20,17 @@ class PoolState:
     """An id keeps its row for good, even while it is removed."""
 
     def __init__(self, folder: Folder, dim: int) -> None:
-        self.folder, self.dim = folder, dim
+        self.dim = dim
         self.ids: list[str] = []
         self.row_of: dict[str, int] = {}
         self.size = 0
         self.alive = Column(bool)
-        self.fingerprint = Column(np.uint64)
+        self.directory = Directory(folder, dim)
         self.attributes = Attributes()
         self.pieces: list[list[Piece]] = []  # by shard; a later one overwrites an earlier one
         self.rewrites = 0
         self.epoch: EpochStarted | None = None
         self.epoch_number = self.size_at_epoch = self.churn = self._segments_at_epoch = 0
-        self._segments: list[str] = []
-        self._segment, self._offset = Column(np.int32), Column(np.int32)
 
     @property
     def nbytes(self) -> int:
@@ -51,7 +50,7 @@ class PoolState:
                 self.churn += len(rows)
             case "epoch":
                 self.epoch, self.size_at_epoch, self.churn = event.epoch, event.size, 0
-                self._segments_at_epoch = len(self._segments)
+                self._segments_at_epoch = len(self.directory.segments)
                 self.epoch_number += 1
 
     def _store(self, stored: ItemsStored) -> None:
@@ -62,10 +61,7 @@ class PoolState:
         added, hashes = np.arange(first, len(self.ids)), np.frombuffer(stored.fingerprints, "<u8")
         rows = np.concatenate([added, rewritten])
         self.alive.put(rows, True)
-        self.fingerprint.put(rows, hashes)
-        self._segment.put(rows, len(self._segments))
-        self._offset.put(rows, np.arange(len(rows)))
-        self._segments.append(stored.segment)
+        self.directory.add(stored.segment, rows, hashes)
         self._cut_into_pieces(stored.segment, added, 0, hashes)
         self._cut_into_pieces(stored.segment, rewritten, len(added), hashes)
         self.rewrites += len(rewritten)
@@ -94,15 +90,5 @@ class PoolState:
             raise NotFoundError(f"the pool has no item with id {error.args[0][:200]!r}") from None
 
     def arrived_in_epoch(self) -> Ints:
-        return np.flatnonzero(self.alive.values & (self._segment.values >= self._segments_at_epoch))
-
-    def locate(self, rows: Ints) -> Locations:
-        used, segment = np.unique(self._segment.values[rows], return_inverse=True)
-        return Locations(
-            self.folder,
-            self.dim,
-            [self._segments[index] for index in used.tolist()],
-            segment,
-            self._offset.values[rows].astype(np.int64),
-            self.fingerprint.values[rows],
-        )
+        is_recent = self.directory.segment.values >= self._segments_at_epoch
+        return np.flatnonzero(self.alive.values & is_recent)

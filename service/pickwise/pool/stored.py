@@ -1,10 +1,8 @@
 """Items that can be sent to a Dask worker without their vectors."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from pickwise.arrays import Ints
 from pickwise.pool.atlas import Block
 from pickwise.pool.segments import Locations
 
@@ -12,9 +10,8 @@ from pickwise.pool.segments import Locations
 class Stored:
     """Holds a block. Once sent, it reads the block from the shared folder when first asked."""
 
-    def __init__(self, block: Block, locate: Callable[[Ints], Locations]) -> None:
+    def __init__(self, block: Block) -> None:
         self.block, self._atlas, self._rows = block, block.atlas, block.rows
-        self._locate = locate
         self._locations: Locations | None = None
 
     @cached_property
@@ -23,5 +20,5 @@ class Stored:
         return self._atlas.read(self._locations, self._rows)
 
     def __getstate__(self) -> dict[str, Any]:
-        locations = self._locations or self._locate(self._rows)
+        locations = self._locations or self._atlas.locate(self._rows)
         return {"_atlas": self._atlas, "_rows": self._rows, "_locations": locations}

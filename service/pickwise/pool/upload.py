@@ -102,7 +102,7 @@ def plan_upload(state: PoolState, batch: Batch, replace: bool) -> Plan:
     new, known = np.flatnonzero(rows < 0), np.flatnonzero(rows >= 0)
     limits.ITEMS.check_room(len(state.ids) + len(new))
     alive = state.alive.values[rows[known]]
-    differs = state.fingerprint.values[rows[known]] != batch.hashes[known]
+    differs = state.directory.fingerprint.values[rows[known]] != batch.hashes[known]
     # A removed item's labels describe its old vector, so it too changes only when asked.
     if differs.any() and not replace:
         raise ExistsError(

@@ -1,6 +1,6 @@
 """A pool at one moment, for a computation that must not see it change."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -24,8 +24,10 @@ class PoolView:
     pieces: Sequence[Sequence[Piece]]
     rewrites: int
     attributes: Attributes
-    locate: Callable[[Ints], Locations]
     executor: Executor
+
+    def locate(self, rows: Ints) -> Locations:
+        return self.atlas.locate(rows)
 
     def read(self, rows: Ints) -> Block:
         return self.atlas.read(self.locate(rows), rows)

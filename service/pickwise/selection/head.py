@@ -12,7 +12,7 @@ from pickwise.pool.atlas import Block
 from pickwise.pool.compact import device
 from pickwise.selection.lbfgs import minimise
 from pickwise.terms.items import Beliefs
-from pickwise.threads import Checkpoint, never_cancelled, parallel
+from pickwise.threads import Checkpoint, in_turns, never_cancelled
 
 REJECT = ""  # the name of the class of outliers, which no label can have
 PENALTY = 0.01
@@ -67,9 +67,8 @@ def fit_head(
         gradient = penalty * weights
         gradient[:, -1] = 0
         loss = float(np.vdot(gradient, weights)) / 2
-        for some in blocks(len(parts), 8):  # or every part's gradient would be held at once
-            for its_loss, its_gradient in parallel(on_part, parts[some], checkpoint):
-                loss, gradient = loss + its_loss, gradient + its_gradient
+        for its_loss, its_gradient in in_turns(on_part, parts, checkpoint):
+            loss, gradient = loss + its_loss, gradient + its_gradient
         return loss, gradient
 
     steps = int(np.clip(_MOST_PRODUCTS / start.size / len(labels), _FEWEST_STEPS, _MOST_STEPS))

@@ -61,7 +61,7 @@ class Context:
         self.examples = examples  # the vectors that a search by example asks for
         self._view: PoolView | None = view
         self._atlas, self._clusters = view.atlas, view.atlas.clusters(clusters)
-        self._labelled_block, self._predictor = Stored(labelled_block, view.locate), predictor
+        self._labelled_block, self._predictor = Stored(labelled_block), predictor
         self._seed, self._has_rejects, self._leased_rows = tuple(seed), has_rejects, leased_rows
         self._read: AttributeReader = view.attributes.take
         self._memos: dict[Hashable, Any] = {}

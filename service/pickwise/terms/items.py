@@ -67,11 +67,7 @@ class Items:
     @cached_property
     def smoothed(self) -> Floats:
         """Each vector averaged with its surroundings, which tightens the classes."""
-        atlas = self._block.atlas
-        smoothed = atlas.surroundings[self._block.cell]
-        smoothed += self.vectors
-        smoothed *= atlas.stretch
-        return read_only(smoothed)
+        return read_only(self._block.smoothed())
 
     @property
     def cell(self) -> Ints:

@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Collection
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, ClassVar, dataclass_transform
 
@@ -77,7 +77,7 @@ class Term:
     def __reduce__(self) -> tuple[Any, ...]:
         """By name, so that a Dask worker that lacks the term can say so."""
         path = f"{type(self).__module__}:{type(self).__qualname__}"
-        parameters = {field.name: getattr(self, field.name) for field in fields(self)}
+        parameters = asdict(self)  # type: ignore[call-overload]
         return _rebuild, (self.name, path, self.version, parameters)
 
     def attributes(self) -> Collection[str]:
