@@ -3,7 +3,8 @@
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+
+from propcache import cached_property
 
 from pickwise import limits
 from pickwise.errors import InvalidError, listed

@@ -1,9 +1,9 @@
 """A campaign at one moment, in the form that selection takes."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from propcache import cached_property
 
 from pickwise.arrays import Floats
 from pickwise.campaign.campaign import Campaign

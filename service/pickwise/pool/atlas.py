@@ -8,10 +8,10 @@ import contextlib
 import zlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from propcache import cached_property
 
 from pickwise.arrays import Array, Floats, Ints, squared_distances, squared_norms
 from pickwise.errors import UnavailableError

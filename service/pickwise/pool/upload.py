@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import repeat
 
 import numpy as np
+from propcache import cached_property
 
 from pickwise import limits
 from pickwise.arrays import Array, Floats, Ints, pack

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
+from propcache import cached_property
 
 from pickwise.arrays import Array, Bools, Floats, Ints, blocks
 from pickwise.pool.atlas import Atlas, Block

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from propcache import cached_property
 
 from pickwise.arrays import NO_ROWS, Array, Floats, Ints, read_only
 from pickwise.pool.atlas import CLUSTERS, Block

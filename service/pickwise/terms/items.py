@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol, TypeAlias
 
 import numpy as np
+from propcache import cached_property
 
 from pickwise.arrays import Array, Floats, Ints, read_only
 from pickwise.pool.atlas import Block, Clusters

@@ -20,7 +20,7 @@ def _greedy(slots: Slots, merit: Floats | float) -> Iterator[float]:
 
 def top(candidates: Candidates, known: Known, slots: Slots) -> Iterator[float]:
     """The largest memberships: the display paper's rule."""
-    return _greedy(slots, 0.0)
+    return _greedy(slots, 1e-12 * slots.rng.random(len(candidates.items)))  # ties fall at random
 
 
 def in_sampled_order(candidates: Candidates, known: Known, slots: Slots) -> Iterator[float]:
