@@ -209,6 +209,13 @@ def test_a_model_that_cannot_serve_is_refused(offline, texts):
     assert not Path("out.parquet").exists()
 
 
+def test_a_model_without_its_tokenizer_is_refused(offline, texts):
+    for file in texts.glob("tokenizer*"):
+        file.unlink()
+    assert "lacks its tokenizer" in offline.refusal(EMBED_TEXTS)
+    assert "no model folder './gone'" in offline.refusal(f"{EMBED_TEXTS} --model ./gone")
+
+
 def test_a_faulty_source_is_refused_before_any_model_loads(offline):
     Path("photos").mkdir()
     assert "has no images" in offline.refusal(EMBED_IMAGES)

@@ -61,6 +61,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved, small_chunks, te
         (CLEAN.replace(",", ";").replace(".", ","), "line 2: '1,5' .* --decimal-comma"),
         (CLEAN + "Total,,4,3,\n", "line 5: 'Total' is a row of totals"),
         ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "begins with data .* add a header"),
+        ("text,stars\nhello,4\n", "no column 'vector'.* `pickwise embed`"),
         ("id,text\na,hello\n", "no column 'vector' .* `pickwise embed`"),
         ('id,vector\na,"[1, 2]"\nb,"[1, ..., 2]"\n', "line 3: .* has 3 numbers, the first one 2"),
     ],

@@ -23,7 +23,7 @@ BATCH_SIZE = 32
     metavar="NAME",
     help=f"A Hugging Face model's name or folder.  [default: {' or '.join(MODELS.values())}]",
 )
-@options_for("text", "id", "label", "encoding", "exact_labels")
+@options_for("text", "id", "label", "ignored", "encoding", "exact_labels")
 @click.option("--no-labels", is_flag=True, help="Write no labels: the subfolders are not classes.")
 @click.option("--batch-size", default=BATCH_SIZE, type=click.IntRange(1), show_default=True)
 @click.option("--device", default="cpu", show_default=True, help="The torch device.")

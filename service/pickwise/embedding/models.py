@@ -21,6 +21,8 @@ _MODEL_FILES = (".json", ".safetensors", ".txt", ".model")
 @contextmanager
 def loading(name: str, purpose: str) -> Iterator[None]:
     """Transformers has no one type of error for a model that it cannot load."""
+    if name.startswith((".", "/")) and not Path(name).is_dir():
+        raise InvalidError(f"there is no model folder {name!r}")
     transformers.logging.set_verbosity_error()
     if not sys.stderr.isatty():
         transformers.logging.disable_progress_bar()

@@ -60,6 +60,9 @@ class TextEncoder(Model):
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(
                 name, trust_remote_code=False, padding_side="right"
             )
+            if len(self._tokenizer) <= len(self._tokenizer.all_special_tokens) + 1:
+                # Transformers makes up an empty tokenizer, to which all texts are alike.
+                raise InvalidError(f"model {name!r} lacks its tokenizer's files")
             self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
             settings = self.settings("sentence_bert_config.json") or {}
             self._lower_case = settings.get("do_lower_case", False)

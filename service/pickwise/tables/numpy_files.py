@@ -85,7 +85,7 @@ def _unpacked(path: Path, test: bool) -> Iterator[dict[str, _Array]]:
                         pair = sorted((arrays[name], array), key=lambda one: one.mapped().ndim)
                         array, arrays["vector"] = pair
                     arrays[name] = array
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
             raise InvalidError(f"{path} is not readable as npz: {error}") from error
         yield arrays
 

@@ -18,6 +18,7 @@ _LIKE_A_NUMBER = r"^[-+−$€£]?[\p{Nd}.,'\pZ]*\p{Nd}[.,]?([eE][-+]?\d+)?\pZ?[
 # Narrow enough that storing a number loses nothing: not 007, nor a key of sixteen digits.
 _PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d{1,2})?$"
 _NETWORK_WIDTH = 64
+_EMBED = ". `pickwise embed` turns texts and images into vectors"
 
 
 @dataclass(frozen=True)
@@ -104,11 +105,10 @@ def _measurements(rows: Rows, free: list[str]) -> list[str]:
     names = [name for name in free if name not in claimed and _holds_numbers(rows.cells[name])]
     if {"x", "y"} < {*names} and "z" not in names:
         names = [name for name in names if name not in ("x", "y")]
+    if len(names) == 1 and ("text" in free or "image" in free):  # a year or a rating, say
+        raise rows.lacks("column 'vector'", _EMBED)
     if not names:
-        raise rows.lacks(
-            "column 'vector' and no columns of numbers",
-            ". `pickwise embed` turns texts into vectors",
-        )
+        raise rows.lacks("column 'vector' and no columns of numbers", _EMBED)
     return names
 
 
