@@ -64,7 +64,7 @@ def table(name: str, comparison: Comparison) -> str:
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--set", "sets", multiple=True, default=SETS, show_default=True)
 @click.option("--row", "rows", multiple=True, type=click.Choice(list(STRATEGIES)))
-@click.option("--seeds", default=15, show_default=True)
+@click.option("--seeds", default=10, show_default=True)
 def main(folder: Path, sets: tuple[str, ...], rows: tuple[str, ...], seeds: int) -> None:
     """With --row, runs only those rows and the flat one."""
     chosen = {row: STRATEGIES[row] for row in ((FLAT, *rows) if rows else STRATEGIES)}
