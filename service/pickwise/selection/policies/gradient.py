@@ -1,6 +1,7 @@
 """The policy of `auto`: a small step for each label, along its slot's perturbation."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Sequence
 
@@ -33,7 +34,8 @@ class Gradient(Policy):
             seen += one.classes > 0
             step = STEP * min(max(SETTLE / max(seen, 1), 0.25), 1)
             earned = reward(one)
-            wins = sum((earned > past) - (earned < past) for past in rewards)
+            ordered = sorted(rewards)
+            wins = bisect_left(ordered, earned) + bisect_right(ordered, earned) - len(ordered)
             advantage = wins / (len(rewards) + 1)
             rewards.append(earned)
             for name, sign in one.signs.items():
