@@ -25,3 +25,11 @@ def test_pseudo_labels_never_join_the_oracle_s(client):
     assert pseudo and not pseudo.keys() & labels.keys()
     assert client.labels(name) == labels
     assert set(scene.select(name, 285).ids) >= pseudo.keys()
+
+
+def test_there_are_none_while_many_classes_are_still_unseen(client):
+    scene = Scene(client, blobs([20] * 40, dim=16), geometry="embedding")
+    early = scene.known(1, *map(str, range(12))) | scene.known(3, "12", "13")
+    assert client.pseudo_labels(scene.campaign(labels=early)) == {}
+    assert client.pseudo_labels(scene.campaign(labels=scene.known(9, "0"))) == {}
+    assert len(client.pseudo_labels(scene.campaign(labels=scene.known(3)))) > 600

@@ -42,14 +42,22 @@ def test_a_rate_is_met_with_the_most_useful_items(client, batch, count):
     assert off_border(asked) < 0.15
 
 
-@pytest.mark.parametrize(("strategy", "at_border"), [("auto", True), ("random", False)])
-def test_a_campaign_can_learn_from_a_stream_alone(client, strategy, at_border):
+@pytest.mark.parametrize(("strategy", "at_border"), [("uncertainty", True), ("random", False)])
+@pytest.mark.parametrize("rule", [{"rate": 0.1}, {"threshold": 0.9}], ids=str)
+def test_a_campaign_can_learn_from_a_stream_alone(client, strategy, at_border, rule):
     client.create_pool("p", dim=2, geometry="features")
     client.create_campaign("c", "p", strategy)
-    asked = flow(client, "c", 50, answer=True, rate=0.1)
-    assert len(asked) == pytest.approx(100, abs=15)
+    asked = flow(client, "c", 50, answer=True, **rule)
+    assert len(asked) == pytest.approx(100, abs=15 if "rate" in rule else 35)
     assert (off_border(asked[-50:]) < 0.2) == at_border
     assert not at_border or client.diagnose("c").agreement is not None
+
+
+@pytest.mark.parametrize(("strategy", "asked"), [("auto", 1), ("maxmin", 1), ("uncertainty", 0)])
+def test_an_item_unlike_any_other_is_asked_about_although_the_head_is_sure(either, strategy, asked):
+    scene = Scene(either, square(300))
+    name = scene.campaign(strategy, scene.known(30))
+    assert len(either.triage(name, ["new"], [[3, 0]], threshold=0.9).display.ids) == asked
 
 
 @pytest.mark.parametrize("budget", [{"budget": 7}, {"cost_budget": 7.5}])

@@ -607,7 +607,9 @@ class TriageItemsResponse(_message.Message):
 
     @_builtins.property
     def usefulness(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """For each item sent, the share of the pool's items that are less useful."""
+        """For each item sent, the share of the pool's unlabelled items that are less useful, or of the
+        latest arrivals if the pool has under 100 of those.
+        """
 
     def __init__(
         self,

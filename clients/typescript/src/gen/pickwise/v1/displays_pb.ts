@@ -513,7 +513,8 @@ export type TriageItemsResponse = Message<"pickwise.v1.TriageItemsResponse"> & {
   display?: Display | undefined;
 
   /**
-   * For each item sent, the share of the pool's items that are less useful.
+   * For each item sent, the share of the pool's unlabelled items that are less useful, or of the
+   * latest arrivals if the pool has under 100 of those.
    *
    * @generated from field: repeated float usefulness = 2;
    */
