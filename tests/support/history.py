@@ -49,6 +49,9 @@ class History:
     items_found: list[dict[str, bytes]] = field(default_factory=list)
     published: dict[str, dict[str, float]] = field(default_factory=dict)
     rewards: dict[str, int] = field(default_factory=dict)  # as counted by the policy
+    # Items offered for a second vote, whose first holder gave up just before the commit. The
+    # weights did not pick these, so they earn no reward.
+    unpicked: dict[str, set[str]] = field(default_factory=dict)
     ended: float = math.inf
 
 
@@ -61,7 +64,7 @@ def violations(history):
         yield from _overbooked(told)
         yield from (f"stale read of {seen} labels" for least, seen in told.counts if seen < least)
         displayed = {item for lease in told.leases for item in lease.until}
-        rewards = len(displayed & {item for item, _ in told.votes})
+        rewards = len((displayed - history.unpicked[name]) & {item for item, _ in told.votes})
         if history.rewards[name] != rewards:
             yield f"{history.rewards[name]} rewards were counted for {rewards} labelled slots"
         for view in history.views:

@@ -58,7 +58,7 @@ class Storm(ExitStack):
         self._uploader.work(items)
         for name, told in self.history.told.items():
             client.create_campaign(name, POOL, labels_per_item=told.labels_per_item)
-        # With a head from the start, every displayed item's first label earns one reward.
+        # With a head from the start, every picked item's first label earns one reward.
         for annotator in self._annotators[:4]:
             annotator.answer({str(item): class_of(item) for item in range(8)})
 
@@ -67,7 +67,7 @@ class Storm(ExitStack):
         while kills:
             server = self._rng.choice(self.servers)
             choices = [[server], [self.redis], [server, self.redis]] if self.redis else [[server]]
-            victims = self._rng.choices(choices, [4, 5, 1][: len(choices)])[0][:kills]
+            victims = self._rng.choices(choices, [3, 6, 1][: len(choices)])[0][:kills]
             kills -= len(victims)
             yield victims
 
@@ -140,7 +140,12 @@ class Storm(ExitStack):
             for name, entry in catalog.campaigns.items():
                 self.history.published[name] = store.weights(name)
                 records = store.read(campaign_log(entry.uid), 0, 10**9).records
-                for event in map(CampaignEvent.FromString, records):
+                events = list(map(CampaignEvent.FromString, records))
+                firsts = {s.row: s for e in events for s in e.displayed.slots if not s.repeat}
+                self.history.unpicked[name] = {
+                    str(row) for row, slot in firsts.items() if name == "double" and not slot.signs
+                }
+                for event in events:
                     if "labels" in event.weighting.memory:
                         self.history.rewards[name] = int(event.weighting.memory["labels"].values[0])
                     if event.time < self._calls.last_sent.get(event.request.id, 0):
