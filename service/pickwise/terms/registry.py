@@ -1,7 +1,6 @@
 """Finds terms, built-in or not, through the entry-point group `pickwise.terms`."""
 
 import dataclasses
-import functools
 import math
 import re
 from collections.abc import Iterable, Mapping
@@ -26,7 +25,6 @@ class Installed(NamedTuple):
     origin: str
 
 
-@functools.cache
 def parameter_types(term: type[Term]) -> dict[str, type]:
     hints = get_type_hints(term)
     return {field.name: hints[field.name] for field in dataclasses.fields(term)}  # type: ignore[arg-type]
