@@ -123,11 +123,17 @@ def test_the_advice_is_to_stop_once_more_labels_change_little(client):
 
 def test_a_rare_class_that_is_still_being_discovered_keeps_the_campaign_going(client):
     places = {"common": (0, 0), "rare": (6, 0), "rare too": (-6, 0)}
-    scene = Scene(client, patches(places, size=[1500, 10, 10]))
-    early = scene.known(8, "rare") | scene.known(40, "common")
+    scene = Scene(client, patches(places, size=[1500, 15, 15]))
+    early = scene.known(10, "rare") | scene.known(240, "common")
     assert client.diagnose(scene.campaign(labels=early)).should_stop
     late = dict.fromkeys(scene.known(2, "rare too"), "rare")
     assert not client.diagnose(scene.campaign(labels=early | late)).should_stop
+
+
+def test_a_few_labels_that_happen_to_change_nothing_are_no_reason_to_stop(client):
+    scene = Scene(client, blobs())
+    diagnosis = client.diagnose(scene.campaign(labels=scene.known(10) | scene.known(15)))
+    assert diagnosis.prediction_change < 0.02 and not diagnosis.should_stop
 
 
 def test_the_advice_is_to_stop_when_nothing_is_left(client):

@@ -35,7 +35,8 @@ def estimate_accuracy(right: Bools, tried: Bools, audited: Bools, pool_size: int
     """Each array has a value for each label, oldest first. `right` counts only where `tried`.
 
     An audit item is drawn from what was unlabelled at the time, and by then the hardest items had
-    been taken. So it speaks for that rest, and the labels before it speak for themselves.
+    been taken. For those the accuracy lies between the rest's and their own when left out, which
+    is too low because each was picked in place of its neighbours. The interval spans both.
     """
     audits = np.flatnonzero(audited & tried)
     if len(audits) < LEAST_AUDITS:
@@ -45,7 +46,6 @@ def estimate_accuracy(right: Bools, tried: Bools, audited: Bools, pool_size: int
     pool_size = max(pool_size, len(right))
     taken = audits.mean() / pool_size
     of_taken = (right_before[audits] - right[audits]).mean() / pool_size
-    estimate, low, high = (
-        float(of_taken + (1 - taken) * value) for value in _wilson(right[audits])
-    )
-    return Accuracy(estimate, low, high, len(audits), biased=False)
+    values = np.array(_wilson(right[audits]))
+    shares, lows, highs = np.column_stack([values, of_taken + (1 - taken) * values]).tolist()
+    return Accuracy(sum(shares) / 2, min(lows), max(highs), len(audits), biased=False)

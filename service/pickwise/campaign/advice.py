@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 
 ENOUGH_PER_CLASS = 5
 STABLE_CHANGE = 0.02
+# With fewer labels, a fifth of them can change nothing by chance.
+LEAST_TO_STOP, LEAST_TO_STOP_PER_CLASS = 250, 10
 
 
-def advise(diagnosis: "Diagnosis", campaign: Campaign, fewest: int) -> tuple[bool, list[str]]:
-    """`fewest` is the number of labels of the class that has the fewest."""
+def advise(diagnosis: "Diagnosis", campaign: Campaign, counts: list[int]) -> tuple[bool, list[str]]:
+    """`counts` are the labels of each class that has any."""
     ending = _ending(campaign)
-    should_stop, reason = (True, ending) if ending else _by_predictions(diagnosis, fewest)
+    should_stop, reason = (True, ending) if ending else _by_predictions(diagnosis, counts)
     advice = [f"{'Stop' if should_stop else 'Go on'}: {reason}."]
     if diagnosis.missing_classes:
         advice.append(f"These classes have no label yet: {listed(diagnosis.missing_classes, 10)}.")
@@ -56,13 +58,18 @@ def _ending(campaign: Campaign) -> str | None:
     return "the budget is used up, counting what is leased"
 
 
-def _by_predictions(diagnosis: "Diagnosis", fewest: int) -> tuple[bool, str]:
+def _by_predictions(diagnosis: "Diagnosis", counts: list[int]) -> tuple[bool, str]:
     change = diagnosis.prediction_change
     if change is None:
         return False, f"two classes need {ENOUGH_PER_CLASS} labels each"
     finding = f"the latest fifth of the labels changed the predictions by {change:.1%}"
     if change >= STABLE_CHANGE:
         return False, finding
-    if fewest < ENOUGH_PER_CLASS:
-        return False, "the predictions are stable, but some classes have too few labels"
+    if diagnosis.missing_classes:
+        return False, "the predictions are stable, but some classes are missing"
+    if sum(counts) < LEAST_TO_STOP or min(counts) < LEAST_TO_STOP_PER_CLASS:
+        return False, (
+            f"the predictions are stable, but it takes {LEAST_TO_STOP} labels,"
+            f" and {LEAST_TO_STOP_PER_CLASS} of each class, to rely on that"
+        )
     return True, finding

@@ -64,8 +64,7 @@ def diagnose(campaign: Campaign, checkpoint: Checkpoint = never_cancelled) -> Di
         _check_classifier(diagnosis, situation)
         if len(situation.training.labels) >= validation.LEAST_LABELS:
             _check_unseen(diagnosis, situation)
-    fewest = 0 if diagnosis.missing_classes else min(counts.values(), default=0)
-    diagnosis.should_stop, diagnosis.advice = advise(diagnosis, campaign, fewest)
+    diagnosis.should_stop, diagnosis.advice = advise(diagnosis, campaign, list(counts.values()))
     return diagnosis
 
 

@@ -51,11 +51,11 @@ def find_suspects(
     labels, tried = situation.training.labels, cross_validate(situation)
     given, real = labels.classes, len(labels.real_names)
     # A class's only label cannot be predicted from the others.
-    checkable = (np.bincount(given)[given] > 1) & (given < real) & (tried.predicted < real)
+    checkable = (np.bincount(given)[given] > 1) & (given < real) & (tried.suggested < real)
     doubt = np.where(checkable, tried.doubt, 0)
     worst = [index for index in largest(doubt, count) if doubt[index] >= _LEAST_DOUBT]
     ids = situation.pool.ids(labels.rows[worst])
     return [
-        Suspect(item, labels.names[given[i]], labels.names[tried.predicted[i]], float(doubt[i]))
+        Suspect(item, labels.names[given[i]], labels.names[tried.suggested[i]], float(doubt[i]))
         for item, i in zip(ids, worst, strict=True)
     ]

@@ -26,11 +26,12 @@ class Trial:
     known: Ints  # the class of each of the classifier's columns
     left_out: Ints  # positions among the training labels
     predicted: Ints
-    doubt: Floats  # the predicted class's probability less the label's
+    suggested: Ints  # the likeliest class, allowing for how often each is given
+    doubt: Floats  # its probability less the label's
 
     @property
     def nbytes(self) -> int:
-        return self.classifier.nbytes + 3 * self.left_out.nbytes
+        return self.classifier.nbytes + 4 * self.left_out.nbytes
 
 
 @dataclass(frozen=True)
@@ -38,15 +39,17 @@ class Validation:
     """A value for each training label: -1 and 0 for one that no trial left out."""
 
     predicted: Ints
+    suggested: Ints
     doubt: Floats
 
     @classmethod
     def of(cls, situation: Situation, *trials: Trial) -> "Validation":
         count = len(situation.training.labels)
-        predicted, doubt = np.full(count, -1), np.zeros(count)
+        predicted, suggested, doubt = np.full(count, -1), np.full(count, -1), np.zeros(count)
         for trial in trials:
-            predicted[trial.left_out], doubt[trial.left_out] = trial.predicted, trial.doubt
-        return cls(predicted, doubt)
+            predicted[trial.left_out], suggested[trial.left_out] = trial.predicted, trial.suggested
+            doubt[trial.left_out] = trial.doubt
+        return cls(predicted, suggested, doubt)
 
 
 def _without(situation: Situation, name: Hashable, unseen: Bools) -> Trial:
@@ -59,15 +62,19 @@ def _without(situation: Situation, name: Hashable, unseen: Bools) -> Trial:
             return old
         checkpoint()
         classifier = fit_on(labels.only(~unseen), block[np.flatnonzero(~unseen)], checkpoint)
-        known, left_out = np.unique(labels.classes[~unseen]), np.flatnonzero(unseen)
-        predicted, doubt = np.empty(len(left_out), int), np.empty(len(left_out))
+        known, counts = np.unique(labels.classes[~unseen], return_counts=True)
+        left_out = np.flatnonzero(unseen)
+        (predicted, suggested), doubt = np.empty((2, len(left_out)), int), np.empty(len(left_out))
         for part in blocks(len(left_out), _BLOCK):
             vectors = block.compact[left_out[part]].vectors()
             probabilities = classifier.probabilities(vectors, checkpoint)
-            own = probabilities.sum(axis=1, where=labels.classes[left_out[part], None] == known)
             predicted[part] = known[probabilities.argmax(axis=1)]
+            probabilities *= counts
+            probabilities /= probabilities.sum(axis=1, keepdims=True)
+            own = probabilities.sum(axis=1, where=labels.classes[left_out[part], None] == known)
+            suggested[part] = known[probabilities.argmax(axis=1)]
             doubt[part] = probabilities.max(axis=1) - own
-        return Trial(training.stamp, classifier, known, left_out, predicted, doubt)
+        return Trial(training.stamp, classifier, known, left_out, predicted, suggested, doubt)
 
     return CACHE.update((situation.campaign.entry.uid, "validation", name), renew)
 
