@@ -45,6 +45,8 @@ REFUSALS = {
     "threshold or rate, not both": lambda c: c.triage("c", *ONE, threshold=0.5, rate=0.5),
     "rate is 10": lambda c: c.triage("c", *ONE, rate=10),
     "dimension 8": lambda c: c.triage("c", ["new"], np.ones((1, 7)), rate=0.1),
+    "dimension 8, not 4$": lambda c: c.search("c", vectors=np.ones((2, 4))),
+    "dimension 8, not 16$": lambda c: c.predict("c", vectors=np.ones((1, 16))),
     "count is": lambda c: c.synthesise_query("c", count=10**6),
     "known: .*entropy": lambda c: c.create_campaign("d", "c", Strategy(["entrpy"])),
     "a list of terms": lambda c: c.create_campaign("d", "c", Strategy("entropy")),

@@ -144,9 +144,10 @@ def matrix(
     return array
 
 
-def packed(vectors: NDArray[Any]) -> bytes:
+def fill_vectors(message: pools_pb2.Vectors, vectors: NDArray[Any]) -> None:
+    message.dim = vectors.shape[1]
     with np.errstate(over="ignore"):  # the server names the id
-        return vectors.astype("<f4", copy=False).tobytes()
+        message.packed = vectors.astype("<f4", copy=False).tobytes()
 
 
 def columns(attributes: Attributes | None, count: int) -> dict[str, NDArray[Any]]:
@@ -176,7 +177,7 @@ def fill_items(
 ) -> None:
     """In place, since building a message from others copies the vectors again."""
     items.ids.extend(ids[part])
-    items.vectors.packed = packed(vectors[part])
+    fill_vectors(items.vectors, vectors[part])
     for name, values in attributes.items():
         column = items.attributes.add(name=name)
         if values.dtype == object:

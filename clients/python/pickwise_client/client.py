@@ -1,7 +1,8 @@
 from pickwise_client.displays import DisplayCalls
 from pickwise_client.labels import LabelCalls
+from pickwise_client.pools import PoolCalls
 from pickwise_client.predictions import PredictionCalls
 
 
-class Client(PredictionCalls, DisplayCalls, LabelCalls):
+class Client(PoolCalls, PredictionCalls, DisplayCalls, LabelCalls):
     """Calls a Pickwise server. Every refusal is a PickwiseError. Threads can share one client."""

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pickwise_client.arguments import Attributes, chunks, columns, fill_items, matrix, packed, texts
+from pickwise_client.arguments import (
+    Attributes,
+    chunks,
+    columns,
+    fill_items,
+    fill_vectors,
+    matrix,
+    texts,
+)
 from pickwise_client.connection import fresh_id
 from pickwise_client.errors import PickwiseError, refusing, refusing_lazily
 from pickwise_client.paging import Paging
@@ -106,16 +114,9 @@ class PoolCalls(Paging):
         """For each example, its nearest items' distances by id, nearest first."""
         request = pb.SearchItemsRequest(pool=pool, ids=texts(ids), count=count)
         if vectors is not None:
-            request.vectors.packed = packed(self._of_dimension(pool, vectors))
+            fill_vectors(request.vectors, matrix(vectors))
         found = self._call(self._stub.SearchItems, request).neighbours
         return [dict(zip(near.ids, near.distances, strict=True)) for near in found]
-
-    def _of_dimension(self, pool: str, vectors: ArrayLike) -> Any:
-        """Packed vectors do not carry their width, so the server could take two for one."""
-        array, dim = matrix(vectors), self.get_pool(pool).dim
-        if len(array) and array.shape[1] != dim:
-            raise PickwiseError(f"vectors must have dimension {dim}, not {array.shape[1]}")
-        return array
 
     @refusing
     def get_pool(self, name: str) -> pb.Pool:

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pickwise_client.arguments import chunks, matrix, packed, texts
+from pickwise_client.arguments import chunks, fill_vectors, matrix, texts
 from pickwise_client.campaigns import CampaignCalls
 from pickwise_client.connection import fresh_id
 from pickwise_client.errors import refusing, refusing_lazily
-from pickwise_client.pools import PoolCalls
+from pickwise_client.paging import Paging
 from pickwise_client.results import Prediction
 from pickwise_client.v1 import predictions_pb2 as pb
 
 
-class PredictionCalls(PoolCalls, CampaignCalls):
+class PredictionCalls(Paging, CampaignCalls):
     @refusing
     def predict(
         self,
@@ -31,7 +31,7 @@ class PredictionCalls(PoolCalls, CampaignCalls):
         if (ids is None) == (vectors is None):
             raise ValueError("give either ids or vectors")
         about, replies = self.get_campaign(campaign), []
-        array = None if vectors is None else self._of_dimension(about.pool, vectors)
+        array = None if vectors is None else matrix(vectors)
         names = [""] * len(array) if array is not None else texts(() if ids is None else ids)
         for part in chunks(
             names, len(about.class_counts) + (32 if array is None else array.shape[1])
@@ -40,7 +40,7 @@ class PredictionCalls(PoolCalls, CampaignCalls):
             if array is None:
                 request.ids.extend(names[part])
             else:
-                request.vectors.packed = packed(array[part])
+                fill_vectors(request.vectors, array[part])
             replies.append(self._call(self._stub.Predict, request))
         # A class may have been added between two chunks.
         classes = sorted({name for reply in replies for name in reply.classes})
@@ -122,5 +122,5 @@ class PredictionCalls(PoolCalls, CampaignCalls):
                 request_id=fresh_id(),
             )
             for form, values in arrays.items():
-                getattr(request, form).packed = packed(values[part])
+                fill_vectors(getattr(request, form), values[part])
             self._call(self._stub.SubmitPredictions, request)

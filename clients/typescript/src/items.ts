@@ -15,20 +15,18 @@ export interface Batch {
 }
 
 /** Rows of equal length as the API's `Vectors`. */
-export function pack(rows: readonly ArrayLike<number>[]): { packed: Uint8Array } {
+export function pack(rows: readonly ArrayLike<number>[]): { packed: Uint8Array; dim: number } {
   const width = rows[0]?.length ?? 0;
   const numbers = new Float32Array(rows.length * width);
   checkWidths(rows, (row) => `row ${row}`);
   rows.forEach((values, row) => numbers.set(values, row * width));
-  return { packed: new Uint8Array(numbers.buffer) };
+  return { packed: new Uint8Array(numbers.buffer), dim: width };
 }
 
-/** A reply's `Vectors` as rows of `width` numbers. */
-export function unpack(vectors: Vectors | undefined, width: number): Float32Array[] {
+/** A reply's `Vectors` as rows. */
+export function unpack(vectors: Vectors | undefined): Float32Array[] {
   const numbers = new Float32Array(new Uint8Array(vectors?.packed ?? []).buffer);
-  if (numbers.length && !Number.isInteger(numbers.length / width)) {
-    throw invalid(`${numbers.length} numbers do not make rows of ${width}`);
-  }
+  const width = vectors?.dim || 1;
   return Array.from({ length: numbers.length / width }, (_, row) =>
     numbers.subarray(row * width, (row + 1) * width),
   );

@@ -47,7 +47,7 @@ test("labels from displays are kept exactly and teach the head", async () => {
   const predicted = await client.predict({ campaign, vectors: pack(vectors) });
   assert.deepEqual(predicted.labels, ids.map(truth));
   const even = predicted.classes.indexOf("even");
-  const rows = unpack(predicted.probabilities, predicted.classes.length);
+  const rows = unpack(predicted.probabilities);
   assert.deepEqual(
     rows.map((row) => (row[even]! > 0.5 ? "even" : "odd")),
     ids.map(truth),
@@ -64,7 +64,9 @@ test("a large upload goes in chunks and comes back as it was", async () => {
   const stored = await upload(counting, "wide", { ids: many, vectors: wide, attributes });
   assert.deepEqual([requests, stored], [2, { added: 600, replaced: 0, unchanged: 0 }]);
   const { items } = await client.getItems({ pool: "wide", ids: ["1", "599"], withVectors: true });
-  assert.deepEqual(unpack(items?.vectors, 4096), [wide[1], wide[599]]);
+  assert.deepEqual(unpack(items?.vectors), [wide[1], wide[599]]);
+  const halves = pack([new Float32Array(2048), new Float32Array(2048)]);
+  await assert.rejects(client.searchItems({ pool: "wide", vectors: halves }), /4096, not 2048/);
   const columns = items?.attributes.map(({ name, texts, numbers }) => [
     name,
     [...texts, ...numbers],

@@ -52,7 +52,7 @@ class Accuracy(_message.Message):
     BIASED_FIELD_NUMBER: _builtins.int
     estimate: _builtins.float
     low: _builtins.float
-    """A 95% Wilson interval."""
+    """A 95% Wilson interval, widened for the hard items that were taken before each audit."""
     high: _builtins.float
     sample_size: _builtins.int
     """The labels that the estimate rests on."""

@@ -84,8 +84,13 @@ class Vectors(_message.Message):
 
     PACKED_FIELD_NUMBER: _builtins.int
     VALUES_FIELD_NUMBER: _builtins.int
+    DIM_FIELD_NUMBER: _builtins.int
     packed: _builtins.bytes
     """Little-endian float32."""
+    dim: _builtins.int
+    """The numbers in each row; replies always set it. Set it in Predict and SearchItems, or two vectors
+    of half the pool's dimension would be read as one.
+    """
     @_builtins.property
     def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The same as plain numbers, for JSON."""
@@ -95,10 +100,11 @@ class Vectors(_message.Message):
         *,
         packed: _builtins.bytes | None = ...,
         values: _abc.Iterable[_builtins.float] | None = ...,
+        dim: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["packed", b"packed", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dim", b"dim", "packed", b"packed", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -61,7 +61,15 @@ def numbers(vectors: Vectors, field: str = "vectors") -> Floats:
 
 
 def packed(values: Floats) -> Vectors:
-    return Vectors(packed=values.astype("<f4", copy=False).tobytes())
+    return Vectors(packed=values.astype("<f4", copy=False).tobytes(), dim=values.shape[-1])
+
+
+def _matrix(vectors: Vectors, dim: int, ids: Sequence[str] | None = None) -> Floats:
+    values = numbers(vectors)
+    if len(values) and vectors.dim not in (0, dim):
+        whose = f", from id {ids[0]!r} on" if ids else ""
+        raise InvalidError(f"vectors must have dimension {dim}, not {vectors.dim}{whose}")
+    return as_matrix(values, dim, ids)
 
 
 def batch(items: Items, dim: int) -> Batch:
@@ -76,15 +84,16 @@ def batch(items: Items, dim: int) -> Batch:
         attributes[column.name] = (
             np.array(texts, object) if texts else np.array(column.numbers, "f8")
         )
-    return Batch(ids, as_matrix(numbers(items.vectors), dim, ids), attributes if ids else {})
+    return Batch(ids, _matrix(items.vectors, dim, ids), attributes if ids else {})
 
 
 def ids_or_vectors(ids: Sequence[str], vectors: Vectors, dim: int) -> Floats | None:
     """The vectors, if the request gave those in place of ids."""
-    values = numbers(vectors)
-    if len(ids) and len(values):
+    if not len(numbers(vectors)):
+        return None
+    if len(ids):
         raise InvalidError("give ids or vectors, not both")
-    return as_matrix(values, dim) if len(values) else None
+    return _matrix(vectors, dim)
 
 
 def page(size: int, token: str, usual: int) -> tuple[int, int]:

@@ -43,7 +43,7 @@ export type Accuracy = Message<"pickwise.v1.Accuracy"> & {
   estimate: number;
 
   /**
-   * A 95% Wilson interval.
+   * A 95% Wilson interval, widened for the hard items that were taken before each audit.
    *
    * @generated from field: double low = 2;
    */
