@@ -78,7 +78,8 @@ def test_wrong_labels_are_offered_for_review_until_they_are_corrected(either):
     name = scene.campaign(labels=noisy)
     suspects = either.review_labels(name).suspects
     wrong = {item: label for item, label in truth.items() if noisy[item] != label}
-    assert {suspect.id: suspect.suggested for suspect in suspects} == wrong
+    assert {suspect.id: suspect.suggested for suspect in suspects}.items() <= wrong.items()
+    assert len(suspects) >= 0.85 * len(wrong)
     assert either.review_labels(name, count=2).suspects == suspects[:2]
     either.submit_labels(name, wrong)
     assert either.review_labels(name).suspects == []

@@ -44,6 +44,7 @@ class Validation:
 
     @classmethod
     def of(cls, situation: Situation, *trials: Trial) -> "Validation":
+        """Where several left out the same label, the last counts."""
         count = len(situation.training.labels)
         predicted, suggested, doubt = np.full(count, -1), np.full(count, -1), np.zeros(count)
         for trial in trials:
@@ -90,18 +91,30 @@ def _folds(situation: Situation, count: int) -> Ints:
     return np.argsort(np.argsort(classes, kind="stable")) % count
 
 
+def _in_turn(situation: Situation, name: str, fold: Ints) -> list[Trial]:
+    """A trial without each fold. A label of fold -1 is never left out."""
+    return [_without(situation, (name, n), fold == n) for n in range(fold.max() + 1)]
+
+
+def _every_label(situation: Situation) -> list[Trial]:
+    count = _FOLDS if len(situation.training.labels) <= FEW_LABELS else 2
+    return _in_turn(situation, "labels", _folds(situation, count))
+
+
 def cross_validate(situation: Situation) -> Validation:
     """Leaves out every label in turn. There must be LEAST_LABELS."""
-    count = _FOLDS if len(situation.training.labels) <= FEW_LABELS else 2
-    fold = _folds(situation, count)
-    return Validation.of(situation, *(_without(situation, n, fold == n) for n in range(count)))
+    return Validation.of(situation, *_every_label(situation))
 
 
 def spot_check(situation: Situation) -> Validation:
-    """Of many labels, leaves out only a tenth and the latest audit items, in a single fit."""
+    """For measuring accuracy. Of many labels it leaves out only some, in a single fit."""
     audited = situation.training.labels.first["audit"]
     if len(audited) <= FEW_LABELS:
-        return cross_validate(situation)
+        # Fits that lack a fifth of the labels understate accuracy, so audit items get their own.
+        count = min(round(10 * audited.mean()) or 1, _FOLDS)
+        fold = np.where(audited, (np.cumsum(audited) - 1) % count, -1)
+        trials = *_every_label(situation), *_in_turn(situation, "audits", fold)
+        return Validation.of(situation, *trials)
     latest_audits = audited & (np.cumsum(audited[::-1])[::-1] <= len(audited) // 10)
     unseen = latest_audits | (_folds(situation, 10) == 0)
     return Validation.of(situation, _without(situation, "spot check", unseen))
