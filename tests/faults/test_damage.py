@@ -25,7 +25,6 @@ SPOILERS = {
     "emptied": lambda path: path.write_bytes(b""),
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:-5]),
     "zeroed": lambda path: path.write_bytes(bytes(path.stat().st_size)),
-    "header flipped": flip(12),
     "body flipped": flip(-103),
 }
 
@@ -47,7 +46,7 @@ def labels(folder, data):
 @pytest.mark.usefixtures("labels")
 def test_a_spoiled_cache_changes_no_answer(folder, data, tmp_path):
     expected = next_picks(shutil.copytree(folder, tmp_path / "sound"), data)
-    for how, spoil in (SPOILERS | {"version flipped": flip(8)}).items():
+    for how, spoil in (SPOILERS | {"version flipped": flip(8), "sum flipped": flip(12)}).items():
         copy = shutil.copytree(folder, tmp_path / how)
         caches = list(copy.glob("cache/*/*"))
         assert {path.suffix for path in caches} >= {".atlas", ".shard"}
