@@ -55,13 +55,15 @@ def test_a_file_that_does_not_fit_the_pool_is_refused(pickwise, client):
     assert client.get_pool("p").size == 25
 
 
-def test_columns_in_another_order_than_the_pools_are_refused(pickwise, client):
-    Path("first.csv").write_text("id,age,income\na,30,50000\nb,60,20000\n")
-    Path("second.csv").write_text("id,income,age\nc,30000,45\n")
+def test_columns_are_lined_up_with_the_pools_by_name(pickwise, client):
+    Path("first.csv").write_text("id,width,height\na,3,5\nb,6,2\n")
+    Path("swapped.csv").write_text("id,Height,Width\nc,4,5\n")
+    Path("renamed.csv").write_text("id,height,breadth\nd,4,5\n")
     pickwise("import first.csv --pool p")
-    assert "'income', 'age' of second.csv seem" in pickwise.refusal("import second.csv --pool p")
-    pickwise("import second.csv --pool p --vector-column age --vector-column income")
-    assert client.get_items("p", ["c"], with_vectors=True).vectors.tolist() == [[45, 30000]]
+    pickwise("import swapped.csv --pool p")
+    assert "'width', which renamed.csv lacks" in pickwise.refusal("import renamed.csv --pool p")
+    pickwise("import renamed.csv --pool p --vector-column breadth --vector-column height")
+    assert client.get_items("p", ["c", "d"], with_vectors=True).vectors.tolist() == [[5, 4], [5, 4]]
 
 
 def test_an_unreadable_file_creates_no_pool(pickwise, client):

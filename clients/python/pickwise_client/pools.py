@@ -26,12 +26,21 @@ _GEOMETRIES = {"embedding": pb.GEOMETRY_EMBEDDING, "features": pb.GEOMETRY_FEATU
 
 class PoolCalls(Paging):
     @refusing
-    def create_pool(self, name: str, dim: int, geometry: str = "embedding") -> pb.Pool:
-        """`geometry` is "embedding" for a network's output, or "features" for measurements."""
+    def create_pool(
+        self, name: str, dim: int, geometry: str = "embedding", *, columns: Iterable[str] = ()
+    ) -> pb.Pool:
+        """`geometry` is "embedding" for a network's output, or "features" for measurements.
+
+        `columns` names the dimensions, so that `pickwise import` can line up a table with them.
+        """
         if geometry not in _GEOMETRIES:
             raise PickwiseError(f"geometry must be 'embedding' or 'features', not {geometry!r}")
         request = pb.CreatePoolRequest(
-            pool=name, dim=dim, geometry=_GEOMETRIES[geometry], request_id=fresh_id()
+            pool=name,
+            dim=dim,
+            geometry=_GEOMETRIES[geometry],
+            columns=texts(columns, "columns"),
+            request_id=fresh_id(),
         )
         return self._call(self._stub.CreatePool, request).pool
 

@@ -3,7 +3,7 @@
 import logging
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +47,7 @@ class PoolSummary:
     dim: int
     geometry: str
     size: int
+    columns: Sequence[str]
 
 
 class Engine:
@@ -107,13 +108,21 @@ class Engine:
     # Pools
 
     def create_pool(
-        self, name: str, dim: int, geometry: str = EMBEDDING, key: RequestKey = NO_KEY
+        self,
+        name: str,
+        dim: int,
+        geometry: str = EMBEDDING,
+        key: RequestKey = NO_KEY,
+        columns: Sequence[str] = (),
     ) -> PoolSummary:
         limits.NAME_LENGTH.check_texts("the pool's name", [name])
         limits.DIMENSIONS.check("dim", dim, 1)
         if geometry not in (EMBEDDING, FEATURES):
             raise InvalidError(f"geometry must be {EMBEDDING!r} or {FEATURES!r}")
-        entry = Entry(name=name, uid=uuid.uuid4().hex, dim=dim, geometry=geometry)
+        limits.NAME_LENGTH.check_texts("a column's name", columns)
+        if columns and not len(columns) == len(set(columns)) == dim:
+            raise InvalidError(f"columns must be {dim} different names, one for each dimension")
+        entry = Entry(name=name, uid=uuid.uuid4().hex, dim=dim, geometry=geometry, columns=columns)
 
         def decide() -> CatalogEvent:
             if name in self.catalog.pools:
@@ -122,7 +131,7 @@ class Engine:
             return CatalogEvent(pool_created=entry)
 
         self._create(entry, PoolEvent().SerializeToString(), key, decide)
-        return PoolSummary(name, dim, geometry, 0)
+        return PoolSummary(name, dim, geometry, 0, columns)
 
     def pool(self, name: str) -> Pool:
         self.catalog.journal.refresh()
@@ -151,7 +160,7 @@ class Engine:
         if not last:
             raise LogGoneError(_log(entry))
         size = PoolEvent.FromString(last[0]).size
-        return PoolSummary(entry.name, entry.dim, entry.geometry, size)
+        return PoolSummary(entry.name, entry.dim, entry.geometry, size, entry.columns)
 
     def delete_pool(self, name: str, key: RequestKey = NO_KEY) -> None:
         def decide() -> CatalogEvent:

@@ -1,10 +1,9 @@
+import dataclasses
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 import click
-import numpy as np
 
 from pickwise.cli.columns import ITEM_FIELDS, options_for
 from pickwise.cli.output import counted, json_option, print_facts, print_json, progress, say
@@ -14,10 +13,10 @@ from pickwise.cli.remote import remote
 from pickwise.errors import InvalidError, listed
 from pickwise.tables import Columns, ItemReader, Items
 from pickwise.tables.ahead import read_ahead
+from pickwise.tables.roles import are_numbered
 from pickwise_client import Client, PickwiseError
 
 _OUTCOMES = ("added", "replaced", "unchanged")
-_SAMPLE = 1000
 
 
 @click.command("import")
@@ -81,41 +80,43 @@ def _fitting(
     first = next(chunks)
     dim = first.vectors.shape[1]
     try:
-        found = pool_facts(client.get_pool(pool))
+        found = client.get_pool(pool)
     except PickwiseError as error:
         if error.code != "NOT_FOUND":
             raise
-        found = pool_facts(client.create_pool(pool, dim, geometry or first.geometry or "embedding"))
-    if found["dim"] != dim:
+        names = reader.vector.names if reader.vector.spread else []
+        kind = geometry or first.geometry or "embedding"
+        found = client.create_pool(pool, dim, kind, columns=names)
+    if found.dim != dim:
         raise InvalidError(
-            f"pool {pool!r} has dimension {found['dim']}, but {reader.path} has {dim},"
+            f"pool {pool!r} has dimension {found.dim}, but {reader.path} has {dim},"
             f" from {listed(reader.vector.names, 8)}"
         )
-    if geometry not in (None, found["geometry"]):
-        raise InvalidError(f"pool {pool!r} already has geometry {found['geometry']}")
-    if reader.vector.spread and not reader.columns.vector:
-        _check_column_order(client, pool, reader, first)
-    yield first
+    if geometry not in (None, known := pool_facts(found)["geometry"]):
+        raise InvalidError(f"pool {pool!r} already has geometry {known}")
+    order = _column_order(pool, list(found.columns), reader)
+    yield dataclasses.replace(first, vectors=first.vectors[:, order])
     del first
-    yield from chunks
+    yield from (dataclasses.replace(items, vectors=items.vectors[:, order]) for items in chunks)
 
 
-def _check_column_order(client: Client, pool: str, reader: ItemReader, items: Items) -> None:
-    """A pool does not know its columns' names, so only their values can show a change of order."""
-    ids = list(islice(client.item_ids(pool, _SAMPLE), _SAMPLE))
-    stored = client.get_items(pool, ids, with_vectors=True).vectors if ids else None
-    if stored is None:
-        return
-    low, high, middle = stored.min(0), stored.max(0), np.median(items.vectors, axis=0)
-    strays = np.flatnonzero((middle < low) | (middle > high))
-    fits = (middle[strays, None] >= low[strays]) & (middle[strays, None] <= high[strays])
-    # Alike columns fit one another anyway, so each stray must fit one other stray and no more.
-    if len(strays) > 1 and (fits.sum(0) == 1).all() and (fits.sum(1) == 1).all():
-        raise InvalidError(
-            f"the columns {listed(reader.vector.names[index] for index in strays)} of {reader.path}"
-            f" seem to stand in another order than in pool {pool!r}."
-            " Name the vector's columns in the pool's order, each with --vector-column"
-        )
+def _column_order(pool: str, wanted: list[str], reader: ItemReader) -> list[int] | slice:
+    """Columns are matched by name. They go by position only where a side has no telling names."""
+    names = reader.vector.names
+    if not wanted or not reader.vector.spread or names == wanted:
+        return slice(None)
+    position = {name: index for index, name in enumerate(names)}
+    missing = [name for name in wanted if name not in position]
+    if not missing:
+        return [position[name] for name in wanted]
+    is_unnamed = len(missing) == len(wanted) and (are_numbered(names) or are_numbered(wanted))
+    if is_unnamed or reader.columns.vector:
+        return slice(None)
+    raise InvalidError(
+        f"pool {pool!r} has the columns {listed(missing, 8)}, which {reader.path} lacks. If they"
+        " go by other names there, give all the vector's columns in the pool's order, each with"
+        " --vector-column"
+    )
 
 
 def _explained(error: Exception, reader: ItemReader, stored: int) -> str:

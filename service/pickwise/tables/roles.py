@@ -29,17 +29,17 @@ class VectorColumns:
     @property
     def geometry(self) -> str | None:
         """Columns are measurements, unless they are many and merely numbered, as e0 to e383."""
-        embedding = _are_numbered(self.names) and len(self.names) >= _NETWORK_WIDTH
+        embedding = are_numbered(self.names) and len(self.names) >= _NETWORK_WIDTH
         return "features" if self.spread and not embedding else None
 
 
-def _are_numbered(names: list[str]) -> bool:
+def are_numbered(names: list[str]) -> bool:
     return len({re.sub(r"[0-9]+", "#", name) for name in names}) == 1
 
 
 def _in_order(names: list[str]) -> list[str]:
     """Numbered columns go by their numbers, wherever a tool has sorted them to."""
-    if not _are_numbered(names):
+    if not are_numbered(names):
         return names
     return sorted(names, key=lambda name: [run.zfill(20) for run in re.findall("[0-9]+", name)])
 

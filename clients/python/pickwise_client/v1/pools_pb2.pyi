@@ -53,11 +53,16 @@ class Pool(_message.Message):
     DIM_FIELD_NUMBER: _builtins.int
     GEOMETRY_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     dim: _builtins.int
     geometry: Global___Geometry.ValueType
     size: _builtins.int
     """Items that have not been removed."""
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As given to CreatePool."""
+
     def __init__(
         self,
         *,
@@ -65,10 +70,11 @@ class Pool(_message.Message):
         dim: _builtins.int | None = ...,
         geometry: Global___Geometry.ValueType | None = ...,
         size: _builtins.int | None = ...,
+        columns: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dim", b"dim", "geometry", b"geometry", "name", b"name", "size", b"size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "dim", b"dim", "geometry", b"geometry", "name", b"name", "size", b"size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -218,11 +224,16 @@ class CreatePoolRequest(_message.Message):
     DIM_FIELD_NUMBER: _builtins.int
     GEOMETRY_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
     pool: _builtins.str
     """The new pool's name."""
     dim: _builtins.int
     geometry: Global___Geometry.ValueType
     request_id: _builtins.str
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Optionally a name for each dimension, by which `pickwise import` lines up a table's columns."""
+
     def __init__(
         self,
         *,
@@ -230,10 +241,11 @@ class CreatePoolRequest(_message.Message):
         dim: _builtins.int | None = ...,
         geometry: Global___Geometry.ValueType | None = ...,
         request_id: _builtins.str | None = ...,
+        columns: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dim", b"dim", "geometry", b"geometry", "pool", b"pool", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "dim", b"dim", "geometry", b"geometry", "pool", b"pool", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

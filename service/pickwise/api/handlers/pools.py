@@ -32,7 +32,9 @@ _GEOMETRIES = {
 
 def _message(pool: PoolSummary) -> pb.Pool:
     geometry = pb.Geometry.Value(f"GEOMETRY_{pool.geometry.upper()}")
-    return pb.Pool(name=pool.name, dim=pool.dim, geometry=geometry, size=pool.size)
+    return pb.Pool(
+        name=pool.name, dim=pool.dim, geometry=geometry, size=pool.size, columns=pool.columns
+    )
 
 
 def neighbours(call: Call, pool: Pool, raw: Floats, count: int) -> list[pb.Neighbours]:
@@ -51,7 +53,9 @@ def neighbours(call: Call, pool: Pool, raw: Floats, count: int) -> list[pb.Neigh
 @rpc
 def create_pool(call: Call, request: pb.CreatePoolRequest) -> pb.CreatePoolResponse:
     geometry = _GEOMETRIES.get(request.geometry, "")
-    pool = call.engine.create_pool(request.pool, request.dim, geometry, request_key(request))
+    pool = call.engine.create_pool(
+        request.pool, request.dim, geometry, request_key(request), list(request.columns)
+    )
     return pb.CreatePoolResponse(pool=_message(pool))
 
 

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n pickwise/events/v1/catalog.proto\x12\x12pickwise.events.v1\"(\n\nRequestKey\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\x0c\"O\n\x05\x45ntry\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03uid\x18\x02 \x01(\t\x12\x0b\n\x03\x64im\x18\x03 \x01(\r\x12\x10\n\x08geometry\x18\x04 \x01(\t\x12\x0c\n\x04pool\x18\x05 \x01(\t\"\x9d\x02\n\x0c\x43\x61talogEvent\x12/\n\x07request\x18\x01 \x01(\x0b\x32\x1e.pickwise.events.v1.RequestKey\x12\x31\n\x0cpool_created\x18\x02 \x01(\x0b\x32\x19.pickwise.events.v1.EntryH\x00\x12\x31\n\x0cpool_deleted\x18\x03 \x01(\x0b\x32\x19.pickwise.events.v1.EntryH\x00\x12\x35\n\x10\x63\x61mpaign_created\x18\x04 \x01(\x0b\x32\x19.pickwise.events.v1.EntryH\x00\x12\x35\n\x10\x63\x61mpaign_deleted\x18\x05 \x01(\x0b\x32\x19.pickwise.events.v1.EntryH\x00\x42\x08\n\x06\x63hangeb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n pickwise/events/v1/catalog.proto\x12\x12pickwise.events.v1\"(\n\nRequestKey\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\x0c\"`\n\x05\x45ntry\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03uid\x18\x02 \x01(\t\x12\x0b\n\x03\x64im\x18\x03 \x01(\r\x12\x10\n\x08geometry\x18\x04 \x01(\t\x12\x0f\n\x07\x63olumns\x18\x06 \x03(\t\x12\x0c\n\x04pool\x18\x05 \x01(\t\"\x9d\x02\n\x0c\x43\x61talogEvent\x12/\n\x07request\x18\x01 \x01(\x0b\x32\x1e.pickwise.events.v1.RequestKey\x12\x31\n\x0cpool_created\x18\x02 \x01(\x0b\x32\x19.pickwise.events.v1.EntryH\x00\x12\x31\n\x0cpool_deleted\x18\x03 \x01(\x0b\x32\x19.pickwise.events.v1.EntryH\x00\x12\x35\n\x10\x63\x61mpaign_created\x18\x04 \x01(\x0b\x32\x19.pickwise.events.v1.EntryH\x00\x12\x35\n\x10\x63\x61mpaign_deleted\x18\x05 \x01(\x0b\x32\x19.pickwise.events.v1.EntryH\x00\x42\x08\n\x06\x63hangeb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,7 +34,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_REQUESTKEY']._serialized_start=56
   _globals['_REQUESTKEY']._serialized_end=96
   _globals['_ENTRY']._serialized_start=98
-  _globals['_ENTRY']._serialized_end=177
-  _globals['_CATALOGEVENT']._serialized_start=180
-  _globals['_CATALOGEVENT']._serialized_end=465
+  _globals['_ENTRY']._serialized_end=194
+  _globals['_CATALOGEVENT']._serialized_start=197
+  _globals['_CATALOGEVENT']._serialized_end=482
 # @@protoc_insertion_point(module_scope)

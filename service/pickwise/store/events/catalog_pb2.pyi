@@ -3,8 +3,10 @@
 isort:skip_file
 The stored form of the service's state. Private: no client sees it."""
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -51,6 +53,7 @@ class Entry(_message.Message):
     UID_FIELD_NUMBER: _builtins.int
     DIM_FIELD_NUMBER: _builtins.int
     GEOMETRY_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
     POOL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     uid: _builtins.str
@@ -59,6 +62,8 @@ class Entry(_message.Message):
     geometry: _builtins.str
     pool: _builtins.str
     """For a campaign: its pool's name."""
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -66,11 +71,12 @@ class Entry(_message.Message):
         uid: _builtins.str | None = ...,
         dim: _builtins.int | None = ...,
         geometry: _builtins.str | None = ...,
+        columns: _abc.Iterable[_builtins.str] | None = ...,
         pool: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dim", b"dim", "geometry", b"geometry", "name", b"name", "pool", b"pool", "uid", b"uid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "dim", b"dim", "geometry", b"geometry", "name", b"name", "pool", b"pool", "uid", b"uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
