@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeAlias, TypeVar
 
 import faiss
+import scipy.linalg  # noqa: F401 - it brings a BLAS of its own, which must be there to be limited
 import torch
 from threadpoolctl import threadpool_limits
 
@@ -28,7 +29,9 @@ def never_cancelled() -> None:
 
 
 def _start_thread() -> None:
-    faiss.omp_set_num_threads(1)  # OpenMP's setting belongs to each thread
+    """OpenMP's setting belongs to each thread."""
+    faiss.omp_set_num_threads(1)
+    torch.set_num_threads(1)
 
 
 def single_threaded_libraries() -> None:

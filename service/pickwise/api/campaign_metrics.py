@@ -13,7 +13,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from pickwise import limits
 from pickwise.campaign.answers import are_votes
 from pickwise.campaign.campaign import Campaign, Summary
-from pickwise.campaign.diagnosis import LEAST_AUDITS
+from pickwise.campaign.accuracy import LEAST_AUDITS
 from pickwise.campaign.engine import Engine
 from pickwise.campaign.weighting import learned_in
 from pickwise.errors import ServiceError, UnavailableError

@@ -8,7 +8,6 @@ import numpy as np
 
 from pickwise.arrays import Ints
 from pickwise.campaign import validation
-from pickwise.campaign.accuracy import LEAST_AUDITS as LEAST_AUDITS
 from pickwise.campaign.accuracy import Accuracy, Z, estimate_accuracy
 from pickwise.campaign.advice import ENOUGH_PER_CLASS, advise
 from pickwise.campaign.campaign import Campaign
