@@ -67,7 +67,7 @@ def room(campaign: Campaign, row: int, annotator: str) -> int:
 def copies(view: PoolView, is_open: Bools, is_touched: Bools) -> Ints:
     """The open items whose vector is also that of a touched item, or of an earlier open one."""
     rows, group = view.twins
-    covered = np.zeros(len(rows), bool)
+    covered = np.zeros(group.max(initial=0) + 1, bool)
     covered[group[is_touched[rows]]] = True
     rows, group = rows[is_open[rows]], group[is_open[rows]]
     first = np.full(len(covered), len(is_open))

@@ -170,9 +170,9 @@ class Pool:
             view = PoolView(
                 atlas,
                 state.alive.values.copy(),
-                state.directory.fingerprint.values,
+                state.directory,
                 [list(pieces) for pieces in state.pieces],
-                state.rewrites,
+                state.directory.rewrites,
                 state.attributes,
                 self._executor,
             )

@@ -25,6 +25,7 @@ class Shard:
     block: Block
     pieces: int
     source: str = ""  # tells it from a shard of another history of the log, from before a restore
+    unsaved: int = 0  # rows that the cache file lacks
     memos: dict[Hashable, Any] = field(default_factory=dict)  # arrays that depend on the pool alone
 
     @property
@@ -105,7 +106,10 @@ class ShardJob:
                 for part, array in Shard(placed, 0).arrays.items():
                     arrays[part][rows - self.start] = array
         shard = self._shard(arrays, len(self.pieces))
-        if not atlas.exact and sum(len(piece.rows) for piece in fresh) > count / 8:
+        shard.unsaved = (old.unsaved if old else 0) + sum(len(piece.rows) for piece in fresh)
+        # A shard that is still filling is written seldom, so that additions stay cheap.
+        if not atlas.exact and shard.unsaved > count / (8 if count == shard_rows(dim) else 1.5):
             stamps = {"pieces": np.array(shard.pieces), "source": np.array(shard.source)}
             atlas.folder.keep(name, arrays | stamps)
+            shard.unsaved = 0
         return shard

@@ -13,7 +13,7 @@ from pickwise.pool.shards import shard_rows
 from pickwise.store.events.pool_pb2 import EpochStarted, ItemsStored, PoolEvent
 from pickwise.store.files import Folder
 
-_BYTES_PER_ITEM = 170  # mostly the id, as a Python string in a list and a dict
+_BYTES_PER_ITEM = 180  # mostly the id, as a Python string in a list and a dict
 
 
 class PoolState:
@@ -28,7 +28,6 @@ class PoolState:
         self.directory = Directory(folder, dim)
         self.attributes = Attributes()
         self.pieces: list[list[Piece]] = []  # by shard; a later one overwrites an earlier one
-        self.rewrites = 0
         self.epoch: EpochStarted | None = None
         self.epoch_number = self.size_at_epoch = self.churn = self._segments_at_epoch = 0
 
@@ -64,7 +63,6 @@ class PoolState:
         self.directory.add(stored.segment, rows, hashes)
         self._cut_into_pieces(stored.segment, added, 0, hashes)
         self._cut_into_pieces(stored.segment, rewritten, len(added), hashes)
-        self.rewrites += len(rewritten)
         self.churn += len(rows)
 
     def _cut_into_pieces(self, segment: str, rows: Ints, start: int, hashes: Array) -> None:

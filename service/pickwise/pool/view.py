@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 from propcache import cached_property
 
-from pickwise.arrays import Array, Bools, Floats, Ints, blocks
+from pickwise.arrays import Bools, Floats, Ints, blocks
 from pickwise.pool.atlas import Atlas, Block
 from pickwise.pool.attributes import Attributes
+from pickwise.pool.directory import Directory
 from pickwise.pool.executor import Executor, itself
 from pickwise.pool.index import PROBES, search_shard
 from pickwise.pool.segments import Locations, Piece
@@ -21,14 +22,14 @@ from pickwise.threads import Checkpoint, never_cancelled
 class PoolView:
     atlas: Atlas
     alive: Bools
-    fingerprints: Array
+    directory: Directory
     pieces: Sequence[Sequence[Piece]]
     rewrites: int
     attributes: Attributes
     executor: Executor
 
     def locate(self, rows: Ints) -> Locations:
-        return self.atlas.locate(rows)
+        return self.directory.locate(rows)
 
     def read(self, rows: Ints) -> Block:
         return self.atlas.read(self.locate(rows), rows)
@@ -75,10 +76,5 @@ class PoolView:
     @cached_property
     def twins(self) -> tuple[Ints, Ints]:
         """The rows whose vector another row has too, and a group number for each."""
-        ordered = np.sort(self.fingerprints)
-        shared = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
-        if not len(shared):
-            return np.empty(0, int), np.empty(0, int)
-        group = np.searchsorted(shared[:-1], self.fingerprints)
-        rows = np.flatnonzero(shared[group] == self.fingerprints)
-        return rows, group[rows]
+        rows, group = self.directory.twins()
+        return rows[rows < len(self.alive)], group[rows < len(self.alive)]

@@ -11,9 +11,10 @@ import os
 import shutil
 import uuid
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -48,8 +49,11 @@ def reading(path: Path) -> Iterator[io.BufferedReader]:
         raise UnavailableError(f"cannot read {path.name}: {error.strerror}") from error
 
 
-def _checksum(head: bytes, body: memoryview) -> bytes:
-    return zlib.crc32(body, zlib.crc32(head)).to_bytes(4, "little")
+def _checksum(head: bytes, body: Iterable[bytes | memoryview]) -> bytes:
+    checksum = zlib.crc32(head)
+    for part in body:
+        checksum = zlib.crc32(part, checksum)
+    return checksum.to_bytes(4, "little")
 
 
 def encode_arrays(arrays: Mapping[str, Array]) -> bytes:
@@ -58,21 +62,26 @@ def encode_arrays(arrays: Mapping[str, Array]) -> bytes:
     for array in (np.array(list(arrays)), *arrays.values()):
         np.save(body, array, allow_pickle=False)
     head = _ARRAYS_MAGIC + ARRAYS_VERSION.to_bytes(4, "little")
-    return head + _checksum(head, body.getbuffer()) + body.getbuffer()
+    return head + _checksum(head, [body.getbuffer()]) + body.getbuffer()
 
 
 def decode_arrays(data: bytes, what: str) -> dict[str, Array]:
-    if data[12:16] != _checksum(data[:12], memoryview(data)[16:]):
+    return _load_arrays(io.BytesIO(data), what)
+
+
+def _load_arrays(file: BinaryIO, what: str) -> dict[str, Array]:
+    """Reads the file twice, which is quicker than holding a second copy of it."""
+    head, stated = file.read(12), file.read(4)
+    if stated != _checksum(head, iter(lambda: file.read(2**18), b"")):
         raise DamagedError(f"{what} is damaged")
-    check_format(what, int.from_bytes(data[8:12], "little"), ARRAYS_VERSION)
-    body = io.BytesIO(data)
-    body.seek(16)
-    return {str(name): np.load(body) for name in np.load(body)}
+    check_format(what, int.from_bytes(head[8:], "little"), ARRAYS_VERSION)
+    file.seek(16)
+    return {str(name): np.load(file) for name in np.load(file)}
 
 
 def read_arrays(path: Path) -> dict[str, Array]:
     with reading(path) as file:
-        return decode_arrays(file.read(), str(Path(*path.parts[-3:])))
+        return _load_arrays(file, str(Path(*path.parts[-3:])))
 
 
 @dataclass(frozen=True)
