@@ -19,6 +19,7 @@ from tests.support.processes import Server
 from pickwise_client import Client
 
 ROUNDS = 15
+AS_UNDER_A_NANNY = {"MALLOC_TRIM_THRESHOLD_": "65536"}  # the workers run without, to be measured
 
 
 @contextmanager
@@ -26,7 +27,10 @@ def cluster(workers: int, memory_limit: float = 0) -> Iterator[tuple[Scheduler, 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         scheduler, limit = stack.enter_context(Scheduler(folder)), int(memory_limit)
-        started = (Worker(folder, scheduler, n, "--memory-limit", limit) for n in range(workers))
+        started = (
+            Worker(folder, scheduler, number, "--memory-limit", limit, env=AS_UNDER_A_NANNY)
+            for number in range(workers)
+        )
         yield scheduler, [stack.enter_context(worker) for worker in started]
 
 

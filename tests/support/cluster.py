@@ -2,7 +2,7 @@
 
 import sys
 
-from support.processes import Process, free_port
+from .processes import Process, free_port
 
 _QUIET = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

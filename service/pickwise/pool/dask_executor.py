@@ -1,7 +1,9 @@
 """Runs work on shards as Dask tasks: one for each worker thread, over that thread's shards."""
 
+import ctypes
 import functools
 import pickle
+import platform
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
@@ -19,12 +21,18 @@ from pickwise.threads import Checkpoint, single_threaded_libraries
 
 _CONNECT_SECONDS = 3
 _PATIENCE_SECONDS = 0.5  # between two looks at the caller and the cluster
-_MEMORY_SHARE = 0.65  # Dask pauses a worker at 0.8, and a task needs room of its own
+_MEMORY_SHARE = 0.6  # Dask pauses a worker at 0.8, and a task needs room of its own
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 @functools.cache
 def _prepare_worker() -> None:
     single_threaded_libraries()
+    # Dask has malloc give every freed array back to the system, and refilling those pages would
+    # take a third of the time.
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 8 << 20)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 32 << 20)
     if limit := get_worker().memory_manager.memory_limit:
         CACHE.limit = _MEMORY_SHARE * limit - psutil.Process().memory_info().rss
 
