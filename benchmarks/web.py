@@ -5,41 +5,21 @@ python -m benchmarks.web [--items N] [--dim N] [--labels N]
 
 import http.client
 import json
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
-from pathlib import Path
 
 import click
 import numpy as np
+from benchmarks.harness import Mixture, serving
 from playwright.sync_api import Browser
 from tests.support.browser import chromium, settled
 from tests.support.processes import Server
 
 from pickwise_client import Client
 
-CLASSES = 10
-CHUNK = 20_000
 
-
-def fill(client: Client, pool: str, items: int, dim: int) -> None:
-    rng = np.random.default_rng(0)
-    centres = rng.standard_normal((CLASSES, dim), "f4") / 2
-    client.create_pool(pool, dim=dim)
-    for start in range(0, items, CHUNK):
-        rows = np.arange(start, min(start + CHUNK, items))
-        vectors = centres[rows % CLASSES] + rng.standard_normal((len(rows), dim), "f4")
-        client.add_items(pool, map(str, rows), vectors)
-
-
-def label(client: Client, campaign: str, ids: list[str]) -> None:
-    for start in range(0, len(ids), CHUNK):
-        labels = {item: f"class {int(item) % CLASSES}" for item in ids[start : start + CHUNK]}
-        client.submit_labels(campaign, labels)
-
-
-def displays(server: Server, client: Client, size: int, rounds: int) -> None:
+def displays(server: Server, client: Client, pool: Mixture, size: int, rounds: int) -> None:
     """Twin campaigns make the same displays, so each pair of times differs by the interface."""
 
     def over_grpc(campaign: str) -> list[str]:
@@ -62,7 +42,7 @@ def displays(server: Server, client: Client, size: int, rounds: int) -> None:
                 start = time.perf_counter()
                 picked.append(ways[way](f"{size}-{way}"))
                 times[turn, way] = 1000 * (time.perf_counter() - start)
-                label(client, f"{size}-{way}", picked[-1])
+                client.submit_labels(f"{size}-{way}", pool.labels(picked[-1]))
             assert picked[0] == picked[1], "the twin campaigns have parted"
     (grpc, json_), added = np.median(times, axis=0), np.median(np.diff(times))
     print(f"display of {size}: gRPC {grpc:.1f} ms, JSON {json_:.1f} ms, added {added:.1f} ms")
@@ -81,9 +61,9 @@ def visit(browser: Browser, server: Server, when: str, *, until_whole: bool = Tr
         print(line)
 
 
-def pages(server: Server, client: Client, items: int, labels: int) -> None:
+def pages(server: Server, client: Client, pool: Mixture, labels: int) -> None:
     def round_of_labels() -> None:
-        label(client, "watched", client.select_display("watched", size=100).ids)
+        client.submit_labels("watched", pool.labels(client.select_display("watched", 100).ids))
 
     client.create_campaign("watched", pool="large")
     with chromium() as browser:
@@ -92,7 +72,7 @@ def pages(server: Server, client: Client, items: int, labels: int) -> None:
         for _ in range(5):
             round_of_labels()
         visit(browser, server, "500 labels")
-        label(client, "watched", [str(row) for row in range(min(labels, items // 2))])
+        pool.label_first(client, "watched", min(labels, pool.items // 2))
         count = client.get_campaign("watched").labels
         visit(browser, server, f"{count:,} labels", until_whole=False)
         for _ in range(3):
@@ -110,17 +90,14 @@ def pages(server: Server, client: Client, items: int, labels: int) -> None:
 @click.option("--labels", default=100_000, help="In the page's campaign, at the end.")
 @click.option("--rounds", default=40, help="Pairs of displays of each size, on 10,000 items.")
 def main(items: int, dim: int, labels: int, rounds: int) -> None:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Server(Path(folder)) as server,
-        Client(server.address) as client,
-    ):
-        fill(client, "small", 10_000, dim)
+    small, large = Mixture(10_000, dim), Mixture(items, dim)
+    with serving() as (server, client):
+        small.upload(client, "small")
         for size in (1, 20, 100):
-            displays(server, client, size, rounds)
+            displays(server, client, small, size, rounds)
         if items:
-            fill(client, "large", items, dim)
-            pages(server, client, items, labels)
+            large.upload(client, "large")
+            pages(server, client, large, labels)
 
 
 if __name__ == "__main__":

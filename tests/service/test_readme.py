@@ -1,0 +1,35 @@
+import re
+import subprocess
+from pathlib import Path
+
+from support.docs import code_blocks
+from support.processes import PICKWISE
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_readmes_example_reads_the_digits(service, capsys):
+    (example,) = code_blocks("../README.md", "python")
+    exec(example.replace("127.0.0.1:50051", service.addresses.grpc), {})
+    predicted = re.findall(r"\d", capsys.readouterr().out)
+    assert sum(digit == str(row) for row, digit in enumerate(predicted)) >= 7
+
+
+def test_the_demo_beats_random_selection(tmp_path):
+    demo = subprocess.run([PICKWISE, "demo"], cwd=tmp_path, capture_output=True, text=True)
+    assert demo.returncode == 0, demo.stderr
+    auto, random = map(float, re.findall(r"([\d.]+)%", demo.stdout)[-2:])
+    assert auto > random + 1
+    assert not list(tmp_path.iterdir())
+
+
+def test_every_link_between_the_docs_leads_somewhere():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for target in re.findall(r"\]\(([^)#:]+)[^):]*\)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_architecture_page_names_every_package():
+    page = (ROOT / "docs/architecture.md").read_text()
+    packages = {path.parent.name for path in ROOT.glob("service/pickwise/*/__init__.py")}
+    assert set(re.findall(r"`service/pickwise/(\w+)`", page)) == packages
