@@ -1,15 +1,12 @@
 import re
 import subprocess
-from pathlib import Path
 
-from support.docs import code_blocks
+from support.docs import ROOT, code_blocks
 from support.processes import PICKWISE
-
-ROOT = Path(__file__).parents[2]
 
 
 def test_the_readmes_example_reads_the_digits(service, capsys):
-    (example,) = code_blocks("../README.md", "python")
+    (example,) = code_blocks("README.md", "python")
     exec(example.replace("127.0.0.1:50051", service.addresses.grpc), {})
     predicted = re.findall(r"\d", capsys.readouterr().out)
     assert sum(digit == str(row) for row, digit in enumerate(predicted)) >= 7
