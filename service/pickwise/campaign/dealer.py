@@ -82,7 +82,7 @@ class Dealer:
         def take(offered: Iterator[tuple[Pick, float]], audit: bool = False) -> bool:
             nonlocal purse
             for pick, cost in offered if len(slots) < wanted else ():
-                if cost <= purse and self._is_open(pick.row, order.annotator):
+                if cost <= purse and self.is_open(pick.row, order.annotator):
                     purse -= cost
                     slots.append(self._slot(pick, order.annotator, cost, audit))
                     return True
@@ -120,7 +120,7 @@ class Dealer:
     def dealt(self) -> Iterable[int]:
         return self._dealt
 
-    def _is_open(self, row: int, annotator: str) -> bool:
+    def is_open(self, row: int, annotator: str) -> bool:
         others = self._dealt.get(row, ())
         alive = self._pool.state.alive.values[row]
         return (

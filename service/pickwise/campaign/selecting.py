@@ -161,6 +161,10 @@ class Selection:
             if patient and state.tallies.displays != self._displays:
                 return []  # the new leases may be near copies of these picks
             dealer, dealt, events = Dealer(campaign, self._situation.pool), [], []
+            if patient and self._purse < math.inf:
+                picks, annotator = (*begun[0], *audits, *drawn), self._orders[0].annotator
+                if not all(dealer.is_open(pick.row, annotator) for pick in picks):
+                    return []  # or the gap would be blamed on the budget
             for order, size, theirs in zip(self._orders, self._sizes, begun, strict=True):
                 if state.requests.offset(order.key) is not None or order.is_cancelled:
                     dealt.append(Displayed())

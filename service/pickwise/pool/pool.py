@@ -112,21 +112,24 @@ class Pool:
         """The pool as it is now; None if it has never had anything to measure."""
         with self._viewing:
             self.journal.refresh()
-            if self._view is None or self._view[0] != self.journal.offset:
+            checked = self.journal.offset
+            if self._view is None or self._view[0] != checked:
                 if self._needs_epoch():
                     with STAGE_SECONDS.labels("index").time():
                         self._start_epoch()
-                self._view = self._take_view()
+                # Whatever was appended meanwhile is checked by the next call.
+                view = self._take_view()
+                self._view = None if view is None else (checked, view)
             return self._view[1] if self._view else None
 
     def _needs_epoch(self) -> bool:
         state = self.state
         if not state.size or state.epoch is None:
             return bool(state.size)
-        if outgrown(not state.epoch.centroids, state.size_at_epoch, state.size, state.churn):
+        if outgrown(not state.epoch.centroids, state.epoch.size, state.size, state.churn):
             return True
         with self.journal.lock:
-            arrived = state.arrived_in_epoch()
+            arrived = state.arrived_since(state.epoch)
         return bool(state.epoch.centroids) and drifted(
             self._atlas(), state.size, arrived, self.read
         )
@@ -134,17 +137,21 @@ class Pool:
     def _start_epoch(self) -> None:
         with self.journal.lock:
             number, rows = self.state.epoch_number, np.flatnonzero(self.state.alive.values)
+            churn, segments = self.state.churn, len(self.state.directory.segments)
         if not len(rows):
             return
         kind, dim = self.entry.geometry, self.entry.dim
         epoch = measure_epoch(kind, dim, rows, self.read, number, self._exact_items)
+        epoch.size, epoch.churn, epoch.segments = len(rows), churn, segments
 
         def decide() -> list[PoolEvent]:
             first = self.state.epoch_number == number  # another replica may have been quicker
             return [PoolEvent(size=self.state.size, epoch=epoch)] if first else []
 
         self.journal.commit_first(decide)
-        for stale in self.folder.cache.glob(f"{number}.*"):
+        # A Dask task that is under way may still need the atlas of the epoch that just ended.
+        cache = self.folder.cache
+        for stale in (*cache.glob(f"{number}.*.shard"), *cache.glob(f"{number - 1}.*")):
             with contextlib.suppress(OSError):
                 stale.unlink()
 
@@ -161,13 +168,13 @@ class Pool:
                 self.folder, number, self.entry.geometry, epoch, self.state.directory.locate
             )
 
-    def _take_view(self) -> tuple[int, PoolView] | None:
+    def _take_view(self) -> PoolView | None:
         state = self.state
         if state.epoch is None:
             return None
         atlas = self._atlas()
         with self.journal.lock:
-            view = PoolView(
+            return PoolView(
                 atlas,
                 state.alive.values.copy(),
                 state.directory,
@@ -176,4 +183,3 @@ class Pool:
                 state.attributes,
                 self._executor,
             )
-            return (self.journal.offset if atlas.epoch == state.epoch_number else -1), view

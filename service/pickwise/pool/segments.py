@@ -24,12 +24,13 @@ _MAGIC = b"PWVECTOR"
 
 @functools.cache
 def _multipliers(dim: int) -> Array:
-    return np.asarray(np.frombuffer(hashlib.shake_128(_MAGIC).digest(8 * dim), "<u8") | 1)
+    return np.asarray(np.frombuffer(hashlib.shake_128(_MAGIC).digest(16 * dim), "<u8") | 1)
 
 
 def fingerprints(vectors: Floats) -> Array:
     """A 64-bit hash of each row, which serves as its checksum and finds its copies."""
-    hashes: Array = np.einsum("ij,j->i", vectors.view("<u4"), _multipliers(vectors.shape[1]))
+    # By half words, or vectors that differ only in their signs would be told apart by 33 bits.
+    hashes: Array = np.einsum("ij,j->i", vectors.view("<u2"), _multipliers(vectors.shape[1]))
     return hashes
 
 
@@ -67,11 +68,11 @@ class Piece:
         total = 0
         with _opened(folder, self.segment, dim) as file:
             file.seek(_HEADER.size + 4 * dim * self.start)
-            for block in blocks(len(self.rows), 2**17 // dim):
+            for block in blocks(len(self.rows), min(2**17 // dim, 2**16)):
                 vectors = np.zeros((block.stop - block.start, dim), "<f4")
                 file.readinto(vectors.data)
                 # A fingerprint is linear, so the columns can be summed first.
-                total += int(vectors.view("<u4").sum(axis=0, dtype="u8") @ _multipliers(dim))
+                total += int(vectors.view("<u2").sum(axis=0, dtype="u4") @ _multipliers(dim))
                 if not np.isfinite(vectors).all():
                     raise _damaged(folder, self.segment)
                 yield np.asarray(self.rows[block]), vectors

@@ -29,7 +29,7 @@ class PoolState:
         self.attributes = Attributes()
         self.pieces: list[list[Piece]] = []  # by shard; a later one overwrites an earlier one
         self.epoch: EpochStarted | None = None
-        self.epoch_number = self.size_at_epoch = self.churn = self._segments_at_epoch = 0
+        self.epoch_number = self.churn = 0
 
     @property
     def nbytes(self) -> int:
@@ -48,8 +48,8 @@ class PoolState:
                 self.alive.put(rows, False)
                 self.churn += len(rows)
             case "epoch":
-                self.epoch, self.size_at_epoch, self.churn = event.epoch, event.size, 0
-                self._segments_at_epoch = len(self.directory.segments)
+                self.epoch = event.epoch
+                self.churn -= event.epoch.churn
                 self.epoch_number += 1
 
     def _store(self, stored: ItemsStored) -> None:
@@ -87,6 +87,6 @@ class PoolState:
         except KeyError as error:
             raise NotFoundError(f"the pool has no item with id {error.args[0][:200]!r}") from None
 
-    def arrived_in_epoch(self) -> Ints:
-        is_recent = self.directory.segment.values >= self._segments_at_epoch
+    def arrived_since(self, epoch: EpochStarted) -> Ints:
+        is_recent = self.directory.segment.values >= epoch.segments
         return np.flatnonzero(self.alive.values & is_recent)

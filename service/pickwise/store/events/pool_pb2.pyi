@@ -106,6 +106,9 @@ class EpochStarted(_message.Message):
     EXEMPLAR_ROWS_FIELD_NUMBER: _builtins.int
     CENTROIDS_FIELD_NUMBER: _builtins.int
     SAMPLE_ROWS_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    CHURN_FIELD_NUMBER: _builtins.int
+    SEGMENTS_FIELD_NUMBER: _builtins.int
     seed: _builtins.int
     mean: _builtins.bytes
     """float32, one for each dimension."""
@@ -116,6 +119,10 @@ class EpochStarted(_message.Message):
     """float32, one row for each cell. Empty in a small pool, where each item is its own cell."""
     sample_rows: _builtins.bytes
     """int64: a random sample of the items."""
+    size: _builtins.int
+    """The pool when it was measured; items may have come since."""
+    churn: _builtins.int
+    segments: _builtins.int
     def __init__(
         self,
         *,
@@ -125,10 +132,13 @@ class EpochStarted(_message.Message):
         exemplar_rows: _builtins.bytes | None = ...,
         centroids: _builtins.bytes | None = ...,
         sample_rows: _builtins.bytes | None = ...,
+        size: _builtins.int | None = ...,
+        churn: _builtins.int | None = ...,
+        segments: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["centroids", b"centroids", "exemplar_rows", b"exemplar_rows", "mean", b"mean", "sample_rows", b"sample_rows", "scale", b"scale", "seed", b"seed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["centroids", b"centroids", "churn", b"churn", "exemplar_rows", b"exemplar_rows", "mean", b"mean", "sample_rows", b"sample_rows", "scale", b"scale", "seed", b"seed", "segments", b"segments", "size", b"size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,41 @@
+"""Changes that arrive in the middle of a selection."""
+
+import pytest
+
+from pickwise.pool import pool
+from pickwise.selection.shortlist import Shortlist
+from support.pools import begin, blobs
+
+
+def meanwhile(monkeypatch, owner, name, change):
+    """Makes the change once, just after the named function has run."""
+    original, pending = getattr(owner, name), [change]
+
+    def interrupted(*arguments):
+        result = original(*arguments)
+        while pending:
+            pending.pop()(result)
+        return result
+
+    monkeypatch.setattr(owner, name, interrupted)
+
+
+@pytest.mark.parametrize(("owner", "step"), [(pool, "measure_epoch"), (pool.Atlas, "build")])
+def test_items_that_arrive_while_a_pool_is_measured_are_measured_next(
+    service, client, monkeypatch, owner, step
+):
+    data = blobs()
+    begin(client, blobs([1], prefix="first"))
+    meanwhile(monkeypatch, owner, step, lambda _: client.add_items("c", data.ids, data.vectors))
+    client.select_display("c", size=1)
+    assert len(service.engine.pool("c").view().atlas.centres) == 301
+
+
+def test_a_pick_that_is_removed_meanwhile_is_not_blamed_on_the_budget(client, monkeypatch):
+    data = blobs()
+    begin(client, data, strategy="auto-frozen", cost_budget=1e6)
+    meanwhile(
+        monkeypatch, Shortlist, "draw", lambda picks: client.remove_items("c", [f"i{picks[0].row}"])
+    )
+    display = client.select_display("c", size=10)
+    assert (len(display.ids), display.short_reason) == (10, None)
