@@ -24,7 +24,7 @@ services:
 
   dask-worker:
     <<: *dask
-    command: [worker, "tcp://dask-scheduler:8786", --nthreads, "1", --no-dashboard]
+    command: [worker, "tcp://dask-scheduler:8786", --nthreads, "1", --memory-limit, "${DASK_MEMORY:-4GB}", --no-dashboard]
     volumes: ["data:/data"]
     depends_on: [dask-scheduler]
     deploy:

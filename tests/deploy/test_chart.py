@@ -119,7 +119,7 @@ def test_dask_workers_share_the_data_folder_behind_a_network_policy():
     port = dask_options(container_of(objects, "pickwise-dask")["command"])["port"]
     options = dask_options(worker["command"])
     assert options["scheduler"] == env["PICKWISE_DASK_SCHEDULER"] == f"tcp://pickwise-dask:{port}"
-    assert options["nthreads"] == 1
+    assert (options["nthreads"], options["memory_limit"]) == (1, "1")
     assert {"name": "data", "mountPath": env["PICKWISE_DATA_DIR"]} in worker["volumeMounts"]
     (selected,) = objects["NetworkPolicy", "pickwise-dask"]["spec"]["podSelector"][
         "matchExpressions"

@@ -77,7 +77,7 @@ def test_dask_workers_share_the_data_folder_on_a_network_that_only_the_server_jo
     listens, joins = (dask_options(s["entrypoint"] + s["command"]) for s in (scheduler, worker))
     address = "tcp://{host}:{port}".format(**listens)
     assert joins["scheduler"] == server["environment"]["PICKWISE_DASK_SCHEDULER"] == address
-    assert joins["nthreads"] == 1
+    assert (joins["nthreads"], joins["memory_limit"]) == (1, "4GB")
     assert worker["volumes"][0] in server["volumes"]
     assert config["networks"]["dask"]["internal"]
     assert list(scheduler["networks"]) == list(worker["networks"]) == ["dask"]

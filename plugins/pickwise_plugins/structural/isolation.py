@@ -3,6 +3,8 @@ from scipy.linalg import svd
 
 from pickwise.terms import Context, Family, Floats, Items, Term, squared_norms
 
+NEIGHBOURHOOD = 0.01  # of a large pool
+FADE = 8  # for each standard deviation of distance beyond that
 FAR_OUT_RARITY = 3  # strays get this many times the share of the top scores
 
 
@@ -36,12 +38,29 @@ class Isolation(Term):
     def _signs(self, items: Items, context: Context) -> Floats:
         axes, spread = context.pool_memo((self, "axes"), lambda: self._main_axes(context.sample))
         along = items.project(axes)
-        lonely = items.spacing
-        if context.cells_are_items:
-            listings = np.bincount(context.cell_neighbours.ravel(), minlength=len(context.cells))
-            lonely = -listings[items.cell].astype("f4")
         off_axes = items.squared_norms - squared_norms(along)
-        return np.array([off_axes, lonely, (np.abs(along) / spread).max(axis=1)])
+        return np.array([off_axes, -self._listings(items, context), (np.abs(along) / spread).max(axis=1)])
+
+    def _listings(self, items: Items, context: Context) -> Floats:
+        """How many cells have the item as a neighbour. In a large pool, near misses count too."""
+        if context.cells_are_items:
+            counts = np.bincount(context.cell_neighbours.ravel(), minlength=len(context.cells))
+            return counts[items.cell].astype("f4")
+        cells = context.cells.vectors
+
+        def neighbourhoods() -> tuple[Floats, Floats]:
+            distances = context.sample.squared_distances(cells)
+            radius = np.quantile(distances, NEIGHBOURHOOD, axis=0).astype("f4")
+            return radius, FADE / (distances.std(axis=0) + 1e-9)
+
+        radius, fade = context.pool_memo((self, "neighbourhoods"), neighbourhoods)
+        listings = np.empty(len(items), "f4")
+        for start in range(0, len(items), 512):
+            near = items[start : start + 512].squared_distances(cells)
+            near -= radius
+            near *= -fade
+            listings[start : start + 512] = np.exp(near.clip(-60, 0, out=near), out=near).sum(1)
+        return listings
 
     def _main_axes(self, sample: Items) -> tuple[Floats, Floats]:
         """By subspace iteration, since a full decomposition is slow in many dimensions."""

@@ -44,5 +44,7 @@ def open_executor(scheduler: str | None) -> Executor:
     try:
         from pickwise.pool.dask_executor import DaskExecutor
     except ImportError as error:
-        raise click.UsageError("--dask-scheduler needs the extra `dask` to be installed") from error
+        raise click.UsageError(
+            "--dask-scheduler needs the extra `dask`: pip install '.[dask]' in the repository"
+        ) from error
     return DaskExecutor(scheduler)

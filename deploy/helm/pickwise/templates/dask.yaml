@@ -65,7 +65,8 @@ spec:
       containers:
         - name: worker
           {{- include "pickwise.container" . | nindent 10 }}
-          command: [dask, worker, "tcp://{{ $name }}:8786", --nthreads, "1", --no-dashboard]
+          # A limit of 1 is all of the container's; by default Dask divides that by the node's cores.
+          command: [dask, worker, "tcp://{{ $name }}:8786", --nthreads, "1", --memory-limit, "1", --no-dashboard]
           resources: {{ toJson .Values.dask.workerResources }}
           volumeMounts: {{- include "pickwise.mounts" . | nindent 12 }}
       volumes: {{- include "pickwise.volumes" . | nindent 8 }}
