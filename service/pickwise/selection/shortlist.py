@@ -10,13 +10,14 @@ from pickwise.instruments import STAGE_SECONDS
 from pickwise.pool.view import PoolView
 from pickwise.selection.assessment import Assessment
 from pickwise.selection.draws import DRAWS
+from pickwise.selection.draws.coverage import LONGEST_BLOCK
 from pickwise.selection.draws.slots import Candidates, Known, Slots
 from pickwise.selection.poolwide import solve
 from pickwise.terms import Context, Items, Scope
 from pickwise.terms.registry import DIVERSITY
 from pickwise.threads import Checkpoint
 
-_CANDIDATES_PER_SLOT = 4
+_CANDIDATES_PER_SLOT, _CANDIDATES_PER_CLASS = 4, 25
 _LEAST_RANKED = 8  # reach is relative to a display's median, so a tiny display draws a few more
 _LIKELIEST = 5
 
@@ -46,6 +47,8 @@ class Shortlist:
         strategy, context = assessment.strategy, assessment.context
         self._assessment, self._weights, self._rng = assessment, weights, rng
         self._draw, self._checkpoint = DRAWS[strategy.draw], checkpoint
+        # Before any label, the display's size is the only hint at the number of classes.
+        for_classes = min(_CANDIDATES_PER_CLASS * (len(context.classes) or size), LONGEST_BLOCK)
         with STAGE_SECONDS.labels("score").time():
             weighted = assessment.weighted(weights)
             self.versions = {scorer.term.name: scorer.term.version for scorer, _ in weighted}
@@ -60,7 +63,7 @@ class Shortlist:
                 alpha=weights[DIVERSITY],
                 gamma=None if strategy.paper_rules else 1.0,
                 sampled=self._draw.sampled,
-                count=max(self._draw.shortlist, _CANDIDATES_PER_SLOT * size),
+                count=max(self._draw.shortlist, _CANDIDATES_PER_SLOT * size, for_classes),
                 seed=int(rng.integers(2**63)),
                 checkpoint=checkpoint,
             )

@@ -12,12 +12,14 @@ from pickwise.threads import parallel
 
 MEMBERSHIP_STRENGTH = 0.5
 LESSON_WEIGHT = 3.0
-BLOCK = 1000  # a longer shortlist is dealt into blocks, each of which fills its share of the slots
+# A longer shortlist is dealt into blocks, each of which fills its share of the slots.
+LONGEST_BLOCK, BLOCK = 2500, 1000
 
 
 def cover(candidates: Candidates, known: Known, slots: Slots) -> Iterator[float]:
     items = candidates.items
-    kept, count = sharing_cells(known.labelled, items), max(1, round(len(items) / BLOCK))
+    kept = sharing_cells(known.labelled, items)
+    count = 1 if len(items) <= LONGEST_BLOCK else round(len(items) / BLOCK)
     points, labelled, leased = parallel(Points.of, [items, known.labelled[kept], known.leased])
     labels, before = known.labels[kept], labelled + leased
     # A process that sees a small part of the labels has nothing to teach the head.

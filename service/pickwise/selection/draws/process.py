@@ -12,7 +12,7 @@ from pickwise.terms import Items
 from pickwise.threads import parallel
 
 NOISE = 0.2
-MOST_KNOWN = 512  # the process is conditioned on this many items, those nearest the candidates
+_KNOWN = 512  # the process is conditioned on this many items, or one for every two candidates
 _CONSIDERED = 2048
 _SHARPNESS = 16.0  # turns least-squares scores into logits
 _WIDEST_LESSON = 96
@@ -85,9 +85,10 @@ def sharing_cells(known: Items, candidates: Items, most: int = _CONSIDERED) -> I
 
 def nearest(known: Points, candidates: Points) -> Ints:
     """In their own order."""
-    if len(known) <= MOST_KNOWN:
+    most = max(_KNOWN, len(candidates) // 2)
+    if len(known) <= most:
         return np.arange(len(known))
-    return np.sort(largest(_log_closeness(candidates[:256], known).max(axis=0), MOST_KNOWN))
+    return np.sort(largest(_log_closeness(candidates[: most // 2], known).max(axis=0), most))
 
 
 def posterior(
