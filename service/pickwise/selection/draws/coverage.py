@@ -12,14 +12,16 @@ from pickwise.threads import parallel
 
 MEMBERSHIP_STRENGTH = 0.5
 LESSON_WEIGHT = 3.0
-# A longer shortlist is dealt into blocks, each of which fills its share of the slots.
-LONGEST_BLOCK, BLOCK = 2500, 1000
+# Beyond these, the shortlist is dealt into blocks, each of which fills its share of the slots.
+LONGEST_BLOCK, _MOST_SLOTS = 2500, 250
+BLOCK = 1000
 
 
 def cover(candidates: Candidates, known: Known, slots: Slots) -> Iterator[float]:
     items = candidates.items
     kept = sharing_cells(known.labelled, items)
-    count = 1 if len(items) <= LONGEST_BLOCK else round(len(items) / BLOCK)
+    whole = slots.count <= _MOST_SLOTS and len(items) <= LONGEST_BLOCK
+    count = 1 if whole else max(1, round(len(items) / BLOCK))
     points, labelled, leased = parallel(Points.of, [items, known.labelled[kept], known.leased])
     labels, before = known.labels[kept], labelled + leased
     # A process that sees a small part of the labels has nothing to teach the head.
