@@ -39,7 +39,8 @@ class Isolation(Term):
         axes, spread = context.pool_memo((self, "axes"), lambda: self._main_axes(context.sample))
         along = items.project(axes)
         off_axes = items.squared_norms - squared_norms(along)
-        return np.array([off_axes, -self._listings(items, context), (np.abs(along) / spread).max(axis=1)])
+        far_out = (np.abs(along) / spread).max(axis=1)
+        return np.array([off_axes, -self._listings(items, context), far_out])
 
     def _listings(self, items: Items, context: Context) -> Floats:
         """How many cells have the item as a neighbour. In a large pool, near misses count too."""
