@@ -179,7 +179,9 @@ def serve(
     ):
         click.echo(f"Serving gRPC on {addresses.grpc} and HTTP on {addresses.http}")
         click.echo(f"The campaigns are at {'https' if tls else 'http'}://{addresses.http}/")
-        stopping.wait()
+        # Python runs handlers only on this thread, which a signal sent to another does not wake.
+        while not stopping.wait(0.2):
+            pass
         logger.info("draining")
     logger.info("stopped")
     os._exit(0)  # a normal exit would wait for any term that hangs
