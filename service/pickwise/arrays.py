@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -82,13 +82,18 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
     distances: Floats = (-2 * a) @ b.T
     distances += squared_norms(a)[:, None]
     distances += squared_norms(b)
-    return np.maximum(distances, 0, out=distances)
+    return distances.clip(0, np.inf, out=distances)
+
+
+def fastest_order(columns: int) -> Literal["C", "F"]:
+    """For a matrix whose rows will be reduced, which is slow if they are short and contiguous."""
+    return "F" if columns <= 64 else "C"
 
 
 def softmax(scores: Floats, out: Floats | None = None) -> Floats:
-    """Over each row. Keeps the memory order, since column-major rows reduce much faster."""
+    """Over each row. Keeps the memory order."""
     shifted: Floats = np.subtract(scores, scores.max(axis=1, keepdims=True), out=out)
     # Below this the results are denormal numbers, on which processors are slow.
-    np.exp(np.maximum(shifted, -60, out=shifted), out=shifted)
+    np.exp(shifted.clip(-60, 0, out=shifted), out=shifted)
     shifted *= 1 / shifted.sum(axis=1, keepdims=True)
     return shifted

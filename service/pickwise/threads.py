@@ -5,15 +5,19 @@ off: NumPy's and torch's spin while idle, and starve each other and concurrent c
 """
 
 import itertools
-import os
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import faiss
+import joblib
+import numpy as np
 import scipy.linalg  # noqa: F401 - it brings a BLAS of its own, which must be there to be limited
 import torch
 from threadpoolctl import threadpool_limits
+
+from pickwise.arrays import Floats, blocks
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -21,7 +25,19 @@ Out = TypeVar("Out")
 # Raises CancelledError once nobody waits for the result any more.
 Checkpoint: TypeAlias = Callable[[], None]
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_ROWS = 512
+_cores: int = joblib.cpu_count()  # within the process's affinity and its container's CPU quota
+_helpers: set[object] = set()  # a token for each thread that is at work for a `parallel`
+
+
+def cores() -> int:
+    """How many threads one piece of work is split over."""
+    return _cores
+
+
+def use_cores(count: int) -> None:
+    global _cores
+    _cores = count
 
 
 def never_cancelled() -> None:
@@ -52,9 +68,12 @@ def parallel(
     function: Callable[[In], Out],
     inputs: Sequence[In],
     checkpoint: Checkpoint = never_cancelled,
-    threads: int = CORES,
+    threads: int | None = None,
 ) -> list[Out]:
-    """`map` on several threads, the caller's among them. The first error stops the rest."""
+    """`map` on the caller's thread and on any cores that other such calls leave idle.
+
+    The first error stops the rest.
+    """
     results: dict[int, Out] = {}
     errors: list[Exception] = []
     turns = itertools.count()
@@ -67,8 +86,18 @@ def parallel(
         except Exception as error:
             errors.append(error)
 
-    helpers = [SPARE.submit(work) for _ in range(min(threads, len(inputs)) - 1)]
+    def help_out(token: object) -> None:
+        try:
+            work()
+        finally:
+            _helpers.discard(token)
+
+    wanted = min(threads or cores(), len(inputs), cores() - len(_helpers))
+    tokens = [object() for _ in range(wanted - 1)]
+    _helpers.update(tokens)
+    helpers = [SPARE.submit(help_out, token) for token in tokens]
     work()
+    _helpers.difference_update(tokens[:1])  # this thread now only waits
     for helper in helpers:
         helper.result()
     if errors:
@@ -76,9 +105,27 @@ def parallel(
     return [results[index] for index in range(len(inputs))]
 
 
+def together(*calls: Callable[[], Any]) -> list[Any]:
+    """The results of calls that do not depend on one another. The longest should come first."""
+    return parallel(operator.call, calls)
+
+
+def by_rows(
+    function: Callable[[Floats], Floats], matrix: Floats, checkpoint: Checkpoint = never_cancelled
+) -> Floats:
+    """`function(matrix)`, for one that gives a row of its result for each row of its own."""
+    if len(matrix) <= _ROWS:
+        return function(matrix)
+    first = function(matrix[:1])
+    result = np.empty((len(matrix), *first.shape[1:]), first.dtype)
+    parts = list(blocks(len(matrix), _ROWS))
+    parallel(lambda part: np.copyto(result[part], function(matrix[part])), parts, checkpoint)
+    return result
+
+
 def in_turns(
     function: Callable[[In], Out], inputs: Sequence[In], checkpoint: Checkpoint
 ) -> Iterator[Out]:
     """`parallel` for results that are too large to be held all at once."""
-    for start in range(0, len(inputs), 4 * CORES):
-        yield from parallel(function, inputs[start : start + 4 * CORES], checkpoint)
+    for part in blocks(len(inputs), 4 * cores()):
+        yield from parallel(function, inputs[part], checkpoint)

@@ -58,7 +58,7 @@ def membership(service):
     options = {"alpha": 0.5, "gamma": 1.0, "sampled": False, "count": len(DATA.ids), "seed": 0}
     view = situation.view
     found = solve(
-        view, view.alive, assessment.context, weighted, **options, checkpoint=never_cancelled
+        view, view.present, assessment.context, weighted, **options, checkpoint=never_cancelled
     )
     return np.exp(found.keys[np.argsort(found.rows)])
 

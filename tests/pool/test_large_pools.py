@@ -1,28 +1,14 @@
 """The approximate path: bytes in place of floats, cells, shards and the IVF index."""
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from pickwise.arrays import largest
-from pickwise.pool import compact
 from pickwise.pool.cache import CACHE
 from support.pools import accuracy, begin, blobs, label_rounds
 from support.service import running
-
-
-@pytest.mark.parametrize("fast", [True, False])
-@pytest.mark.parametrize(
-    ("rows", "dim", "directions"), [(1, 1, 1), (9, 1, 3), (1, 7, 2), (900, 300, 1)]
-)
-def test_bytes_project_as_the_floats_do_on_any_processor(monkeypatch, fast, rows, dim, directions):
-    monkeypatch.setattr(compact, "fast_integers", lambda: fast)
-    rng = np.random.default_rng(0)
-    vectors, onto = (rng.standard_normal((n, dim), "f4") / dim**0.5 for n in (rows, directions))
-    projected = compact.Compact.of(vectors, exact=False).project(onto)
-    assert projected == pytest.approx(vectors @ onto.T, abs=0.02)
 
 
 @given(st.integers(0, 99), st.integers(0, 3000), st.integers(0, 80), st.integers(1, 5000))

@@ -1,23 +1,15 @@
 """The draws, against brute force."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from pickwise.arrays import squared_norms
 from pickwise.campaign.situation import Situation
 from pickwise.selection.draws import coverage, process
 from pickwise.selection.draws.slots import Candidates, Slots
 from pickwise.threads import never_cancelled
 from pickwise_client import Strategy
 from support.pools import begin, blobs, label_rounds
-
-
-def points(vectors):
-    items = SimpleNamespace(vectors=vectors, smoothed=vectors, squared_norms=squared_norms(vectors))
-    return process.Points.of(items)
 
 
 def kernel(a, b):
@@ -31,18 +23,26 @@ def test_the_posterior_is_a_gaussian_processs():
     expected = kernel(free, free) - kernel(free, known) @ np.linalg.solve(
         prior, kernel(known, free)
     )
-    covariance, _ = process.posterior(points(free), points(known), np.empty(0, int), None)
+    covariance, _ = process.posterior(process.Kernel(vectors, vectors), 300, np.empty(0, int), None)
     assert covariance == pytest.approx(expected, abs=0.02)
 
 
-def test_each_slot_takes_the_item_that_removes_most_variance_and_lesson():
+@pytest.mark.parametrize("regions", [1, 3])
+def test_each_slot_takes_the_item_that_removes_most_variance_and_lesson(regions):
     rng = np.random.default_rng(1)
     vectors, lesson = rng.standard_normal((60, 5)) / 2, rng.standard_normal((60, 3)) / 5
     covariance, mass = kernel(vectors, vectors), rng.dirichlet(np.ones(60))
     candidates = Candidates(None, [], [], np.empty((0, 60)), np.log(mass), None, None, None)
     slots = Slots(candidates, np.ones(60, bool), 10, 0.0, rng)
-    arrays = (array.astype("f4") for array in (covariance, lesson, mass, np.ones(60)))
-    list(coverage._fill(*arrays, slots, slice(0, None, 1), 10))
+    home = rng.integers(regions, size=60)
+    covariance *= home[:, None] == home
+
+    def region(members):
+        arrays = covariance[members][:, members], lesson[members], mass[members]
+        return coverage.Region(members, *(np.array(a, "f4", order="C") for a in arrays), 10)
+
+    parts = [region(np.flatnonzero(home == number)) for number in range(regions)]
+    list(coverage.fill(parts, np.ones(60, "f4"), slots))
 
     def after(pick):
         gain = covariance[pick] / (covariance[pick, pick] + process.NOISE)

@@ -20,7 +20,7 @@ def membership(cost, cluster, alpha, gamma, shards=1):
         solver.log_cluster_sums(cost[part], cluster[part], CLUSTERS, gamma)
         for part in np.array_split(np.arange(len(cost)), shards)
     ]
-    offsets = solver.cluster_offsets(np.array(sums), alpha, gamma)
+    offsets = solver.cluster_offsets(np.logaddexp.reduce(sums), alpha, gamma)
     return np.exp(solver.log_membership(cost, cluster, offsets, gamma))
 
 

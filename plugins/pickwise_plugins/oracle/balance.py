@@ -12,5 +12,12 @@ class Balance(Term):
     scale = Scale.USABILITY
 
     def score(self, items: Items, context: Context) -> Floats:
-        counts = np.maximum(context.class_counts, 0.5, dtype="f4")
-        return items.probabilities @ (counts.mean() / counts)  # type: ignore[no-any-return]
+        return items.probabilities @ _rarities(context)
+
+    def score_ceiling(self, context: Context) -> float:
+        return float(_rarities(context).max())
+
+
+def _rarities(context: Context) -> Floats:
+    counts = np.maximum(context.class_counts, 0.5, dtype="f4")
+    return counts.mean() / counts  # type: ignore[no-any-return]

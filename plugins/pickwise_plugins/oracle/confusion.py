@@ -20,6 +20,9 @@ class Confusion(Term):
             usability += 4 * share * items.probabilities[:, first] * items.probabilities[:, second]
         return usability
 
+    def score_ceiling(self, context: Context) -> float:
+        return 2.01  # the products of all pairs of probabilities add up to less than a half
+
     def _mistakes(self, context: Context) -> tuple[Floats, Floats]:
         predicted, actual = context.labelled.predicted, context.labelled.classes
         wrong = np.column_stack([predicted, actual])[(predicted >= 0) & (predicted != actual)]

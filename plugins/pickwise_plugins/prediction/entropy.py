@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 
 from pickwise.terms import Context, Family, Floats, Items, Need, Scale, Term
@@ -18,6 +20,9 @@ class Entropy(Term):
 
     def score(self, items: Items, context: Context) -> Floats:
         return entropy(items.probabilities)
+
+    def score_ceiling(self, context: Context) -> float:
+        return math.log(len(context.classes))
 
 
 class Ambiguity(Entropy):

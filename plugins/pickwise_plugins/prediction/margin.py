@@ -4,7 +4,12 @@ from pickwise.terms import Context, Family, Floats, Items, Need, Scale, Term
 
 
 def top_two_gap(probabilities: Floats) -> Floats:
-    """A column at a time, which is several times faster than sorting each row."""
+    """Either way is several times faster than sorting each row."""
+    if probabilities.flags.c_contiguous:
+        others, likeliest = probabilities.copy(), probabilities.argmax(axis=1)
+        rows = np.arange(len(others))
+        others[rows, likeliest] = 0
+        return probabilities[rows, likeliest] - others.max(axis=1)  # type: ignore[no-any-return]
     best, second = probabilities[:, 0].copy(), np.zeros(len(probabilities), "f4")
     for column in probabilities.T[1:]:
         np.maximum(second, np.minimum(best, column), out=second)
@@ -23,6 +28,9 @@ class Margin(Term):
     def score(self, items: Items, context: Context) -> Floats:
         return 1 - top_two_gap(items.probabilities)
 
+    def score_ceiling(self, context: Context) -> float:
+        return 1
+
 
 class BreakingTies(Margin):
     """Minus the gap between the two likeliest classes (equation 5), as a log usability."""
@@ -33,6 +41,9 @@ class BreakingTies(Margin):
     def score(self, items: Items, context: Context) -> Floats:
         return -top_two_gap(items.probabilities)
 
+    def score_ceiling(self, context: Context) -> float:
+        return 0
+
 
 class LeastConfidence(Margin):
     """One less the probability of the likeliest class."""
@@ -41,3 +52,6 @@ class LeastConfidence(Margin):
 
     def score(self, items: Items, context: Context) -> Floats:
         return 1 - items.probabilities.max(axis=1)  # type: ignore[no-any-return]
+
+    def score_ceiling(self, context: Context) -> float:
+        return 1 - 1 / len(context.classes)

@@ -27,6 +27,9 @@ class SvmMargin(Term):
         own = np.abs(items.project(slopes) + intercepts).min(axis=1)
         return -np.where(np.isnan(sent), own, sent)
 
+    def score_ceiling(self, context: Context) -> float:
+        return 0
+
     def _fit(self, context: Context) -> tuple[Floats, Floats]:
         from sklearn.svm import LinearSVC  # slow to import, and seldom needed
 

@@ -1,5 +1,7 @@
 """Vote entropy, among labelled neighbours (equation 3) and among models (equation 6)."""
 
+import math
+
 import numpy as np
 
 from pickwise.terms import Context, Family, Floats, Ints, Items, Need, Scale, Scope, Term
@@ -61,6 +63,9 @@ class Committee(Term):
             own = [(items.project(m[:, :-1]) + m[:, -1]).argmax(axis=1) for m in models]
             votes = np.array([*votes.T, *own]).T
         return vote_entropy(votes)
+
+    def score_ceiling(self, context: Context) -> float:
+        return math.log(len(context.classes))
 
     def _resampled(self, context: Context) -> list[Floats]:
         """Ridge classifiers under a Bayesian bootstrap, which never loses a rare class."""

@@ -31,3 +31,6 @@ class Similarity(Term):
     def score(self, items: Items, context: Context) -> Floats:
         assert context.examples is not None
         return -_nearest(items, context.examples)
+
+    def score_ceiling(self, context: Context) -> float:
+        return 0

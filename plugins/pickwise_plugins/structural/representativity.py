@@ -18,3 +18,6 @@ class Representativity(Term):
                 :, 0
             ]
         return -distances
+
+    def score_ceiling(self, context: Context) -> float:
+        return 0

@@ -109,8 +109,8 @@ class Answers:
         label_number = self.classes.add(label) if outcome <= Outcome.REJECT else -1
         if shown is not None:
             audit, holdout = shown.audit, shown.holdout
-            if probabilities := dict(shown.probabilities):
-                confidence, likeliest = max((p, name) for name, p in probabilities.items())
+            if probabilities := shown.probabilities:
+                confidence, likeliest = max([(probabilities[name], name) for name in probabilities])
                 predicted, belief = self.classes.add(likeliest), probabilities.get(label, 0.0)
         elif label_number != old_label:  # only the predicted class's probability is still known
             belief = confidence if label_number == predicted else min(confidence, 1 - confidence)

@@ -102,6 +102,9 @@ class Campaign:
             return np.full(len(rows), usual)
         return np.nan_to_num(attributes.take(COST, rows), nan=usual)
 
+    def highest_cost(self, pool: Pool) -> float:
+        return max(pool.state.attributes.highest_cost, self.state.settings.item_cost)
+
     def update(self, key: RequestKey = NO_KEY, **changes: Any) -> None:
         """`changes` are fields of Settings."""
 

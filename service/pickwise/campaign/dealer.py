@@ -82,9 +82,10 @@ class Dealer:
         def take(offered: Iterator[tuple[Pick, float]], audit: bool = False) -> bool:
             nonlocal purse
             for pick, cost in offered if len(slots) < wanted else ():
-                if cost <= purse and self.is_open(pick.row, order.annotator):
+                if cost <= purse and (places := self.places(pick.row, order.annotator)):
                     purse -= cost
-                    slots.append(self._slot(pick, order.annotator, cost, audit))
+                    repeat = places < self._settings.labels_per_item
+                    slots.append(self._slot(pick, order.annotator, cost, audit, repeat))
                     return True
             return False
 
@@ -120,18 +121,14 @@ class Dealer:
     def dealt(self) -> Iterable[int]:
         return self._dealt
 
-    def is_open(self, row: int, annotator: str) -> bool:
+    def places(self, row: int, annotator: str) -> int:
+        """How many more annotators may be dealt the item; 0 if this one may not."""
         others = self._dealt.get(row, ())
-        alive = self._pool.state.alive.values[row]
-        return (
-            bool(alive)
-            and annotator not in others
-            and room(self._campaign, row, annotator) > len(others)
-        )
+        if annotator in others or not self._pool.state.alive.values[row]:
+            return 0
+        return max(room(self._campaign, row, annotator) - len(others), 0)
 
-    def _slot(self, pick: Pick, annotator: str, cost: float, audit: bool) -> Slot:
-        needed = self._settings.labels_per_item
-        repeat = pick.row in self._dealt or room(self._campaign, pick.row, annotator) < needed
+    def _slot(self, pick: Pick, annotator: str, cost: float, audit: bool, repeat: bool) -> Slot:
         self._dealt.setdefault(pick.row, []).append(annotator)
         return Slot(
             row=pick.row,

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,9 +13,9 @@ from pickwise.campaign.accuracy import Accuracy, Z, estimate_accuracy
 from pickwise.campaign.advice import ENOUGH_PER_CLASS, advise
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.consensus import Consensus
-from pickwise.campaign.learning import current_classifier
 from pickwise.campaign.situation import Situation
-from pickwise.threads import Checkpoint, never_cancelled
+from pickwise.selection.classifier import Classifier, probabilities_under
+from pickwise.threads import Checkpoint, never_cancelled, together
 
 _RECENT = 200  # labels compared with their predictions
 _MOST_REFITTED = 10_000  # labels that the head is tried on
@@ -60,9 +61,8 @@ def diagnose(campaign: Campaign, checkpoint: Checkpoint = never_cancelled) -> Di
     diagnosis.unseen_class_chance = labels.unseen_class_chance(declared)
     _check_expectations(diagnosis, labels)
     if situation is not None and len(situation.training.labels.real_names) > 1:
-        _check_classifier(diagnosis, situation)
-        if len(situation.training.labels) >= validation.LEAST_LABELS:
-            _check_unseen(diagnosis, situation)
+        checked = diagnosis, situation, situation.classifier()
+        together(partial(_check_refits, *checked), partial(_check_training, *checked))
     diagnosis.should_stop, diagnosis.advice = advise(diagnosis, campaign, list(counts.values()))
     return diagnosis
 
@@ -93,24 +93,28 @@ def _check_expectations(diagnosis: Diagnosis, labels: Consensus) -> None:
     )
 
 
-def _check_classifier(diagnosis: Diagnosis, situation: Situation) -> None:
+def _check_training(diagnosis: Diagnosis, situation: Situation, classifier: Classifier) -> None:
     training, checkpoint = situation.training, situation.checkpoint
-    classifier = current_classifier(situation.campaign, training, checkpoint)
     latest, labels = training.block[-_MOST_REFITTED:], training.labels.classes[-_MOST_REFITTED:]
     fitted = classifier.probabilities(latest.compact.vectors(), checkpoint).argmax(axis=1)
     wrong = latest.rows[fitted != labels]
     diagnosis.training_errors = situation.pool.ids(wrong[-_MOST_LISTED:])
     diagnosis.training_error_rate = len(wrong) / len(labels)
     diagnosis.cluster_agreement = situation.cluster_agreement()
+
+
+def _check_refits(diagnosis: Diagnosis, situation: Situation, classifier: Classifier) -> None:
     if diagnosis.enough_to_train:
         sample, earlier = situation.view.atlas.sample, validation.without_latest_fifth(situation)
         vectors = sample[:: math.ceil(len(sample.rows) / _MOST_COMPARED)].compact.vectors()
         # By frequency, since a rare class's false alarms otherwise come and go for ever.
+        both = [replace(one, priors=1.0) for one in (earlier.classifier, classifier)]
         then, now = (
-            replace(one, priors=1.0).probabilities(vectors, checkpoint).argmax(axis=1)
-            for one in (earlier.classifier, classifier)
+            p.argmax(axis=1) for p in probabilities_under(both, vectors, situation.checkpoint)
         )
         diagnosis.prediction_change = _change(earlier.known[then], now)
+    if len(situation.training.labels) >= validation.LEAST_LABELS:
+        _check_unseen(diagnosis, situation)
 
 
 def _change(then: Ints, now: Ints) -> float:

@@ -89,14 +89,13 @@ def _feedback(
         for row, outcome in zip(event.answered.rows, event.answered.outcomes, strict=True)
         if outcome <= Outcome.REJECT
     }
-    known = state.answers.class_counts
+    known, pinned = state.answers.class_counts, set(state.weighting.pinned)
     for row, outcome, label in zip(answered.rows, answered.outcomes, answered.labels, strict=True):
         slot = state.shown.get(row)
         if slot is None or not slot.signs or outcome > Outcome.REJECT or row in voted:
             continue
-        signs = {
-            name: sign for name, sign in slot.signs.items() if name not in state.weighting.pinned
-        }
+        given = slot.signs
+        signs = {name: given[name] for name in given if name not in pinned}
         # A reject teaches nothing about the classes.
         belief = slot.probabilities.get(label, 0.0) if label in known or label == REJECT else None
         feedback.append(Feedback(signs, slot.reach, belief, max(len(known), 2)))

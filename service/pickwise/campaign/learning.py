@@ -1,5 +1,6 @@
 """The models of a campaign, refitted when they are next needed and shared by all who need them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +13,7 @@ from pickwise.pool.atlas import Block
 from pickwise.pool.cache import CACHE
 from pickwise.pool.compact import Compact
 from pickwise.pool.view import PoolView
-from pickwise.selection.classifier import Classifier, fit_classifier
+from pickwise.selection.classifier import Classifier, Fitting
 from pickwise.selection.head import Head, fit_head
 from pickwise.threads import Checkpoint, never_cancelled, parallel
 
@@ -107,18 +108,14 @@ def current_head(
     return head
 
 
-def fit_on(labels: Consensus, block: Block, checkpoint: Checkpoint) -> Classifier:
-    with STAGE_SECONDS.labels("classifier").time():
-        return fit_classifier(block, labels.classes, labels.names, checkpoint)
-
-
 def current_classifier(
-    campaign: Campaign, training: Training, checkpoint: Checkpoint = never_cancelled
+    campaign: Campaign, training: Training, fitting: Callable[[], Fitting]
 ) -> Classifier:
     def renew(old: _Fitted | None) -> _Fitted:
         if old is not None and old.stamp is training.stamp:
             return old
-        classifier = fit_on(training.labels, training.block, checkpoint)
+        with STAGE_SECONDS.labels("classifier").time():
+            classifier = fitting().whole
         return _Fitted(training.stamp, classifier, classifier.nbytes)
 
     classifier = CACHE.update((campaign.entry.uid, "classifier"), renew).model

@@ -2,50 +2,36 @@
 
 import numpy as np
 
-from pickwise.arrays import Bools, Ints
-from pickwise.campaign.answers import Outcome
+from pickwise.arrays import Ints
+from pickwise.campaign.answers import Outcome, are_votes
 from pickwise.campaign.campaign import Campaign
+from pickwise.pool.rowset import RowSet
 from pickwise.pool.view import PoolView
 
 
-def _rows(rows: object, count: int) -> Ints:
-    """Without those that another replica added after the pool was last read."""
-    array = np.array(rows, np.int64)
-    return array[array < count]
+def touched(campaign: Campaign) -> Ints:
+    """The items that have a vote or a live lease, once for each."""
+    records, leased = campaign.state.answers.records, campaign.state.leases.rows(campaign.now)
+    return np.concatenate([records["row"][are_votes(records)], np.array(leased, np.int64)])
 
 
-def touched(campaign: Campaign, count: int) -> Bools:
-    """The items that have a vote or a live lease."""
-    mask, votes = np.zeros(count, bool), campaign.state.answers.votes.values[:count]
-    mask[: len(votes)] = votes > 0
-    mask[_rows(campaign.state.leases.rows(campaign.now), count)] = True
-    return mask
-
-
-def barred(campaign: Campaign, annotator: str, count: int) -> Ints:
+def barred(campaign: Campaign, annotator: str) -> Ints:
     """The items that are unavailable, or that the annotator has answered."""
     answers = campaign.state.answers
-    return _rows(
-        np.concatenate(
-            [answers.answered_by(annotator), np.array(list(answers.unavailable), np.int64)]
-        ),
-        count,
+    return np.concatenate(
+        [answers.answered_by(annotator), np.array(list(answers.unavailable), np.int64)]
     )
 
 
-def unfinished(campaign: Campaign, annotator: str, allowed: Bools, most: int) -> list[int]:
+def unfinished(campaign: Campaign, annotator: str, allowed: RowSet, most: int) -> list[int]:
     """Items that others have begun and that need more votes. They are offered before new ones."""
     needed = campaign.state.settings.labels_per_item
     if needed == 1:
         return []
-    begun, votes = (
-        touched(campaign, len(allowed)) & allowed,
-        campaign.state.answers.votes.values[: len(allowed)],
-    )
-    begun[: len(votes)] &= votes < needed
-    begun[barred(campaign, annotator, len(allowed))] = False
+    begun, takers = np.unique(touched(campaign), return_counts=True)
+    begun = begun[takers < needed]
     found: list[int] = []
-    for row in np.flatnonzero(begun).tolist():
+    for row in begun[allowed.without(barred(campaign, annotator)).has(begun)].tolist():
         if len(found) == most:
             break
         if room(campaign, row, annotator) > 0:
@@ -64,12 +50,15 @@ def room(campaign: Campaign, row: int, annotator: str) -> int:
     return state.settings.labels_per_item - state.answers.votes_on(row) - len(holders)
 
 
-def copies(view: PoolView, is_open: Bools, is_touched: Bools) -> Ints:
+def copies(view: PoolView, open_rows: RowSet, touched_rows: Ints) -> Ints:
     """The open items whose vector is also that of a touched item, or of an earlier open one."""
     rows, group = view.twins
-    covered = np.zeros(group.max(initial=0) + 1, bool)
-    covered[group[is_touched[rows]]] = True
-    rows, group = rows[is_open[rows]], group[is_open[rows]]
-    first = np.full(len(covered), len(is_open))
+    if not len(rows):
+        return rows
+    covered = np.zeros(group.max() + 1, bool)
+    covered[group[np.isin(rows, touched_rows)]] = True
+    is_open = open_rows.has(rows)
+    rows, group = rows[is_open], group[is_open]
+    first = np.full(len(covered), len(view.alive))
     np.minimum.at(first, group, rows)
     return np.compress(covered[group] | (rows != first[group]), rows)

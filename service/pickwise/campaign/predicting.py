@@ -9,10 +9,9 @@ import numpy as np
 from pickwise import limits
 from pickwise.arrays import Bools, Floats, Ints, blocks
 from pickwise.campaign.campaign import Campaign
-from pickwise.campaign.learning import current_classifier
 from pickwise.campaign.situation import Situation
 from pickwise.errors import NotReadyError
-from pickwise.pool.executor import itself
+from pickwise.pool.executor import run_each
 from pickwise.pool.segments import Locations
 from pickwise.selection.classifier import Classifier
 from pickwise.selection.head import REJECT
@@ -49,7 +48,7 @@ def _classifier(
     situation = Situation.of(campaign, checkpoint)
     if situation is None or not situation.training.labels.real_names:
         raise NotReadyError(f"campaign {campaign.entry.name!r} has no labels to predict from")
-    classifier = current_classifier(campaign, situation.training, checkpoint)
+    classifier = situation.classifier()
     return situation, replace(classifier, priors=1.0) if by_frequency else classifier
 
 
@@ -60,9 +59,8 @@ def _classify_stored(classifier: Classifier, locations: Locations) -> Floats:
 def _predict_rows(situation: Situation, classifier: Classifier, rows: Ints) -> Prediction:
     view = situation.view
     jobs = [view.locate(rows[part]) for part in blocks(len(rows), _ROWS_PER_JOB)]
-    parts = view.executor.hold(
-        partial(_classify_stored, classifier), dict(enumerate(jobs)), situation.checkpoint
-    ).map(itself)
+    classify = partial(_classify_stored, classifier)
+    parts = run_each(view.executor, classify, dict(enumerate(jobs)), situation.checkpoint)
     return Prediction.of(
         classifier.classes, np.vstack([np.empty((0, len(classifier.classes)), "f4"), *parts])
     )

@@ -48,7 +48,7 @@ def find_suspects(
     situation = Situation.of(campaign, checkpoint)
     if situation is None or len(situation.training.labels) < LEAST_LABELS:
         return []
-    labels, tried = situation.training.labels, cross_validate(situation)
+    labels, tried = situation.training.labels, cross_validate(situation, count)
     given, real = labels.classes, len(labels.real_names)
     # A class's only label cannot be predicted from the others.
     checkable = (np.bincount(given)[given] > 1) & (given < real) & (tried.suggested < real)

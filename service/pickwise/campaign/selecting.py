@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from pickwise import limits
-from pickwise.arrays import Bools, Ints
+from pickwise.arrays import NO_ROWS, Ints
 from pickwise.campaign import openings
 from pickwise.campaign.dealer import Dealer, due
 from pickwise.campaign.orders import Order
@@ -16,6 +16,7 @@ from pickwise.campaign.steering import steer
 from pickwise.errors import UnavailableError
 from pickwise.instruments import STAGE_SECONDS
 from pickwise.pool.attributes import COST
+from pickwise.pool.rowset import RowSet
 from pickwise.selection.shortlist import Pick, Shortlist
 from pickwise.store.events.campaign_pb2 import CampaignEvent, Displayed
 
@@ -36,7 +37,7 @@ class Selection:
         self._allowed = self._passing(orders[0])
         self._shortlist: Shortlist | None = None
         self._survey()
-        is_scarce = np.count_nonzero(self._open) < self._count or self._purse < math.inf
+        is_scarce = len(self._open) < self._count or self._purse < math.inf
         if len(orders) > 1 and is_scarce:
             raise CannotShareError
         self._steering = steer(situation, orders[0], self._open, self._rng)
@@ -51,72 +52,78 @@ class Selection:
                 displays = self._commit(*picks, patient=attempt == 0)
             if displays is not None:
                 return displays
-            self._allowed &= self._situation.pool.state.alive.values[: len(self._allowed)]
+            self._allowed = self._still_present()
             self._survey()
         raise UnavailableError("other servers kept taking the chosen items first")
 
-    def _passing(self, order: Order) -> Bools:
-        pool, allowed = self._situation.pool, self._situation.view.alive.copy()
+    def _passing(self, order: Order) -> RowSet:
+        pool, view = self._situation.pool, self._situation.view
+        allowed = view.present
         if order.within is not None:
-            allowed &= np.isin(np.arange(len(allowed)), pool.rows(order.within), kind="table")
+            rows, within = pool.rows(order.within), np.zeros(len(view.alive), bool)
+            within[rows[allowed.has(rows)]] = True
+            allowed = RowSet.of(within)
         for condition in order.where:
             with pool.journal.lock:
-                allowed &= pool.state.attributes.passing(condition, len(allowed))
+                allowed = allowed.where(pool.state.attributes.passing(condition, len(view.alive)))
         return allowed
+
+    def _still_present(self) -> RowSet:
+        """The allowed items, less any that have left the pool since the selection began."""
+        pool, view = self._situation.pool, self._situation.view
+        if pool.state.removals == view.removals:
+            return self._allowed
+        return self._allowed.where(pool.state.alive.values[: len(view.alive)])
 
     def _survey(self) -> None:
         """Finds what is open now, and how many items must be drawn."""
-        campaign, count = self._campaign, len(self._allowed)
+        campaign, pool, view = self._campaign, self._situation.pool, self._situation.view
         with campaign.journal.lock:
-            state, dealer = campaign.state, Dealer(campaign, self._situation.pool)
+            state, dealer = campaign.state, Dealer(campaign, pool)
             self._displays, self._slots = state.tallies.displays, state.tallies.slots
-            is_touched = openings.touched(campaign, count)
-            self._open = self._allowed & ~is_touched
-            for annotator in {order.annotator for order in self._orders}:
-                self._open[openings.barred(campaign, annotator, count)] = False
+            touched = openings.touched(campaign)
+            barred = [openings.barred(campaign, n) for n in {o.annotator for o in self._orders}]
             leased = np.array(state.leases.rows(campaign.now)[-_LEASES_AVOIDED:], np.int64)
-            self._leased = leased[leased < count]
+            self._leased = leased[leased < len(view.alive)]
             self._sizes = [order.size or limits.DISPLAY_SIZE.most for order in self._orders]
             self._purse = dealer.purse(self._orders[0])
-            affordable = self._allowed
-            if self._purse < math.inf:
-                costs = campaign.costs(self._situation.pool, np.arange(count))
-                affordable = affordable & (costs <= self._purse)
+            affordable, costs = self._allowed, None
+            if self._purse < sum(self._sizes) * campaign.highest_cost(pool):
+                costs = campaign.costs(pool, np.arange(len(view.alive)))
+                affordable = affordable.where(costs <= self._purse)
             self._begun = [
                 []
                 if order.is_query
                 else openings.unfinished(campaign, order.annotator, affordable, size)
                 for order, size in zip(self._orders, self._sizes, strict=True)
             ]
+        self._open = affordable.without(touched, *barred)
         self._count = int(max(min(sum(self._sizes), dealer.labels_left), 0))
         if len(self._orders) == 1:
             self._count = max(self._count - len(self._begun[0]), 0)
-        if self._purse < math.inf:
-            self._open &= affordable
-            cheapest_first = np.cumsum(np.sort(costs[self._open]))
-            self._count = min(self._count, int(cheapest_first.searchsorted(self._purse, "right")))
-        self._copies = openings.copies(self._situation.view, self._open, is_touched)
+        if costs is not None:
+            cheapest_first = np.cumsum(np.sort(costs[self._open.rows()])[: self._count])
+            self._count = int(cheapest_first.searchsorted(self._purse, "right"))
+        self._copies = openings.copies(view, self._open, touched)
 
     def _pick(self, spare: bool) -> tuple[list[list[Pick]], list[Pick], list[Pick]]:
         """The begun items for each order, the audit items and the drawn ones."""
         situation, steering = self._situation, self._steering
         count = self._count + (self._count // 2 + 8 if spare and self._count else 0)
         audits = self._audits(count)
-        drawable = self._open.copy()
-        drawable[self._copies] = drawable[audits] = False
-        needed = min(count, int(np.count_nonzero(drawable)))
+        drawable = self._open.without(self._copies, audits)
+        needed = min(count, len(drawable))
         shortlist = self._shortlist
         if (
             shortlist is None
             or shortlist.is_stale
-            or np.count_nonzero(drawable[shortlist.rows]) < needed
+            or np.count_nonzero(drawable.has(shortlist.rows)) < needed
         ):
-            wanted = drawable if count else np.zeros_like(drawable)
             shortlist = self._shortlist = Shortlist(
                 situation.view,
                 steering.assessment,
                 steering.weights,
-                wanted,
+                drawable,
                 count,
                 self._rng,
                 situation.checkpoint,
@@ -128,7 +135,7 @@ class Selection:
         rejected = labels.rows[labels.classes >= len(labels.real_names)][-_LEASES_AVOIDED:]
         avoided = np.concatenate([rejected, self._leased, audits])
         drawn = shortlist.draw(
-            count, avoided, drawable[shortlist.rows], steering.jitter, costs, self._purse
+            count, avoided, drawable.has(shortlist.rows), steering.jitter, costs, self._purse
         )
         if len(drawn) < count:  # copies come last
             drawn += shortlist.explain(
@@ -144,9 +151,8 @@ class Selection:
         """Only from a whole pool, since a sample of a part says nothing about the rest."""
         order, share = self._orders[0], self._campaign.state.settings.audit_share
         if not share or order.is_query or order.where or order.within is not None:
-            return np.empty(0, np.int64)
-        rows = np.flatnonzero(self._open)
-        return self._rng.choice(rows, min(due(share, self._slots, count), len(rows)), replace=False)
+            return NO_ROWS
+        return self._open.sample(due(share, self._slots, count), self._rng)
 
     def _commit(
         self, begun: list[list[Pick]], audits: list[Pick], drawn: list[Pick], patient: bool
@@ -163,7 +169,7 @@ class Selection:
             dealer, dealt, events = Dealer(campaign, self._situation.pool), [], []
             if patient and self._purse < math.inf:
                 picks, annotator = (*begun[0], *audits, *drawn), self._orders[0].annotator
-                if not all(dealer.is_open(pick.row, annotator) for pick in picks):
+                if not all(dealer.places(pick.row, annotator) for pick in picks):
                     return []  # or the gap would be blamed on the budget
             for order, size, theirs in zip(self._orders, self._sizes, begun, strict=True):
                 if state.requests.offset(order.key) is not None or order.is_cancelled:
@@ -191,27 +197,21 @@ class Selection:
 
     def _explain_shortfall(self, dealer: Dealer, order: Order, display: Displayed) -> bool:
         """False if the display could have held more, had it been drawn from the present state."""
-        campaign, pool, count = self._campaign, self._situation.pool, len(self._allowed)
-        allowed = self._allowed & pool.state.alive.values[:count]
-        allowed[openings.barred(campaign, order.annotator, count)] = False
-        allowed[[slot.row for slot in display.slots]] = False
-        leased = [
-            row
-            for row in (*campaign.state.leases.rows(campaign.now), *dealer.dealt())
-            if row < count
-        ]
-        left = allowed & ~openings.touched(campaign, count)
-        left[leased] = False
-        costs = (
-            campaign.costs(pool, np.flatnonzero(left)) if dealer.labels_left > 0 else np.empty(0)
+        campaign, pool = self._campaign, self._situation.pool
+        allowed = self._still_present().without(
+            openings.barred(campaign, order.annotator), [slot.row for slot in display.slots]
         )
+        leased = np.array([*campaign.state.leases.rows(campaign.now), *dealer.dealt()], np.int64)
+        left = allowed.without(openings.touched(campaign), leased)
+        any_wanted = dealer.labels_left > 0 and len(left)
+        costs = campaign.costs(pool, left.rows() if any_wanted else NO_ROWS)
         if len(costs) and dealer.purse(order) == math.inf:
             return False
         if not display.slots and len(costs) and costs.min() <= dealer.purse(order):
             return False
         begun = [] if order.is_query else openings.unfinished(campaign, order.annotator, allowed, 1)
         display.short_reason = dealer.shortfall(
-            order, bool(len(costs) or begun), bool(allowed[leased].any()), display.cost
+            order, bool(len(costs) or begun), bool(allowed.has(leased).any()), display.cost
         )
         return True
 

@@ -8,13 +8,14 @@ from propcache import cached_property
 from pickwise.arrays import Floats
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.consensus import Consensus
-from pickwise.campaign.learning import Training, current_head, training_set
+from pickwise.campaign.learning import Training, current_classifier, current_head, training_set
 from pickwise.campaign.platform import PlatformPredictor, classes_in
 from pickwise.campaign.weighting import changed, current_weights
 from pickwise.pool.atlas import CLUSTERS
 from pickwise.pool.pool import Pool
 from pickwise.pool.view import PoolView
 from pickwise.selection.assessment import Assessment, cluster_agreement
+from pickwise.selection.classifier import Classifier, Fitting
 from pickwise.selection.head import REJECT
 from pickwise.selection.strategy import Strategy
 from pickwise.terms import Context, Family, Labelled, Need
@@ -43,6 +44,14 @@ class Situation:
     @cached_property
     def training(self) -> Training:
         return training_set(self.campaign, self.view, self.consensus)
+
+    @cached_property
+    def fitting(self) -> Fitting:
+        labels = self.training.labels
+        return Fitting(self.training.block, labels.classes, labels.names, self.checkpoint)
+
+    def classifier(self) -> Classifier:
+        return current_classifier(self.campaign, self.training, lambda: self.fitting)
 
     @cached_property
     def seed(self) -> tuple[int, int]:

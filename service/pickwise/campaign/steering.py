@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pickwise.arrays import Bools
 from pickwise.campaign.orders import Order
 from pickwise.campaign.situation import Situation
 from pickwise.campaign.weighting import changed, current_weights, learned_in
 from pickwise.errors import NotReadyError, listed
+from pickwise.pool.rowset import RowSet
 from pickwise.selection.assessment import Assessment
 from pickwise.selection.policies import POLICIES
 from pickwise.selection.policies.policy import Feedback, Learned, Progress
@@ -38,7 +38,9 @@ class Steering:
         )
 
 
-def steer(situation: Situation, order: Order, is_open: Bools, rng: np.random.Generator) -> Steering:
+def steer(
+    situation: Situation, order: Order, open_rows: RowSet, rng: np.random.Generator
+) -> Steering:
     if order.is_query:
         return _query(situation, order)
     state = situation.campaign.state
@@ -69,7 +71,7 @@ def steer(situation: Situation, order: Order, is_open: Bools, rng: np.random.Gen
         for _ in range(policy.rehearsals if heaviest > _LIGHT else 0):
             weights = weights_under(learned)
             shortlist = Shortlist(
-                situation.view, assessment, weights, is_open, 1, rng, situation.checkpoint
+                situation.view, assessment, weights, open_rows, 1, rng, situation.checkpoint
             )
             picks = shortlist.draw(_REHEARSAL_SIZE, jitter=policy.jitter)
             learned = policy.after_labels(

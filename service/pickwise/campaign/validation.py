@@ -5,77 +5,77 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pickwise.arrays import Bools, Floats, Ints, blocks
-from pickwise.campaign.learning import fit_on
+from pickwise.arrays import Bools, Floats, Ints, blocks, largest
 from pickwise.campaign.situation import Situation
+from pickwise.instruments import STAGE_SECONDS
 from pickwise.pool.cache import CACHE
 from pickwise.selection.classifier import Classifier
+from pickwise.selection.self_training import linear_probabilities
+from pickwise.threads import parallel
 
 LEAST_LABELS = 10
 FEW_LABELS = 2000  # up to here a fit is quick enough to be made five times
+MOST_TRIED = 4096  # labels that a spot check, or each fold of a review, is tried on
 _FOLDS = 5
-_BLOCK = 8192
+_BLOCK_NUMBERS = 2**21
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One fit, and a value for each label left out of it. Classes are numbered as in training."""
+    """A fit without some labels. Classes are numbered as in training."""
 
     stamp: object
     classifier: Classifier
     known: Ints  # the class of each of the classifier's columns
+    counts: Ints  # of their labels in the fit
     left_out: Ints  # positions among the training labels
-    predicted: Ints
-    suggested: Ints  # the likeliest class, allowing for how often each is given
-    doubt: Floats  # its probability less the label's
 
     @property
     def nbytes(self) -> int:
-        return self.classifier.nbytes + 4 * self.left_out.nbytes
+        return self.classifier.nbytes + self.left_out.nbytes
+
+    def doubt(self, probabilities: Floats, given: Ints) -> tuple[Ints, Floats]:
+        """The likeliest class, allowing for how often each is given, and its lead over `given`."""
+        weighted = probabilities * self.counts
+        weighted /= weighted.sum(axis=1, keepdims=True)
+        own = weighted.sum(axis=1, where=given[:, None] == self.known)
+        return self.known[weighted.argmax(axis=1)], weighted.max(axis=1) - own
+
+    def parts(self, positions: Ints) -> list[Ints]:
+        """Small enough for their probabilities to be held at once."""
+        size = min(_BLOCK_NUMBERS // len(self.known), MOST_TRIED)
+        return [positions[part] for part in blocks(len(positions), size)]
 
 
-@dataclass(frozen=True)
 class Validation:
-    """A value for each training label: -1 and 0 for one that no trial left out."""
+    """A value for each training label: -1 and 0 for one that was not tried."""
 
-    predicted: Ints
-    suggested: Ints
-    doubt: Floats
+    def __init__(self, situation: Situation) -> None:
+        self._situation, count = situation, len(situation.training.labels)
+        self.predicted, self.suggested = np.full((2, count), -1)
+        self.doubt = np.zeros(count)
 
-    @classmethod
-    def of(cls, situation: Situation, *trials: Trial) -> "Validation":
-        """Where several left out the same label, the last counts."""
-        count = len(situation.training.labels)
-        predicted, suggested, doubt = np.full(count, -1), np.full(count, -1), np.zeros(count)
-        for trial in trials:
-            predicted[trial.left_out], suggested[trial.left_out] = trial.predicted, trial.suggested
-            doubt[trial.left_out] = trial.doubt
-        return cls(predicted, suggested, doubt)
+    def add(self, trial: Trial, positions: Ints) -> None:
+        training, checkpoint = self._situation.training, self._situation.checkpoint
+        for part in trial.parts(positions):
+            vectors, given = training.block.compact[part].vectors(), training.labels.classes[part]
+            probabilities = trial.classifier.probabilities(vectors, checkpoint)
+            self.predicted[part] = trial.known[probabilities.argmax(axis=1)]
+            self.suggested[part], self.doubt[part] = trial.doubt(probabilities, given)
 
 
 def _without(situation: Situation, name: Hashable, unseen: Bools) -> Trial:
     """The trial is kept under `name` until the labels change."""
-    training, checkpoint = situation.training, situation.checkpoint
-    labels, block = training.labels, training.block
+    training = situation.training
 
     def renew(old: Trial | None) -> Trial:
         if old is not None and old.stamp is training.stamp:
             return old
-        checkpoint()
-        classifier = fit_on(labels.only(~unseen), block[np.flatnonzero(~unseen)], checkpoint)
-        known, counts = np.unique(labels.classes[~unseen], return_counts=True)
-        left_out = np.flatnonzero(unseen)
-        (predicted, suggested), doubt = np.empty((2, len(left_out)), int), np.empty(len(left_out))
-        for part in blocks(len(left_out), _BLOCK):
-            vectors = block.compact[left_out[part]].vectors()
-            probabilities = classifier.probabilities(vectors, checkpoint)
-            predicted[part] = known[probabilities.argmax(axis=1)]
-            probabilities *= counts
-            probabilities /= probabilities.sum(axis=1, keepdims=True)
-            own = probabilities.sum(axis=1, where=labels.classes[left_out[part], None] == known)
-            suggested[part] = known[probabilities.argmax(axis=1)]
-            doubt[part] = probabilities.max(axis=1) - own
-        return Trial(training.stamp, classifier, known, left_out, predicted, suggested, doubt)
+        situation.checkpoint()
+        with STAGE_SECONDS.labels("classifier").time():
+            classifier = situation.fitting.without(unseen)
+        known, counts = np.unique(training.labels.classes[~unseen], return_counts=True)
+        return Trial(training.stamp, classifier, known, counts, np.flatnonzero(unseen))
 
     return CACHE.update((situation.campaign.entry.uid, "validation", name), renew)
 
@@ -88,7 +88,9 @@ def without_latest_fifth(situation: Situation) -> Trial:
 def _folds(situation: Situation, count: int) -> Ints:
     """Each label's fold. Every class is dealt out evenly."""
     classes = situation.training.labels.classes
-    return np.argsort(np.argsort(classes, kind="stable")) % count
+    folds = np.empty(len(classes), int)
+    folds[np.argsort(classes, kind="stable")] = np.arange(len(classes)) % count
+    return folds
 
 
 def _in_turn(situation: Situation, name: str, fold: Ints) -> list[Trial]:
@@ -101,20 +103,42 @@ def _every_label(situation: Situation) -> list[Trial]:
     return _in_turn(situation, "labels", _folds(situation, count))
 
 
-def cross_validate(situation: Situation) -> Validation:
-    """Leaves out every label in turn. There must be LEAST_LABELS."""
-    return Validation.of(situation, *_every_label(situation))
+def _most_doubtful(situation: Situation, trial: Trial, count: int) -> Ints:
+    """Of the labels that it left out, by the classifier's linear part, which is the cheap one."""
+    slopes, training = trial.classifier.slopes, situation.training
+    if slopes is None or len(trial.left_out) <= count:
+        return trial.left_out
+
+    def doubt(part: Ints) -> Floats:
+        probabilities = linear_probabilities(training.block.compact[part].vectors(), slopes)
+        own = training.labels.classes[part, None] == trial.known
+        return np.asarray(1 - probabilities.sum(axis=1, where=own) / probabilities.max(axis=1))
+
+    doubts = parallel(doubt, trial.parts(trial.left_out), situation.checkpoint)
+    return trial.left_out[largest(np.concatenate(doubts), count)]
+
+
+def cross_validate(situation: Situation, wanted: int) -> Validation:
+    """For finding the `wanted` most doubtful labels. There must be LEAST_LABELS."""
+    validation = Validation(situation)
+    for trial in _every_label(situation):
+        validation.add(trial, _most_doubtful(situation, trial, max(MOST_TRIED, 2 * wanted)))
+    return validation
 
 
 def spot_check(situation: Situation) -> Validation:
     """For measuring accuracy. Of many labels it leaves out only some, in a single fit."""
-    audited = situation.training.labels.first["audit"]
+    audited, validation = situation.training.labels.first["audit"], Validation(situation)
     if len(audited) <= FEW_LABELS:
         # Fits that lack a fifth of the labels understate accuracy, so audit items get their own.
         count = min(round(10 * audited.mean()) or 1, _FOLDS)
         fold = np.where(audited, (np.cumsum(audited) - 1) % count, -1)
-        trials = *_every_label(situation), *_in_turn(situation, "audits", fold)
-        return Validation.of(situation, *trials)
-    latest_audits = audited & (np.cumsum(audited[::-1])[::-1] <= len(audited) // 10)
-    unseen = latest_audits | (_folds(situation, 10) == 0)
-    return Validation.of(situation, _without(situation, "spot check", unseen))
+        trials = [*_every_label(situation), *_in_turn(situation, "audits", fold)]
+    else:
+        most = min(len(audited) // 10, MOST_TRIED)
+        latest_audits = audited & (np.cumsum(audited[::-1])[::-1] <= most)
+        unseen = latest_audits | (_folds(situation, len(audited) // most) == 0)
+        trials = [_without(situation, "spot check", unseen)]
+    for trial in trials:
+        validation.add(trial, trial.left_out)
+    return validation

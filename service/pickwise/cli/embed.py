@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from pickwise.cli.columns import options_for
+from pickwise.cli.options import threads_option
 from pickwise.cli.output import counted, json_option, print_json, progress, say
 from pickwise.cli.parameters import out_option
 from pickwise.embedding.job import Encoder, Job
@@ -27,6 +28,7 @@ BATCH_SIZE = 32
 @click.option("--no-labels", is_flag=True, help="Write no labels: the subfolders are not classes.")
 @click.option("--batch-size", default=BATCH_SIZE, type=click.IntRange(1), show_default=True)
 @click.option("--device", default="cpu", show_default=True, help="The torch device.")
+@threads_option
 @json_option
 def embed(
     source: Path,
@@ -79,9 +81,13 @@ def embed(
 
 def _encoder(source: Source, model: str, device: str) -> Encoder:
     """These imports take seconds, so they wait until the source is known to be sound."""
+    import torch
+
     from pickwise.cli.resources import use_device
     from pickwise.embedding.images import ImageEncoder
     from pickwise.embedding.texts import TextEncoder
+    from pickwise.threads import cores
 
+    torch.set_num_threads(min(torch.get_num_threads(), cores()))  # torch ignores CPU quotas
     use_device(device)
     return ImageEncoder(model, device) if source.kind == "image" else TextEncoder(model, device)

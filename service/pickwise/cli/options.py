@@ -36,6 +36,23 @@ def plugin_option(command: Command) -> Command:
     )(command)
 
 
+def _use_threads(ctx: click.Context, param: click.Parameter, count: int | None) -> None:
+    if count:
+        from pickwise.threads import use_cores  # slow to import, and most commands are clients
+
+        use_cores(count)
+
+
+def threads_option(command: Command) -> Command:
+    return setting(
+        "--threads",
+        type=click.IntRange(1, 1024),
+        expose_value=False,
+        callback=_use_threads,
+        help="The most threads for one job.  [default: the cores, within any CPU quota]",
+    )(command)
+
+
 def secret(flag: str, given: str | None, file: Path | None) -> str | None:
     """The value of a setting that has a twin ending in -file."""
     if file is None:

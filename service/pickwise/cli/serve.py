@@ -14,7 +14,15 @@ from pickwise.api.tls import Tls
 from pickwise.api.tokens import Holder, Tokens, parse_tokens
 from pickwise.api.web.origins import is_loopback
 from pickwise.campaign.engine import Engine
-from pickwise.cli.options import FILE, managed_option, plugin_option, secret, setting, store_options
+from pickwise.cli.options import (
+    FILE,
+    managed_option,
+    plugin_option,
+    secret,
+    setting,
+    store_options,
+    threads_option,
+)
 from pickwise.cli.resources import memory_limit, open_executor, use_device
 from pickwise.cli.terms import load_registry
 from pickwise.pool.cache import CACHE
@@ -86,6 +94,7 @@ def _event_on_signals() -> threading.Event:
 @setting(
     "--device", default="cpu", help="The torch device for the head and the pass over the pool."
 )
+@threads_option
 @setting(
     "--memory-limit",
     "memory",

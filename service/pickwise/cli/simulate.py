@@ -12,7 +12,7 @@ from google.protobuf import json_format
 from pickwise import evaluation
 from pickwise.api.handlers.campaigns import strategy_from
 from pickwise.cli.columns import column_options
-from pickwise.cli.options import plugin_option
+from pickwise.cli.options import plugin_option, threads_option
 from pickwise.cli.output import say
 from pickwise.cli.terms import load_registry
 from pickwise.errors import InvalidError
@@ -78,6 +78,7 @@ _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
     default=TERM_SECONDS,
     help="Seconds that one call to a term may take.",
 )
+@threads_option
 @column_options
 def simulate(
     file: Path,

@@ -6,7 +6,7 @@ costly for every item (the neighbour graph, smoothing, clusters) is worked out f
 
 import contextlib
 import zlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -44,6 +44,16 @@ class Block:
     compact: Compact
     cell: Ints
     gap: Floats  # squared distance to the cell's centre
+
+    @classmethod
+    def joined(cls, parts: Sequence["Block"]) -> "Block":
+        if len(parts) == 1:
+            return parts[0]
+        rows, cell, gap = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("rows", "cell", "gap")
+        )
+        return cls(parts[0].atlas, rows, Compact.joined([p.compact for p in parts]), cell, gap)
 
     def __getitem__(self, part: slice | Ints) -> "Block":
         return Block(
@@ -104,19 +114,25 @@ class Atlas:
         value: T = self._memos[key]
         return value
 
-    def place(self, vectors: Floats, rows: Ints, *, exact: bool = True) -> Block:
+    def place(
+        self, vectors: Floats, rows: Ints, cell: Ints | None = None, *, exact: bool = True
+    ) -> Block:
         """`vectors` have been through the geometry. With `exact` off they are held as bytes."""
         compact = Compact.of(vectors, exact=exact)
-        if self.exact:
-            cell = self._own_cells(rows)
-            moved = np.flatnonzero((self.centres[cell] != vectors).any(axis=1))
-            cell[moved] = self._nearest(compact[moved])
-        else:  # from the bytes, so that an item's cell is the same however it is held
-            cell = self._nearest(Compact.of(vectors, exact=False) if exact else compact)
+        if cell is None:
+            cell = self._cells_of(vectors, compact, rows)
         return Block(self, rows, compact, cell, squared_norms(vectors - self.centres[cell]))
 
-    def read(self, locations: Locations, rows: Ints) -> Block:
-        return self.place(self.geometry.apply(locations.read()), rows)
+    def read(self, locations: Locations, rows: Ints, cell: Ints | None = None) -> Block:
+        return self.place(self.geometry.apply(locations.read()), rows, cell)
+
+    def _cells_of(self, vectors: Floats, compact: Compact, rows: Ints) -> Ints:
+        if not self.exact:  # from the bytes, so that an item's cell is the same however it is held
+            return self._nearest(Compact.of(vectors, exact=False) if compact.is_exact else compact)
+        cell = self._own_cells(rows)
+        moved = np.flatnonzero((self.centres[cell] != vectors).any(axis=1))
+        cell[moved] = self._nearest(compact[moved])
+        return cell
 
     def _own_cells(self, rows: Ints) -> Ints:
         """Right for the items that were in a small pool when the epoch began."""

@@ -44,6 +44,7 @@ class Attributes:
         self._columns: dict[str, Column] = {}
         self._texts: dict[str, _Texts] = {}
         self.nbytes = 0
+        self.highest_cost = 0.0  # that any item has ever had
 
     @property
     def names(self) -> list[str]:
@@ -66,6 +67,8 @@ class Attributes:
         else:
             numbers = np.frombuffer(event.numbers, "<f8")
             self._columns.setdefault(event.name, Column(np.float64, np.nan)).put(rows, numbers)
+            if event.name == COST:
+                self.highest_cost = float(np.nanmax(numbers, initial=self.highest_cost))
 
     def _stored(self, name: str, rows: Ints) -> Array:
         values = self._columns[name].values

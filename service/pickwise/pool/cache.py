@@ -23,13 +23,13 @@ class Cache:
         self.limit = limit
         self.nbytes = 0
         self._values: OrderedDict[Key, tuple[Any, int]] = OrderedDict()
-        self._makers: WeakValueDictionary[Key, threading.Semaphore] = WeakValueDictionary()
+        self._makers: WeakValueDictionary[Key, threading.Lock] = WeakValueDictionary()
         self._lock = threading.Lock()
 
     def update(self, key: Key, renew: Callable[[Value | None], Value]) -> Value:
         """Replaces a value by `renew` of it. Callers with the same key take turns."""
         with self._lock:
-            turn = self._makers.setdefault(key, threading.Semaphore())
+            turn = self._makers.setdefault(key, threading.Lock())
         with turn:
             value = renew(self._values.get(key, (None, 0))[0])
             size = value.nbytes

@@ -16,8 +16,8 @@ from distributed import Client, Future, KilledWorker, get_worker
 
 from pickwise.errors import UnavailableError
 from pickwise.pool.cache import CACHE
-from pickwise.pool.executor import Held, Job, Kept, Out
-from pickwise.threads import Checkpoint, single_threaded_libraries
+from pickwise.pool.executor import Held, Job, Kept, Out, Work, shares
+from pickwise.threads import Checkpoint, single_threaded_libraries, use_cores
 
 _CONNECT_SECONDS = 3
 _PATIENCE_SECONDS = 0.5  # between two looks at the caller and the cluster
@@ -28,6 +28,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 @functools.cache
 def _prepare_worker() -> None:
     single_threaded_libraries()
+    use_cores(1)  # Dask gives a task one thread
     # Dask has malloc give every freed array back to the system, and refilling those pages would
     # take a third of the time.
     if platform.libc_ver()[0] == "glibc":
@@ -42,7 +43,7 @@ def _run(sent: bytes, held: Sequence[Any] | None = None) -> list[Any]:
     try:
         function, jobs = pickle.loads(sent)
         _prepare_worker()
-        return [function(job) for job in (jobs if held is None else held)]
+        return list(function(jobs) if held is None else map(function, held))
     except Exception as error:
         worker = get_worker()
         error.add_note(f"on Dask worker {worker.name} at {worker.address}")
@@ -54,7 +55,6 @@ class _OnWorkers(Generic[Kept]):
     executor: "DaskExecutor"
     client: Client
     futures: Sequence[Future[list[Any]]]
-    order: Sequence[int]  # of the futures' results, laid end to end
     checkpoint: Checkpoint
 
     def map(self, function: Callable[[Kept], Out]) -> list[Out]:
@@ -64,8 +64,7 @@ class _OnWorkers(Generic[Kept]):
             while not self._have_ended(futures):
                 self.checkpoint()
                 _threads(self.client)
-            results = [result for part in self.client.gather(futures) for result in part]
-        return [results[position] for position in self.order]
+            return [result for part in self.client.gather(futures) for result in part]
 
     def _have_ended(self, futures: Sequence[Future[list[Any]]]) -> bool:
         try:
@@ -95,26 +94,22 @@ class DaskExecutor:
         self._connecting = threading.Lock()
 
     def hold(
-        self, function: Callable[[Job], Kept], jobs: Mapping[int, Job], checkpoint: Checkpoint
+        self, work: Work[Job, Kept], jobs: Mapping[int, Job], checkpoint: Checkpoint
     ) -> Held[Kept]:
         client = self._connected()
         with self.minding(client):
-            threads, shares = _threads(client), dict[int, list[int]]()
-            for number in jobs:
-                shares.setdefault(number % len(threads), []).append(number)
+            threads = _threads(client)
             futures = [
                 client.submit(
                     _run,
-                    pickle.dumps((function, [jobs[number] for number in numbers])),
+                    pickle.dumps((work, share)),
                     workers=[threads[thread]],
                     allow_other_workers=True,  # should that one die
                     pure=False,
                 )
-                for thread, numbers in shares.items()
+                for thread, share in shares(jobs, len(threads)).items()
             ]
-        dealt = [number for numbers in shares.values() for number in numbers]
-        position = {number: index for index, number in enumerate(dealt)}
-        return _OnWorkers(self, client, futures, [position[n] for n in jobs], checkpoint)
+        return _OnWorkers(self, client, futures, checkpoint)
 
     def _connected(self) -> Client:
         with self._connecting:

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from pickwise.arrays import Floats, Ints, blocks, pack, squared_distances, squared_norms
 from pickwise.pool.atlas import Atlas
-from pickwise.pool.compact import Compact, Nearest, fast_integers
+from pickwise.pool.compact import Compact, Nearest
 from pickwise.pool.geometry import Geometry
 from pickwise.store.events.pool_pb2 import EpochStarted
 from pickwise.threads import parallel
@@ -43,7 +43,7 @@ def measure_epoch(
 
 def _cells(vectors: Floats) -> tuple[Floats, Ints]:
     """Centroids by k-means, and the vector nearest to each."""
-    compact = Compact.of(vectors, exact=not fast_integers())
+    compact = Compact.of(vectors, exact=False)
     parts = [compact[part] for part in blocks(len(vectors), 4096)]
     centroids = vectors[: min(CELLS, -(-len(vectors) // 6))]  # the vectors are in random order
     for _ in range(_CELL_ROUNDS):

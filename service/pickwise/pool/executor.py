@@ -1,19 +1,23 @@
 """Where work on a pool's shards runs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from functools import partial
+from typing import Generic, Protocol, TypeAlias, TypeVar
 
-from pickwise.threads import CORES, Checkpoint, parallel
+from pickwise.threads import Checkpoint, cores, parallel
 
 Job = TypeVar("Job")
 Kept = TypeVar("Kept")
 Kept_co = TypeVar("Kept_co", covariant=True)
 Out = TypeVar("Out")
 
+# Gets one thread's share of the jobs, in their order, and gives any number of results.
+Work: TypeAlias = Callable[[Iterable[Job]], Iterable[Kept]]
+
 
 class Held(Protocol[Kept_co]):
-    """A result for each shard, left where it was made."""
+    """Results, left where they were made."""
 
     def map(self, function: Callable[[Kept_co], Out]) -> list[Out]:
         """Applies `function` to each result where it lies, and brings back only what it returns."""
@@ -21,17 +25,43 @@ class Held(Protocol[Kept_co]):
 
 class Executor(Protocol):
     def hold(
-        self, function: Callable[[Job], Kept], jobs: Mapping[int, Job], checkpoint: Checkpoint
+        self, work: Work[Job, Kept], jobs: Mapping[int, Job], checkpoint: Checkpoint
     ) -> Held[Kept]:
         """Jobs of one number run in one place, whose caches they share.
 
-        An error in `function` is raised here or by the first `map`.
+        An error in `work` is raised here or by the first `map`.
         """
 
     def close(self) -> None: ...
 
 
-def itself(result: Kept) -> Kept:
+def shares(jobs: Mapping[int, Job], threads: int) -> dict[int, list[Job]]:
+    """The jobs of each thread that has any."""
+    dealt: dict[int, list[Job]] = {}
+    for number, job in jobs.items():
+        dealt.setdefault(number % threads, []).append(job)
+    return dealt
+
+
+def run_each(
+    executor: Executor,
+    function: Callable[[Job], Out],
+    jobs: Mapping[int, Job],
+    checkpoint: Checkpoint,
+) -> list[Out]:
+    """The result of each job, in their order."""
+    numbered = {number: (number, job) for number, job in jobs.items()}
+    results = dict(executor.hold(partial(_each, function), numbered, checkpoint).map(_itself))
+    return [results[number] for number in jobs]
+
+
+def _each(
+    function: Callable[[Job], Out], jobs: Iterable[tuple[int, Job]]
+) -> Iterator[tuple[int, Out]]:
+    return ((number, function(job)) for number, job in jobs)
+
+
+def _itself(result: Kept) -> Kept:
     return result
 
 
@@ -47,13 +77,20 @@ class _InMemory(Generic[Kept]):
 
 @dataclass(frozen=True)
 class LocalExecutor:
-    threads: int = CORES
+    threads: int | None = None
 
     def hold(
-        self, function: Callable[[Job], Kept], jobs: Mapping[int, Job], checkpoint: Checkpoint
+        self, work: Work[Job, Kept], jobs: Mapping[int, Job], checkpoint: Checkpoint
     ) -> Held[Kept]:
-        results = parallel(function, list(jobs.values()), checkpoint, self.threads)
-        return _InMemory(results, checkpoint, self.threads)
+        def while_wanted(share: Sequence[Job]) -> Iterator[Job]:
+            for job in share:
+                checkpoint()
+                yield job
+
+        threads = self.threads or cores()
+        dealt = list(shares(jobs, threads).values())
+        found = parallel(lambda share: list(work(while_wanted(share))), dealt, checkpoint, threads)
+        return _InMemory([result for results in found for result in results], checkpoint, threads)
 
     def close(self) -> None:
         """Holds nothing."""

@@ -65,7 +65,7 @@ def search_shard(queries: Floats, count: int, probes: int, job: ShardJob) -> tup
         )
 
     index = CACHE.update((*job.key, "index"), renew).faiss
-    bitmap = np.packbits(job.open, bitorder="little")
+    bitmap = np.packbits(job.open.flags(), bitorder="little")
     selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
     if job.atlas.exact:
         parameters = faiss.SearchParameters(sel=selector)

@@ -128,11 +128,11 @@ class Pool:
             return bool(state.size)
         if outgrown(not state.epoch.centroids, state.epoch.size, state.size, state.churn):
             return True
+        if not state.epoch.centroids:
+            return False
         with self.journal.lock:
             arrived = state.arrived_since(state.epoch)
-        return bool(state.epoch.centroids) and drifted(
-            self._atlas(), state.size, arrived, self.read
-        )
+        return drifted(self._atlas(), state.size, arrived, self.read)
 
     def _start_epoch(self) -> None:
         with self.journal.lock:
@@ -180,6 +180,7 @@ class Pool:
                 state.directory,
                 [list(pieces) for pieces in state.pieces],
                 state.directory.rewrites,
+                state.removals,
                 state.attributes,
                 self._executor,
             )

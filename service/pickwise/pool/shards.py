@@ -1,19 +1,21 @@
 """A pool in memory, a range of rows at a time. The same code runs here and on Dask workers."""
 
-import zlib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from propcache import cached_property
 
-from pickwise.arrays import Array, Bools
+from pickwise.arrays import Array
 from pickwise.pool.atlas import Atlas, Block
 from pickwise.pool.cache import CACHE
 from pickwise.pool.compact import Compact
+from pickwise.pool.rowset import Part
 from pickwise.pool.segments import Piece
 
 _NAMES = ("codes", "steps", "norms", "cell", "gap")
+_LAYOUT = 2  # a cache file of another layout is built again
 
 
 def shard_rows(dim: int) -> int:
@@ -36,8 +38,11 @@ class Shard:
 
     @property
     def nbytes(self) -> int:
-        arrays = [self.block.rows, *self.arrays.values(), *list(self.memos.values())]
-        return sum(array.nbytes for array in arrays)
+        return self._own_bytes + sum(memo.nbytes for memo in list(self.memos.values()))
+
+    @cached_property
+    def _own_bytes(self) -> int:
+        return sum(array.nbytes for array in (self.block.rows, *self.arrays.values()))
 
 
 @dataclass(frozen=True)
@@ -48,17 +53,8 @@ class ShardJob:
     start: int
     stop: int
     pieces: Sequence[Piece]
-    packed_open: bytes
+    open: Part
     attributes: Mapping[str, Array]
-
-    @staticmethod
-    def pack(is_open: Bools) -> bytes:
-        return zlib.compress(np.packbits(is_open).data, 1)
-
-    @property
-    def open(self) -> Bools:
-        bits = np.frombuffer(zlib.decompress(self.packed_open), np.uint8)
-        return np.unpackbits(bits, count=self.stop - self.start).view(bool)
 
     @property
     def key(self) -> tuple[Hashable, ...]:
@@ -78,7 +74,7 @@ class ShardJob:
         return Shard(block, pieces, self._source(pieces))
 
     def _source(self, pieces: int) -> str:
-        return f"{self.atlas.source} {self.pieces[pieces - 1].segment}"
+        return f"{_LAYOUT} {self.atlas.source} {self.pieces[pieces - 1].segment}"
 
     def _bring_up_to_date(self, old: Shard | None) -> Shard:
         atlas, name = self.atlas, f"{self.atlas.epoch}.{self.start}.shard"
@@ -95,7 +91,7 @@ class ShardJob:
         arrays: dict[str, Array] = {
             name: np.empty(count, "f4") for name in ("steps", "norms", "gap")
         }
-        arrays["codes"] = np.empty((count, dim), "f4" if atlas.exact else "i1")
+        arrays["codes"] = np.empty((count, dim), "f4" if atlas.exact else "u1")
         arrays["cell"] = np.empty(count, np.int16)
         for part, array in old.arrays.items() if old else ():
             arrays[part][: len(array)] = array

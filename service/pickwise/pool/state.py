@@ -29,7 +29,7 @@ class PoolState:
         self.attributes = Attributes()
         self.pieces: list[list[Piece]] = []  # by shard; a later one overwrites an earlier one
         self.epoch: EpochStarted | None = None
-        self.epoch_number = self.churn = 0
+        self.epoch_number = self.churn = self.removals = 0
 
     @property
     def nbytes(self) -> int:
@@ -47,6 +47,7 @@ class PoolState:
                 rows = np.frombuffer(event.removed_rows, "<i8")
                 self.alive.put(rows, False)
                 self.churn += len(rows)
+                self.removals += 1
             case "epoch":
                 self.epoch = event.epoch
                 self.churn -= event.epoch.churn

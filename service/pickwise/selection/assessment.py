@@ -56,13 +56,18 @@ class Assessment:
             name, term = choice.name, self._terms[choice.name]
             if name in self._scorers or name in self.abstained:
                 continue
-            if reason := guarded(term, self._seconds, lambda term=term: self.context.lacks(term)):  # type: ignore[misc]
+            if reason := self._lacking(term):
                 self.abstained[name] = reason
             else:
                 self._scorers[name] = Scorer.prepare(
                     term, self.context, choice.ranked, self._seconds
                 )
         return [(self._scorers[c.name], weights[c.name]) for c in active if c.name in self._scorers]
+
+    def _lacking(self, term: Term) -> str | None:
+        if type(term).attributes is Term.attributes:  # none of the plugin's code would run
+            return self.context.lacks(term)
+        return guarded(term, self._seconds, lambda: self.context.lacks(term))
 
     def contributions(self, weights: Mapping[str, float], items: Items) -> Floats:
         """A row for each of the weighted terms."""

@@ -1,29 +1,31 @@
 """The head that answers Predict. It is slower than selection's, and learns from the pool too.
 
-Two kernel ridge classifiers, on the vectors and on their smoothed forms, teach a linear one on a
-sample of the pool. The three are averaged, and every class is then given the same prior.
+Kernel ridge classifiers, on the vectors and while labels are few on their smoothed forms too, teach
+a linear one on a sample of the pool. They are averaged, and every class is given the same prior.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from propcache import cached_property
 
-from pickwise.arrays import Bools, Floats, Ints, blocks, softmax, squared_distances
+from pickwise.arrays import Bools, Floats, Ints, blocks, softmax
 from pickwise.pool.atlas import SMOOTHING_NEIGHBOURS, Atlas, Block
 from pickwise.pool.clustering import nearest_among
 from pickwise.pool.stored import Stored
 from pickwise.selection.ridge import (
     MOST_SUPPORT,
-    SHARPNESS,
+    ExactRidge,
+    NystromRidge,
+    Ridge,
+    RidgeFit,
     chosen_for_fitting,
-    fit_ridge,
-    ridge_probabilities,
+    kernel,
 )
-from pickwise.threads import Checkpoint, in_turns, never_cancelled, parallel
+from pickwise.selection.self_training import SelfTraining, linear_probabilities
+from pickwise.threads import Checkpoint, by_rows, never_cancelled, parallel
 
-_SELF_TRAINING_ROUNDS = 3
 _POWERS = (1.0, 1.25, 1.6, 2.0, 2.5, 3.2, 4.0)
 _SELF_BALANCING_LABELS = 2500  # from about here on, class weights alone do most of the balancing
 
@@ -33,23 +35,19 @@ def _smoothed(atlas: Atlas, vectors: Floats) -> Floats:
         near = nearest_among(vectors, atlas.centres, SMOOTHING_NEIGHBOURS)[1]
         around = sum((atlas.centres[n] + atlas.surroundings[n] for n in near.T), np.float32(0))
         return np.asarray((vectors + around / (2 * near.shape[1])) * atlas.stretch)
-    cell = squared_distances(vectors, atlas.centres).argmin(axis=1)
-    return np.asarray((vectors + atlas.surroundings[cell]) * atlas.stretch)
+    return atlas.place(vectors, np.full(len(vectors), -1)).smoothed()
 
 
-def _both_forms(block: Block) -> tuple[Floats, Floats]:
-    return block.compact.vectors(), block.smoothed()
-
-
-def _linear(vectors: Floats, slopes: Floats) -> Floats:
-    return softmax(SHARPNESS * (vectors @ slopes[:-1] + slopes[-1]))
+def _forms(block: Block, count: int) -> list[Floats]:
+    """The plain vectors, and if `count` is two, the smoothed ones."""
+    return [block.compact.vectors(), *([block.smoothed()] if count == 2 else [])]
 
 
 @dataclass(frozen=True)
 class Classifier:
     classes: Sequence[str]
     support: Stored
-    coefficients: Sequence[Floats] = ()  # of the plain and of the smoothed ridge
+    ridges: Sequence[Ridge] = ()  # one for each form of the vectors
     slopes: Floats | None = None  # a column for each class, with the intercepts last
     priors: Floats | float = 1.0  # divided out
     power: float = 1.0  # calibrates the probabilities
@@ -60,85 +58,104 @@ class Classifier:
 
     @property
     def nbytes(self) -> int:
-        return self.support.block.compact.codes.nbytes + sum(c.nbytes for c in self.coefficients)
+        coefficients = sum(ridge.coefficients.nbytes for ridge in self.ridges)
+        return self.support.block.compact.codes.nbytes + coefficients
 
     def probabilities(self, vectors: Floats, checkpoint: Checkpoint = never_cancelled) -> Floats:
         """`vectors` have been through the geometry."""
-        if (slopes := self.slopes) is None or not len(vectors):
+        return probabilities_under([self], vectors, checkpoint)[0]
+
+    def _combine(self, vectors: Floats, to_support: Sequence[Floats]) -> Floats:
+        if self.slopes is None:
             return np.ones((len(vectors), len(self.classes)), "f4")
-        supports = _both_forms(self.support.block)
-
-        def classify(part: slice) -> Floats:
-            forms = vectors[part], _smoothed(self.atlas, vectors[part])
-            plain, smooth = map(ridge_probabilities, forms, supports, self.coefficients)
-            mean = (plain + smooth) / 2 + _linear(vectors[part], slopes)
-            return softmax(self.power * np.log(mean / self.priors))
-
-        return np.vstack(parallel(classify, list(blocks(len(vectors), 512)), checkpoint))
+        mean = _mean(list(map(Ridge.probabilities, self.ridges, to_support)))
+        mean += linear_probabilities(vectors, self.slopes)
+        return softmax(self.power * np.log(mean / self.priors))
 
 
-def fit_classifier(
-    block: Block, labels: Ints, classes: Sequence[str], checkpoint: Checkpoint = never_cancelled
-) -> Classifier:
-    """Every one of `classes` must have a label."""
-    if len(classes) == 1:
-        return Classifier(classes, Stored(block[np.arange(0)]))
-    sample, chosen = block.atlas.sample, chosen_for_fitting(labels)
-    sample = sample[np.flatnonzero(~np.isin(sample.rows, block.rows))]
-
-    def kernel_head(forms: tuple[Floats, Floats]) -> tuple[Floats, Floats, Floats]:
-        known, pool = forms
-        fitted, left_out = fit_ridge(known, labels[chosen], checkpoint)
-        return fitted, left_out, ridge_probabilities(pool, known[:MOST_SUPPORT], fitted)
-
-    forms = list(zip(_both_forms(block[chosen]), _both_forms(sample), strict=True))
-    coefficients, left_out, on_pool = zip(*parallel(kernel_head, forms), strict=True)
-    slopes, shares = _self_train(
-        block.compact.vectors(), labels, forms[0][1], np.mean(on_pool, axis=0), checkpoint
-    )
-    priors = shares ** (1 / 3 + 2 / 3 / (1 + (len(labels) / _SELF_BALANCING_LABELS) ** 2))
-    logs = np.log(sum(left_out) / 2)
-    power = _calibrating_power(logs, logs.argmax(axis=1) == labels[chosen][-len(logs) :])
-    support = Stored(block[chosen[:MOST_SUPPORT]])
-    return Classifier(classes, support, coefficients, slopes, priors.astype("f4"), power)
+def _mean(arrays: Sequence[Floats]) -> Floats:
+    return arrays[0] if len(arrays) == 1 else (arrays[0] + arrays[1]) / 2
 
 
-def _self_train(
-    labelled: Floats, labels: Ints, unlabelled: Floats, kernels: Floats, checkpoint: Checkpoint
-) -> tuple[Floats, Floats]:
-    """Slopes fitted to the labels and to ever better guesses, and each class's share."""
-    taught = kernels
-    for _ in range(_SELF_TRAINING_ROUNDS if len(labels) < 10 * len(unlabelled) else 1):
-        guesses = taught**3 + 1e-30
-        guesses /= guesses.sum(axis=1, keepdims=True)
-        slopes = _fit_linear(labelled, labels, unlabelled, guesses, checkpoint)
-        taught = (kernels + _linear(unlabelled, slopes)) / 2
-    return slopes, (np.bincount(labels) + taught.sum(axis=0)) / (len(labels) + len(taught))
+def probabilities_under(
+    classifiers: Sequence[Classifier], vectors: Floats, checkpoint: Checkpoint
+) -> list[Floats]:
+    """The classifiers must be fits to the same labels, and so have the same support."""
+    atlas, count = classifiers[0].atlas, max(len(one.ridges) for one in classifiers)
+    supports = _forms(classifiers[0].support.block, count)
+
+    def classify(part: slice) -> list[Floats]:
+        forms = [vectors[part], *([_smoothed(atlas, vectors[part])] if count == 2 else [])]
+        to_support = list(map(kernel, forms, supports))
+        return [classifier._combine(vectors[part], to_support) for classifier in classifiers]
+
+    if not len(vectors):
+        return [np.empty((0, len(classifier.classes)), "f4") for classifier in classifiers]
+    found = parallel(classify, list(blocks(len(vectors), 512)), checkpoint)
+    return [np.vstack(parts) for parts in zip(*found, strict=True)]
 
 
-def _fit_linear(
-    labelled: Floats, labels: Ints, unlabelled: Floats, guesses: Floats, checkpoint: Checkpoint
-) -> Floats:
-    """Ridge regression, with every class weighing the same."""
-    totals, width = np.bincount(labels) + guesses.sum(axis=0), labelled.shape[1] + 1
-    weights = (totals.mean() / totals).astype("f4")
+class Fitting:
+    """Fits the classifier to some labels, or to a part of them. The fits share most of their work.
 
-    def moments(job: tuple[bool, slice]) -> tuple[Floats, Floats]:
-        is_known, part = job
-        vectors = (labelled if is_known else unlabelled)[part]
-        targets = labels[part, None] == np.arange(len(totals)) if is_known else guesses[part]
-        root = np.sqrt(targets @ weights)[:, None]
-        design = np.hstack([vectors * root, root])
-        return design.T @ design, design.T @ (targets * root)
+    Every one of `classes` must have a label.
+    """
 
-    jobs = [(False, part) for part in blocks(len(guesses), 2048)]
-    jobs += [(True, part) for part in blocks(len(labels), 4096)]
-    gram, moment = np.zeros((width, width)), np.zeros((width, len(totals)))
-    for its_gram, its_moment in in_turns(moments, jobs, checkpoint):
-        gram += its_gram
-        moment += its_moment
-    gram[np.diag_indices(width)] += 2 + 1e-6 * gram.diagonal()
-    return np.asarray(cho_solve(cho_factor(gram.T, overwrite_a=True), moment), "f4")
+    def __init__(
+        self, block: Block, labels: Ints, classes: Sequence[str], checkpoint: Checkpoint
+    ) -> None:
+        self._block, self._labels, self._classes = block, labels, classes
+        self._checkpoint, self._chosen = checkpoint, chosen_for_fitting(labels)
+        self._support = Stored(block[self._chosen[:MOST_SUPPORT]])
+        self._linear = SelfTraining(block.compact.vectors(), labels, checkpoint)
+
+    @cached_property
+    def whole(self) -> Classifier:
+        return self._fit(np.ones(len(self._labels), bool))
+
+    def without(self, omitted: Bools) -> Classifier:
+        """It knows only the classes that keep a label."""
+        if len(self._labels) > MOST_SUPPORT:
+            _ = self.whole  # see SelfTraining
+        return self._fit(~omitted)
+
+    @cached_property
+    def _kernels(self) -> list[tuple[ExactRidge | NystromRidge, Floats]]:
+        """For each form: the ridge, and the kernel of the pool's sample with the support."""
+        known, sample = self._block[self._chosen], self._block.atlas.sample
+        is_exact = len(self._labels) <= MOST_SUPPORT
+        # Smoothing stands in for labels. Where they are many it adds nothing, and doubles the time.
+        forms = zip(_forms(known, 1 + is_exact), _forms(sample, 1 + is_exact), strict=True)
+
+        def prepare(form: tuple[Floats, Floats]) -> tuple[ExactRidge | NystromRidge, Floats]:
+            (vectors, others), labels = form, self._labels[self._chosen]
+            to_support = by_rows(lambda rows: kernel(rows, vectors[:MOST_SUPPORT]), others)
+            if is_exact:
+                return ExactRidge(vectors, labels), to_support
+            return NystromRidge(vectors, labels, self._checkpoint), to_support
+
+        return parallel(prepare, list(forms))
+
+    def _fit(self, kept: Bools) -> Classifier:
+        present = np.flatnonzero(np.bincount(self._labels[kept]))
+        classes = [self._classes[number] for number in present.tolist()]
+        if len(classes) == 1:
+            return Classifier(classes, self._support)
+        sample = self._block.atlas.sample
+        unlabelled = ~np.isin(sample.rows, self._block.rows[kept])
+
+        def kernel_head(form: tuple[ExactRidge | NystromRidge, Floats]) -> tuple[RidgeFit, Floats]:
+            fit = form[0].fit(kept[self._chosen], present)
+            return fit, by_rows(fit.ridge.probabilities, form[1])[unlabelled]
+
+        fits, guesses = zip(*parallel(kernel_head, self._kernels, self._checkpoint), strict=True)
+        vectors = sample.compact.vectors()[unlabelled]
+        slopes, shares = self._linear.fit(kept, present, vectors, _mean(guesses))
+        priors = shares ** (1 / 3 + 2 / 3 / (1 + (kept.sum() / _SELF_BALANCING_LABELS) ** 2))
+        logs = np.log(_mean([fit.probabilities for fit in fits]))
+        right = present[logs.argmax(axis=1)] == self._labels[self._chosen[fits[0].tried]]
+        ridges, power = [fit.ridge for fit in fits], _calibrating_power(logs, right)
+        return Classifier(classes, self._support, ridges, slopes, priors.astype("f4"), power)
 
 
 def _calibrating_power(logs: Floats, right: Bools) -> float:

@@ -6,20 +6,24 @@ from functools import partial
 
 import numpy as np
 import torch
+from propcache import cached_property
 
-from pickwise.arrays import Floats, Ints, blocks, softmax
+from pickwise.arrays import Floats, Ints, blocks, fastest_order, softmax
 from pickwise.pool.atlas import Block
-from pickwise.pool.compact import device
+from pickwise.pool.compact import Directions
+from pickwise.pool.products import device
+from pickwise.selection.flattening import flattening
 from pickwise.selection.lbfgs import minimise
 from pickwise.terms.items import Beliefs
-from pickwise.threads import Checkpoint, in_turns, never_cancelled
+from pickwise.threads import Checkpoint, in_turns, never_cancelled, parallel
 
 REJECT = ""  # the name of the class of outliers, which no label can have
 PENALTY = 0.01
 _TOLERANCE = 5e-4  # of the gradient's norm, for each label
-_FEWEST_STEPS, _MOST_STEPS = 6, 200
-_MOST_PRODUCTS = 4e10  # for one refit; the next goes on from where it stopped
-_BLOCK_LABELS = 4096
+_MOST_STEPS = 200
+# A refit's work follows the number of new labels, within bounds. The next goes on from its end.
+_PRODUCTS_PER_LABEL, _FEWEST_PRODUCTS, _MOST_PRODUCTS = 4e7, 4e9, 4e10
+_FITTED_LOGITS = 2**19
 _BLOCK_LOGITS = 2**17  # these stay in the processor's cache
 _STEEP_AXES = 16
 
@@ -28,18 +32,27 @@ _STEEP_AXES = 16
 class Head:
     classes: Sequence[str]  # REJECT, if present, is last
     weights: Floats  # a row for each class, with the intercept last
+    labels: int = 0  # how many it was fitted to
+
+    @cached_property
+    def _slopes(self) -> Directions:
+        return Directions(self.weights[:, :-1])
 
     def beliefs(self, block: Block) -> Beliefs:
         count, rejects = len(block.rows), self.classes[-1] == REJECT
-        probabilities = np.empty((count, len(self.classes) - rejects), "f4", order="F")
+        shape = count, len(self.classes) - rejects
+        probabilities = np.empty(shape, "f4", order=fastest_order(len(self.classes)))
         rejection = np.empty(count, "f4") if rejects else None
-        slopes = block.compact.alike(self.weights[:, :-1])
-        for part in blocks(count, max(_BLOCK_LOGITS // len(self.classes), 1024)):
-            logits = slopes.inner(block.compact[part]).T
-            logits += self.weights[:, -1]
+        slopes, intercepts = self._slopes, self.weights[:, -1].copy()
+
+        def predict(part: slice) -> None:
+            logits = block.compact[part].project(slopes)
+            logits += intercepts
             if rejection is not None:
                 rejection[part], logits = softmax(logits)[:, -1], logits[:, :-1]
             softmax(logits, out=probabilities[part])
+
+        parallel(predict, list(blocks(count, max(_BLOCK_LOGITS // len(self.classes), 128))))
         return Beliefs(probabilities, rejection)
 
 
@@ -58,7 +71,8 @@ def fit_head(
             start[index] = before.get(name, 0)
     where, shares = device(), (1 / (len(classes) * np.bincount(labels)[labels])).astype("f4")
     whole = [torch.from_numpy(array).to(where) for array in (vectors, labels.astype("i8"), shares)]
-    parts = [[tensor[part] for tensor in whole] for part in blocks(len(labels), _BLOCK_LABELS)]
+    size = int(np.clip(_FITTED_LOGITS // len(classes), 640, 4096))
+    parts = list(zip(*(t.tensor_split(-(-len(labels) // size)) for t in whole), strict=True))
     # With two classes one row would do, and two rows halve its penalty.
     penalty = PENALTY * (2 if len(classes) == 2 else 1) / len(labels)
 
@@ -71,9 +85,13 @@ def fit_head(
             loss, gradient = loss + its_loss, gradient + its_gradient
         return loss, gradient
 
-    steps = int(np.clip(_MOST_PRODUCTS / start.size / len(labels), _FEWEST_STEPS, _MOST_STEPS))
+    new = abs(len(labels) - (previous.labels if previous else 0))
+    products = np.clip(_PRODUCTS_PER_LABEL * new, _FEWEST_PRODUCTS, _MOST_PRODUCTS)
+    steps = int(np.clip(products / start.size / len(labels) - 1, 1, _MOST_STEPS))
     flatten = _flattening(vectors, shares, 20 * penalty)
-    return Head(tuple(classes), minimise(evaluate, flatten, start, _TOLERANCE, steps))
+    # Each class has its share of the gradient, so the first step grows with their number.
+    weights = minimise(evaluate, flatten, start, _TOLERANCE, steps, 10 * max(len(classes), 10))
+    return Head(tuple(classes), weights, len(labels))
 
 
 def _cross_entropy(weights: torch.Tensor, part: Sequence[torch.Tensor]) -> tuple[float, Floats]:
@@ -87,13 +105,8 @@ def _cross_entropy(weights: torch.Tensor, part: Sequence[torch.Tensor]) -> tuple
 
 def _flattening(vectors: Floats, shares: Floats, least: float) -> Callable[[Floats], Floats]:
     """Damps steps along the few axes on which the loss is steepest, which saves most of them."""
-    stride = -(-len(vectors) // 1024)
+    stride = -(-len(vectors) // 512)
     design = np.column_stack([vectors[::stride], np.ones(len(shares[::stride]), "f4")])
     design *= np.sqrt(stride * shares[::stride, None])
     mixes = np.random.default_rng(0).standard_normal((len(design), _STEEP_AXES), "f4")
-    axes = np.linalg.qr(design.T @ (design @ (design.T @ mixes)))[0]
-    along = design @ axes
-    variances, turn = np.linalg.eigh(along.T @ along)
-    axes, floor = axes @ turn, max(float(variances[0]), least)
-    damped = (axes * (1 - np.maximum(floor / np.maximum(variances, floor), 1e-4))).T.copy()
-    return lambda step: step - step @ axes @ damped
+    return flattening(lambda axes: design.T @ (design @ axes), design.T @ mixes, least)

@@ -9,7 +9,6 @@ from pickwise.arrays import Floats
 
 _HISTORY = 6
 _BACKTRACKS = 12
-_FIRST_SCALE = 100.0
 
 
 def minimise(
@@ -18,13 +17,17 @@ def minimise(
     point: Floats,
     tolerance: float,
     most_steps: int,
+    scale: float,
 ) -> Floats:
-    """`evaluate` gives the loss and its gradient. Stops once that is shorter than `tolerance`."""
+    """`evaluate` gives the loss and its gradient. Stops once that is shorter than `tolerance`.
+
+    The first step is `scale` times the gradient.
+    """
 
     def dot(a: Floats, b: Floats) -> float:
         return float(np.vdot(a, b))
 
-    (loss, gradient), scale = evaluate(point), _FIRST_SCALE
+    loss, gradient = evaluate(point)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_HISTORY)
     for _ in range(most_steps):
         if dot(gradient, gradient) < tolerance**2:

@@ -1,31 +1,30 @@
-"""The pass over the whole pool: each shard's costs, then the best keys under the membership."""
+"""The pass over the pool: the items with the largest keys under the membership.
 
+It scores the items in waves, the luckiest noise first, and stops once no item that is left could
+reach the shortlist even at the lowest cost that the terms allow.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from pickwise.arrays import Array, Bools, Floats, Ints, blocks, largest
-from pickwise.pool.shards import ShardJob
+from pickwise.arrays import NO_ROWS, Floats, Ints, largest
+from pickwise.pool.executor import Held
+from pickwise.pool.rowset import RowSet
 from pickwise.pool.view import PoolView
 from pickwise.selection import solver
-from pickwise.terms import Context, Items
-from pickwise.terms.scoring import Scorer
+from pickwise.selection.waves import Costs, Wave, Weighted, wave_costs
+from pickwise.terms import Context
 from pickwise.threads import Checkpoint
 
-_BLOCK_NUMBERS = 2**20  # probabilities held at once
+_FIRST_WAVE = 3  # items for each place on the shortlist
+_LEAST_TO_SKIP = 16  # likewise; a smaller pool is scored whole
+_LAST_HORIZON = 0.7  # half the items lie before it, and gathering more costs what it saves
+_SPARE = 1.25  # on the horizon that should do, so that a further wave is seldom needed
 _TIE_BREAK = 1e-12
-
-
-@dataclass(frozen=True)
-class Costs:
-    """Of one shard's open items."""
-
-    start: int
-    rows: Ints
-    cost: Floats
-    cluster: Ints
 
 
 @dataclass(frozen=True)
@@ -35,35 +34,76 @@ class Membership:
     offsets: Floats
     gamma: float
     rows: Ints
+    cells: Ints
     keys: Floats  # log membership plus noise
 
     def of(self, cost: Floats, cluster: Ints) -> Floats:
         return solver.log_membership(cost, cluster, self.offsets, self.gamma)
 
 
-def shard_costs(weighted: Sequence[tuple[Scorer, float]], context: Context, job: ShardJob) -> Costs:
-    shard = job.load()
+def solve(
+    view: PoolView,
+    open_rows: RowSet,
+    context: Context,
+    weighted: Weighted,
+    *,
+    alpha: float,
+    gamma: float | None,
+    sampled: bool,
+    count: int,
+    seed: int,
+    checkpoint: Checkpoint,
+) -> Membership:
+    """With no `gamma`, takes the display paper's."""
+    clusters = len(context.centroids)
+    if not count or not len(open_rows):
+        return Membership(np.zeros(clusters), gamma or 1.0, NO_ROWS, NO_ROWS, np.empty(0))
+    attributes = {name for scorer, _ in weighted for name in scorer.term.attributes()}
+    jobs = view.jobs(open_rows, attributes)
+    least_cost = -math.inf
+    if sampled and gamma and len(open_rows) >= _LEAST_TO_SKIP * count:
+        weighted = [(scorer.with_ceiling(context), weight) for scorer, weight in weighted]
+        least_cost = -sum(weight * scorer.highest for scorer, weight in weighted)
+    horizon = _FIRST_WAVE * count / len(open_rows) if least_cost > -math.inf else math.inf
+    wave = Wave(seed, 0, 0.0, horizon)
+    scored: list[Held[Costs]] = []
+    log_sums, share = np.full(clusters, -np.inf), 0.0
+    while True:
+        work = partial(wave_costs, weighted, context.for_shards(), wave)
+        scored.append(held := view.executor.hold(work, jobs, checkpoint))
+        if gamma is None:
+            moments = np.sum(held.map(partial(_moments, clusters)), axis=0)
+            gamma = solver.numerator_norm(moments, alpha)
+        if wave.stop == math.inf:  # exact sums, in place of the samples'
+            log_sums, share = np.full(clusters, -np.inf), 0.0
+        log_sums = np.logaddexp.reduce([log_sums, *held.map(partial(_sums, clusters, gamma))])
+        share += wave.share
+        log_z = log_sums - math.log(share)
+        offsets = solver.cluster_offsets(log_z, alpha, gamma)
+        if wave.stop == math.inf:
+            return _best(scored, offsets, gamma, sampled, count)
+        highest = solver.highest_log_membership(log_z, least_cost, alpha, gamma)
+        # The memberships add up to 1, so the shortlist's last key is about -log(count).
+        horizon = _SPARE * count * math.exp(min(highest, 0))
+        if wave.number or wave.stop >= horizon / _SPARE:
+            best = _best(scored, offsets, gamma, sampled, count)
+            if len(best.keys) == count and best.keys[-1] >= highest - math.log(wave.stop):
+                return best
+        horizon = max(horizon, _SPARE * wave.stop)
+        wave = Wave(
+            seed, wave.number + 1, wave.stop, horizon if horizon < _LAST_HORIZON else math.inf
+        )
 
-    def attribute(name: str, rows: Ints) -> Array:
-        return job.attributes[name][rows - job.start]
 
-    whole = context.items(shard.block, attribute)
-    parts = list(blocks(len(whole), _BLOCK_NUMBERS // max(len(context.classes), 1)))
-    cost = np.zeros(len(whole), "f4")
-    changing = []
-    for scorer, weight in weighted:
-        if not scorer.term.static:
-            changing.append((scorer, weight))
-            continue
-        if (key := scorer.key(context)) not in shard.memos:
-            shard.memos[key] = np.concatenate([scorer(whole[part], context) for part in parts])
-        cost -= weight * shard.memos[key]
-    for part in parts:
-        items: Items = whole[part]
-        for scorer, weight in changing:
-            cost[part] -= weight * scorer(items, context)
-    is_open = job.open
-    return Costs(job.start, shard.block.rows[is_open], cost[is_open], whole.cluster[is_open])
+def _best(
+    scored: Sequence[Held[Costs]], offsets: Floats, gamma: float, sampled: bool, count: int
+) -> Membership:
+    keys_of = partial(_best_keys, offsets, gamma, sampled, count)
+    found = [best for held in scored for best in held.map(keys_of)]
+    rows, cells, keys = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    best = largest(keys, count * len(scored))  # an item can come once in each wave
+    best = best[np.sort(np.unique(rows[best], return_index=True)[1])[:count]]
+    return Membership(offsets, gamma, rows[best].astype(np.int64), cells[best], keys[best])
 
 
 def _moments(clusters: int, costs: Costs) -> Floats:
@@ -75,46 +115,12 @@ def _sums(clusters: int, gamma: float, costs: Costs) -> Floats:
 
 
 def _best_keys(
-    offsets: Floats, gamma: float, sampled: bool, count: int, seed: int, costs: Costs
-) -> tuple[Ints, Floats]:
+    offsets: Floats, gamma: float, sampled: bool, count: int, costs: Costs
+) -> tuple[Ints, Ints, Floats]:
     keys = solver.log_membership(costs.cost, costs.cluster, offsets, gamma)
-    noise = np.random.default_rng([seed, costs.start]).random(len(keys), "f4")
     if sampled:  # the largest keys under Gumbel noise are a sample without replacement
-        noise += 1e-30
-        keys -= np.log(np.negative(np.log(noise, out=noise), out=noise), out=noise)
+        keys -= np.log(costs.time + 1e-30)
     else:
-        keys += np.multiply(noise, _TIE_BREAK, dtype="f8")
+        keys += np.multiply(costs.time, _TIE_BREAK, dtype="f8")
     best = largest(keys, count)
-    return costs.rows[best], keys[best]
-
-
-def solve(
-    view: PoolView,
-    is_open: Bools,
-    context: Context,
-    weighted: Sequence[tuple[Scorer, float]],
-    *,
-    alpha: float,
-    gamma: float | None,
-    sampled: bool,
-    count: int,
-    seed: int,
-    checkpoint: Checkpoint,
-) -> Membership:
-    """With no `gamma`, takes the display paper's."""
-    clusters = len(context.centroids)
-    jobs = view.jobs(is_open, {name for scorer, _ in weighted for name in scorer.term.attributes()})
-    if not jobs:
-        return Membership(np.zeros(clusters), gamma or 1.0, np.empty(0, int), np.empty(0))
-    held = view.executor.hold(
-        partial(shard_costs, weighted, context.for_shards()), jobs, checkpoint
-    )
-    if gamma is None:
-        gamma = solver.numerator_norm(np.sum(held.map(partial(_moments, clusters)), axis=0), alpha)
-    offsets = solver.cluster_offsets(
-        np.array(held.map(partial(_sums, clusters, gamma))), alpha, gamma
-    )
-    found = held.map(partial(_best_keys, offsets, gamma, sampled, count, seed))
-    rows, keys = (np.concatenate(parts) for parts in zip(*found, strict=True))
-    best = largest(keys, count)
-    return Membership(offsets, gamma, rows[best].astype(np.int64), keys[best])
+    return costs.rows[best], costs.cell[best], keys[best]

@@ -1,69 +1,148 @@
-"""Kernel ridge classification, with every class weighing the same."""
+"""Kernel ridge classification, with every class weighing the same.
+
+Validation fits it again without some of the labels, so the kernel is worked out once for all fits.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, cholesky, lapack
+import torch
+from scipy.linalg import lapack
+from scipy.sparse import csr_array
 
-from pickwise.arrays import Floats, Ints, blocks, softmax, squared_distances
-from pickwise.threads import Checkpoint
+from pickwise.arrays import Bools, Floats, Ints, blocks, softmax, squared_norms
+from pickwise.selection.flattening import flattening
+from pickwise.threads import Checkpoint, by_rows, parallel
 
 MOST_SUPPORT = 2048
 MOST_FITTED = 16_384
 SHARPNESS = 8.0  # turns least-squares scores into logits
 _RIDGE = 0.1
+_MOST_CALIBRATING = 2048
+_ROUNDING = 1e-6  # of a float32 sum of squares, against its mean diagonal
+_STEEP_AXES = 32
 
 
-def _kernel(a: Floats, b: Floats) -> Floats:
-    exponents = squared_distances(a, b)
-    exponents *= -0.5
-    return np.exp(np.maximum(exponents, -30, out=exponents), out=exponents)
-
-
-def _inverse_root(kernel: Floats, noise: Floats | float) -> Floats:
-    """W, such that W W' is the inverse of the kernel with `noise` on its diagonal."""
-    matrix = kernel.astype("f8")
-    matrix[np.diag_indices(len(matrix))] += noise
-    try:
-        root: Floats = lapack.dtrtri(cholesky(matrix, check_finite=False), overwrite_c=True)[0]
-    except np.linalg.LinAlgError:  # rounding among far outliers
-        return _inverse_root(kernel, 10 * noise)
-    return root
+def kernel(a: Floats, b: Floats) -> Floats:
+    exponents: Floats = a @ b.T
+    exponents -= squared_norms(a)[:, None] / 2
+    exponents -= squared_norms(b) / 2
+    return np.exp(exponents.clip(-30, 0, out=exponents), out=exponents)
 
 
 def chosen_for_fitting(labels: Ints) -> Ints:
     """A sample that favours rare classes. Its first MOST_SUPPORT are the support."""
+    if len(labels) <= MOST_SUPPORT:
+        return np.arange(len(labels))
     keys = np.random.default_rng(0).random(len(labels)) * np.sqrt(np.bincount(labels)[labels])
     keys[np.unique(labels, return_index=True)[1]] = 0
-    return np.argsort(keys)[:MOST_FITTED] if len(labels) > MOST_SUPPORT else np.arange(len(labels))
+    return np.argsort(keys)[:MOST_FITTED]
 
 
-def ridge_probabilities(vectors: Floats, support: Floats, coefficients: Floats) -> Floats:
-    return softmax(SHARPNESS * (_kernel(vectors, support) @ coefficients))
+def class_sums(values: Floats, labels: Ints, weights: Floats, classes: int) -> Floats:
+    """The weighted sum of each class's rows, as a column."""
+    members = csr_array((weights, (labels, np.arange(len(labels)))), (classes, len(labels)))
+    members.eliminate_zeros()
+    return np.asarray((members @ values).T)
 
 
-def fit_ridge(vectors: Floats, labels: Ints, checkpoint: Checkpoint) -> tuple[Floats, Floats]:
-    """The support's coefficients, and the last MOST_SUPPORT items' probabilities.
+def solve_positive(matrix: Floats, right: Floats, noise: Floats | float) -> Floats:
+    """With `noise` on the diagonal, or more if rounding among far outliers calls for it."""
+    root = _root(matrix, noise)
 
-    Where all the items are support, each one's are as if its label had been left out.
-    """
-    counts, support = np.bincount(labels), vectors[:MOST_SUPPORT]
-    noise, share = _RIDGE * counts[labels] / counts.mean(), 1 / len(counts)
+    def solve(rows: Floats) -> Floats:
+        return torch.cholesky_solve(torch.from_numpy(rows.astype(matrix.dtype).T), root).numpy().T
 
-    def targets(part: slice) -> Floats:
-        return np.asarray((labels[part, None] == np.arange(len(counts))) - share, "f4")
+    return by_rows(solve, right.T).T
 
-    if len(vectors) == len(support):
-        root, wanted = _inverse_root(_kernel(vectors, vectors), noise), targets(slice(None))
-        coefficients = root @ (root.T @ wanted)
-        left_out = wanted - coefficients / np.square(root).sum(axis=1, keepdims=True)
-        return coefficients.astype("f4"), softmax(SHARPNESS * left_out)
-    whiten = _inverse_root(_kernel(support, support), 1e-3).astype("f4")
-    gram, moment = np.eye(len(support)), np.zeros((len(support), len(counts)))
-    for part in blocks(len(vectors), 4096):
-        checkpoint()
-        weight = (noise[part, None] ** -0.5).astype("f4")
-        features = _kernel(vectors[part], support) @ whiten * weight
-        gram += features.T @ features
-        moment += features.T @ (targets(part) * weight)
-    gram[np.diag_indices(len(gram))] += 1e-6 * gram.diagonal().max()
-    coefficients = (whiten @ cho_solve(cho_factor(gram), moment)).astype("f4")
-    return coefficients, ridge_probabilities(vectors[-MOST_SUPPORT:], support, coefficients)
+
+def _root(matrix: Floats, noise: Floats | float) -> torch.Tensor:
+    """The lower Cholesky factor. By torch, since SciPy would hold the interpreter's lock."""
+    noisy = matrix.copy()
+    noisy[np.diag_indices(len(noisy))] += noise
+    root, failed = torch.linalg.cholesky_ex(torch.from_numpy(noisy).T)
+    return _root(matrix, 10 * noise) if failed else root
+
+
+@dataclass(frozen=True)
+class Ridge:
+    coefficients: Floats  # a row for each vector of the support, a column for each class
+
+    def probabilities(self, to_support: Floats) -> Floats:
+        """From some vectors' kernel with the support."""
+        scores = to_support @ self.coefficients
+        scores *= SHARPNESS
+        return softmax(scores, out=scores)
+
+
+@dataclass(frozen=True)
+class RidgeFit:
+    ridge: Ridge
+    tried: Ints  # positions among the labels, and the probabilities that the fit gives those
+    probabilities: Floats
+
+
+def _noise(labels: Ints) -> Floats:
+    counts = np.bincount(labels)
+    return np.asarray(_RIDGE * counts[labels] / counts[counts > 0].mean())
+
+
+class ExactRidge:
+    """Every vector is support. A fit tries each label as if it had been left out."""
+
+    def __init__(self, vectors: Floats, labels: Ints) -> None:
+        self._kernel, self._labels = kernel(vectors, vectors), labels
+
+    def fit(self, kept: Bools, classes: Ints) -> RidgeFit:
+        labels, tried = self._labels[kept], np.flatnonzero(kept)
+        wanted = (labels[:, None] == classes) - 1 / len(classes)
+        root = _root(self._kernel[kept][:, kept].astype("f8"), _noise(labels)).numpy()
+        whiten = lapack.dtrtri(root, lower=True, overwrite_c=True)[0]
+        coefficients = np.zeros((len(kept), len(classes)), "f4")
+        coefficients[kept] = own = whiten.T @ (whiten @ wanted)
+        left_out = wanted - own / squared_norms(whiten.T)[:, None]
+        return RidgeFit(Ridge(coefficients), tried, softmax(SHARPNESS * left_out))
+
+
+class NystromRidge:
+    """The first MOST_SUPPORT vectors are support. A fit takes what it omits out of the sums."""
+
+    def __init__(self, vectors: Floats, labels: Ints, checkpoint: Checkpoint) -> None:
+        support, self._labels, self._checkpoint = vectors[:MOST_SUPPORT], labels, checkpoint
+        self._scale = (_noise(labels) ** -0.5).astype("f4")
+        prior = by_rows(lambda rows: kernel(rows, support), support)
+        # Float32 sums would lose all but the features' few widest axes, so those are shrunk.
+        self._flatten = flattening(lambda columns: prior @ columns, prior[:, :_STEEP_AXES], _RIDGE)
+        self._features = np.empty((len(vectors), len(support)), "f4")
+
+        def describe(part: slice) -> None:
+            features = self._flatten(kernel(vectors[part], support))
+            np.multiply(features, self._scale[part, None], out=self._features[part])
+
+        parallel(describe, list(blocks(len(vectors), 512)), checkpoint)
+        self._gram = self._flatten(self._flatten(prior).T) + self._sums(self._features)
+
+    def fit(self, kept: Bools, classes: Ints) -> RidgeFit:
+        gram = self._gram if kept.all() else self._gram - self._sums(self._features[~kept])
+        self._checkpoint()
+        sums = class_sums(self._features, self._labels, self._scale * kept, self._labels.max() + 1)
+        moment = sums[:, classes] - sums.sum(axis=1, keepdims=True) / len(classes)
+        coefficients = solve_positive(gram, moment, _ROUNDING * self._gram.diagonal().mean())
+        tried = np.flatnonzero(kept)[-_MOST_CALIBRATING:]
+        features = self._features[tried] / self._scale[tried, None]
+        probabilities = by_rows(Ridge(coefficients).probabilities, features)
+        return RidgeFit(Ridge(by_rows(self._flatten, coefficients.T).T), tried, probabilities)
+
+    def _sums(self, features: Floats) -> Floats:
+        """`features.T @ features`, of which half is worked out and mirrored."""
+        sums = np.empty((features.shape[1],) * 2, "f4")
+
+        def fill(parts: tuple[slice, slice]) -> None:
+            block = features[:, parts[0]].T @ features[:, parts[1]]
+            sums[parts], sums[parts[::-1]] = block, block.T
+
+        parts = list(blocks(len(sums), 512))
+        pairs = [*combinations(parts, 2), *zip(parts, parts, strict=True)]
+        parallel(fill, pairs, self._checkpoint)
+        return sums

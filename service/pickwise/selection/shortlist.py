@@ -7,10 +7,10 @@ import numpy as np
 
 from pickwise.arrays import NO_ROWS, Bools, Floats, Ints
 from pickwise.instruments import STAGE_SECONDS
+from pickwise.pool.rowset import RowSet
 from pickwise.pool.view import PoolView
 from pickwise.selection.assessment import Assessment
 from pickwise.selection.draws import DRAWS
-from pickwise.selection.draws.coverage import LONGEST_BLOCK
 from pickwise.selection.draws.slots import Candidates, Known, Slots
 from pickwise.selection.poolwide import solve
 from pickwise.terms import Context, Items, Scope
@@ -18,6 +18,7 @@ from pickwise.terms.registry import DIVERSITY
 from pickwise.threads import Checkpoint
 
 _CANDIDATES_PER_SLOT, _CANDIDATES_PER_CLASS = 4, 25
+_MOST_FOR_CLASSES = 2500
 _LEAST_RANKED = 8  # reach is relative to a display's median, so a tiny display draws a few more
 _LIKELIEST = 5
 
@@ -39,7 +40,7 @@ class Shortlist:
         view: PoolView,
         assessment: Assessment,
         weights: Mapping[str, float],
-        is_open: Bools,
+        open_rows: RowSet,
         size: int,
         rng: np.random.Generator,
         checkpoint: Checkpoint,
@@ -48,22 +49,23 @@ class Shortlist:
         self._assessment, self._weights, self._rng = assessment, weights, rng
         self._draw, self._checkpoint = DRAWS[strategy.draw], checkpoint
         # Before any label, the display's size is the only hint at the number of classes.
-        for_classes = min(_CANDIDATES_PER_CLASS * (len(context.classes) or size), LONGEST_BLOCK)
+        for_classes = min(_CANDIDATES_PER_CLASS * (len(context.classes) or size), _MOST_FOR_CLASSES)
+        length = max(self._draw.shortlist, _CANDIDATES_PER_SLOT * size, for_classes)
         with STAGE_SECONDS.labels("score").time():
             weighted = assessment.weighted(weights)
             self.versions = {scorer.term.name: scorer.term.version for scorer, _ in weighted}
             wide = np.array(
                 [scorer.term.scope is not Scope.SHORTLIST for scorer, _ in weighted], bool
             )
-            self.membership = membership = solve(
+            membership = solve(
                 view,
-                is_open,
+                open_rows,
                 context,
                 [pair for pair, is_wide in zip(weighted, wide, strict=True) if is_wide],
                 alpha=weights[DIVERSITY],
                 gamma=None if strategy.paper_rules else 1.0,
                 sampled=self._draw.sampled,
-                count=max(self._draw.shortlist, _CANDIDATES_PER_SLOT * size, for_classes),
+                count=length if size else 0,
                 seed=int(rng.integers(2**63)),
                 checkpoint=checkpoint,
             )
@@ -72,7 +74,7 @@ class Shortlist:
             return
         with STAGE_SECONDS.labels("shortlist").time():
             # Scored again, now from the float32 vectors and by the costly terms too.
-            items = context.read(self.rows)
+            items = context.read_placed(self.rows, membership.cells)
             contributions = assessment.contributions(weights, items)
             drawn_under = membership.of(-contributions[wide].sum(axis=0), items.cluster)
             log_membership = membership.of(-contributions.sum(axis=0), items.cluster)
@@ -149,7 +151,8 @@ def likeliest(items: Items, context: Context) -> list[dict[str, float]]:
     """The probabilities of each item's likeliest few classes."""
     if not context.predicts or not len(items):
         return [{}] * len(items)
-    best = np.argsort(-items.probabilities, axis=1)[:, :_LIKELIEST]
+    most = min(_LIKELIEST, len(context.classes))
+    best = np.argpartition(items.probabilities, -most, axis=1)[:, -most:]
     chances = np.take_along_axis(items.probabilities, best, 1).tolist()
     names = np.array(context.classes, object)[best].tolist()
     return [dict(zip(*pair, strict=True)) for pair in zip(names, chances, strict=True)]

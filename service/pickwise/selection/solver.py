@@ -20,8 +20,8 @@ _EXP_RANGE = 600  # what a float64 holds
 def log_cluster_sums(cost: Floats, cluster: Ints, clusters: int, gamma: float) -> Floats:
     """log Z_k, which is minus infinity for an empty cluster."""
     exponents = np.multiply(cost, -1 / gamma, dtype="f8")
-    shift = np.full(clusters, exponents.max())
-    if shift[0] - exponents.min() < _EXP_RANGE:
+    shift = np.full(clusters, exponents.max(initial=-np.inf))
+    if shift[0] - exponents.min(initial=np.inf) < _EXP_RANGE:
         exponents -= shift[0]
     else:
         shift[:] = -np.inf
@@ -32,14 +32,25 @@ def log_cluster_sums(cost: Floats, cluster: Ints, clusters: int, gamma: float) -
     return shift
 
 
-def cluster_offsets(log_sums: Floats, alpha: float, gamma: float) -> Floats:
-    """`log_sums` has a row for each shard."""
-    log_z = np.logaddexp.reduce(log_sums, axis=0)
-    filled = np.isfinite(log_z)
-    log_mass = log_z[filled] * gamma / (alpha + gamma)
-    offsets = np.zeros(len(log_z))
-    offsets[filled] = log_mass - np.logaddexp.reduce(log_mass) - log_z[filled]
+def cluster_offsets(log_z: Floats, alpha: float, gamma: float) -> Floats:
+    filled, offsets = np.isfinite(log_z), np.zeros(len(log_z))
+    offsets[filled] = -log_z[filled] * alpha / (alpha + gamma) - _log_total(log_z, alpha, gamma)
     return offsets
+
+
+def highest_log_membership(log_z: Floats, least_cost: float, alpha: float, gamma: float) -> float:
+    """Of an item at that cost, which does best in the cluster with the smallest Z_k.
+
+    A sample may have missed the item, but its cluster's Z_k is at least what it adds itself.
+    """
+    own = -least_cost / gamma
+    smallest = max(float(log_z.min()), own)
+    return own - smallest * alpha / (alpha + gamma) - _log_total(log_z, alpha, gamma)
+
+
+def _log_total(log_z: Floats, alpha: float, gamma: float) -> float:
+    """What the masses are divided by."""
+    return float(np.logaddexp.reduce(log_z * gamma / (alpha + gamma)))
 
 
 def log_membership(cost: Floats, cluster: Ints, offsets: Floats, gamma: float) -> Floats:

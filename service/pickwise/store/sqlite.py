@@ -95,6 +95,9 @@ class SqliteStore:
         self, folder: Path, clock: Callable[[], float] = time.time, *, exclusive: bool = True
     ) -> None:
         path, self._clock = folder / "state.sqlite", clock
+        # The only writer knows where each log ends, so a look for news need not wait for the file.
+        self._lengths: dict[str, int] = {}
+        self._exclusive = exclusive
         with ExitStack() as opened:
             try:
                 folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -118,8 +121,12 @@ class SqliteStore:
             self._opened = opened.pop_all()
 
     def read(self, log: str, offset: int, count: int = PAGE) -> Tail:
+        if self._exclusive and self._lengths.get(log) == offset:
+            return Tail([], offset, self._clock())
         with self._reader.transaction("BEGIN") as database:
             length = _length(database, log)
+            if length:
+                self._lengths.setdefault(log, length)
             if length <= offset:
                 return Tail([], length, self._clock())
             found = database.execute(
@@ -134,7 +141,8 @@ class SqliteStore:
         self, log: str, offset: int, records: Sequence[bytes], published: Published | None = None
     ) -> bool:
         with self._writer.transaction("BEGIN IMMEDIATE") as database:
-            if _length(database, log) != offset:
+            self._lengths[log] = _length(database, log)
+            if self._lengths[log] != offset:
                 return False
             rows = zip(
                 itertools.repeat(log),
@@ -149,6 +157,8 @@ class SqliteStore:
                     "REPLACE INTO weights VALUES (?, ?)",
                     (published.campaign, json.dumps(dict(published.weights))),
                 )
+            database.commit()
+            self._lengths[log] = offset + len(records)
             return True
 
     def snapshot(self, log: str) -> bytes | None:
@@ -174,9 +184,11 @@ class SqliteStore:
             for table in ("logs", "records", "snapshots"):
                 database.execute(f"DELETE FROM {table} WHERE log = ?", (log,))
             database.execute("DELETE FROM weights WHERE campaign = ?", (campaign,))
+            self._lengths[log] = -1  # no offset, and no read under way can put the old length back
         # The file shrinks at a checkpoint; if this one fails, a later one does it.
         with suppress(ServiceError), self._writer.transaction() as database:
             database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
+        self._exclusive = False
         self._opened.close()

@@ -136,6 +136,9 @@ class Context:
     def items(self, block: Block, read: AttributeReader | None = None) -> Items:
         return Items(block, self._clusters, self._predictor, read or self._read)
 
+    def read_placed(self, rows: Ints, cells: Ints) -> Items:
+        return self.items(self._whole_pool().read(rows, cells))
+
     def lacks(self, term: Term) -> str | None:
         """Why the term must abstain, if it must."""
         met = {

@@ -9,6 +9,7 @@ from propcache import cached_property
 
 from pickwise.arrays import Array, Floats, Ints, read_only
 from pickwise.pool.atlas import Block, Clusters
+from pickwise.pool.compact import Directions
 
 AttributeReader: TypeAlias = Callable[[str, Ints], Array]
 
@@ -55,14 +56,14 @@ class Items:
 
     def project(self, directions: Floats) -> Floats:
         """`vectors @ directions.T`, many times faster in a large pool."""
-        return self._block.compact.project(directions)
+        return self._block.compact.project(Directions(directions))
 
     def squared_distances(self, points: Floats) -> Floats:
         """From each item to each of `points`."""
         distances = self.project(-2 * points)
         distances += self.squared_norms[:, None]
         distances += np.einsum("ij,ij->i", points, points)
-        return np.maximum(distances, 0, out=distances)
+        return distances.clip(0, np.inf, out=distances)
 
     @cached_property
     def smoothed(self) -> Floats:

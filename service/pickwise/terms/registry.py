@@ -1,9 +1,10 @@
 """Finds terms, built-in or not, through the entry-point group `pickwise.terms`."""
 
 import dataclasses
+import functools
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, NamedTuple, get_type_hints
 
@@ -11,6 +12,7 @@ from pickwise.errors import InvalidError, listed
 from pickwise.terms.term import Family, Need, Scale, Scope, Term
 
 GROUP = "pickwise.terms"
+_hints: Callable[[Any], dict[str, Any]] = functools.cache(get_type_hints)
 DIVERSITY = "diversity"  # the name of the solver's own weight, which no term may take
 _READERS: dict[type, Any] = {
     int: int,
@@ -26,7 +28,7 @@ class Installed(NamedTuple):
 
 
 def parameter_types(term: type[Term]) -> dict[str, type]:
-    hints = get_type_hints(term)
+    hints = _hints(term)
     return {field.name: hints[field.name] for field in dataclasses.fields(term)}  # type: ignore[arg-type]
 
 

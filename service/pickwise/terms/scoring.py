@@ -1,8 +1,9 @@
 """Runs terms under guard, and brings their scores to one footing: the log of a usability."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +19,7 @@ T = TypeVar("T")
 TERM_SECONDS = 20.0
 _LEAST_USABILITY = 1e-6
 _WIDEST_LOG = 1e4
+_ROUNDING = 1e-4  # by this much a score may pass its ceiling
 _overdue: dict[type[Term], Future[Any]] = {}
 
 
@@ -37,7 +39,7 @@ def guarded(term: Term, seconds: float, call: Callable[[], T]) -> T:
     return future.result()
 
 
-def _checked(scores: Any, count: int, scale: Scale) -> Floats:
+def _checked(scores: Any, count: int, scale: Scale, ceiling: float = math.inf) -> Floats:
     # Quantiles must not depend on the scores' units, which may be beyond float32's range.
     values = np.asarray(scores, "f8" if scale is Scale.QUANTILE else "f4")
     if values.shape != (count,):
@@ -47,6 +49,8 @@ def _checked(scores: Any, count: int, scale: Scale) -> Floats:
         raise ValueError("returned NaN")
     if scale is Scale.USABILITY and least < -_LEAST_USABILITY / 2:
         raise ValueError(f"returned the negative usability {least}")
+    if (most := values.max(initial=-np.inf)) > ceiling + _ROUNDING * max(abs(ceiling), 1):
+        raise ValueError(f"returned {most:g}, above its score_ceiling of {ceiling:g}")
     return values
 
 
@@ -86,6 +90,7 @@ class Scorer:
     seconds: float
     quantiles: Quantiles | None = None
     of_cell: Floats | None = None
+    ceiling: float = math.inf  # of the raw scores
 
     @classmethod
     def prepare(
@@ -95,9 +100,9 @@ class Scorer:
 
         def calibrate() -> Scorer:
             if term.scope is Scope.CELL:
-                return cls(term, bare.ranked, seconds, of_cell=bare(context.cells, context))
+                return replace(bare, of_cell=bare(context.cells, context))
             if term.scope is Scope.POOL and bare.ranked:
-                return cls(term, True, seconds, Quantiles.of(bare.raw(context.sample, context)))
+                return replace(bare, quantiles=Quantiles.of(bare.raw(context.sample, context)))
             return bare
 
         return (
@@ -106,15 +111,41 @@ class Scorer:
             else calibrate()
         )
 
+    def with_ceiling(self, context: Context) -> "Scorer":
+        """One that knows its term's ceiling, and holds the term to it."""
+
+        def ask() -> float:
+            ceiling = float(self.term.score_ceiling(context))
+            if math.isnan(ceiling):
+                raise ValueError("its score_ceiling is NaN")
+            return ceiling
+
+        if self.ranked or self.of_cell is not None:
+            return self
+        return replace(self, ceiling=guarded(self.term, self.seconds, ask))
+
+    @property
+    def highest(self) -> float:
+        """The largest log usability that any item can have."""
+        if self.of_cell is not None:
+            return float(self.of_cell.max())
+        if self.ranked:
+            return 0.0
+        if self.term.scale is Scale.USABILITY:
+            return math.log(max(self.ceiling, 0) + _LEAST_USABILITY)
+        return max(self.ceiling, -_WIDEST_LOG)
+
     def key(self, context: Context) -> tuple[object, ...]:
         """Under which a static term's scores are cached."""
         return self.term, self.ranked, len(context.centroids)
 
     def raw(self, items: Items, context: Context) -> Floats:
         term, scale = self.term, Scale.QUANTILE if self.ranked else self.term.scale
-        return guarded(
-            term, self.seconds, lambda: _checked(term.score(items, context), len(items), scale)
-        )
+
+        def call() -> Floats:
+            return _checked(term.score(items, context), len(items), scale, self.ceiling)
+
+        return guarded(term, self.seconds, call)
 
     def __call__(self, items: Items, context: Context) -> Floats:
         if self.of_cell is not None:

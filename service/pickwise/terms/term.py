@@ -1,5 +1,6 @@
 """The base class of every term."""
 
+import math
 import pkgutil
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
@@ -87,6 +88,10 @@ class Term:
     def score(self, items: "Items", context: "Context") -> Floats:
         """One number for each item. An item's score must not depend on the others in `items`."""
         raise NotImplementedError
+
+    def score_ceiling(self, context: "Context") -> float:
+        """A number that no score is above. With one, most of a large pool need not be scored."""
+        return math.inf
 
     def beside(self, items: "Items", pick: int) -> Floats | None:
         """Each item's usability, from 0 to 1, in a display that already holds `items[pick]`.

@@ -185,7 +185,8 @@ def _breaches(term: Term, case: _Case, seconds: float) -> Iterator[str]:
 
     def score(context: Context, part: slice = slice(None)) -> Floats:
         items, context = _asked(term, case, context)
-        return scorer.raw(items[part], context)
+        bounded = scorer.with_ceiling(context)
+        return bounded.raw(items[part], context)
 
     scores, third = score(case.context()), slice(None, None, 3)
     if not np.array_equal(scores, score(case.context())):

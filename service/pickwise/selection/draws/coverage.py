@@ -4,82 +4,124 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.linalg import blas
 
-from pickwise.arrays import Floats
-from pickwise.selection.draws.process import NOISE, Points, nearest, posterior, sharing_cells
+from pickwise.arrays import Floats, Ints
+from pickwise.pool.compact import Compact
+from pickwise.selection.draws.process import NOISE, Kernel, nearest, posterior, sharing_cells
+from pickwise.selection.draws.regions import split
 from pickwise.selection.draws.slots import Candidates, Known, Slots
-from pickwise.threads import parallel
+from pickwise.threads import parallel, together
 
 MEMBERSHIP_STRENGTH = 0.5
 LESSON_WEIGHT = 3.0
-# Beyond these, the shortlist is dealt into blocks, each of which fills its share of the slots.
-LONGEST_BLOCK, _MOST_SLOTS = 2500, 250
-BLOCK = 1000
+# Up to so many candidates and known items, one process takes them all. Early labels are far apart,
+# and the covariance then reaches far. Later ones screen each region from the others.
+_WHOLE_CANDIDATES, _WHOLE_KNOWN = 2500, 512
+_REGION_CANDIDATES, _REGION_KNOWN = 512, 256
 
 
 def cover(candidates: Candidates, known: Known, slots: Slots) -> Iterator[float]:
     items = candidates.items
     kept = sharing_cells(known.labelled, items)
-    whole = slots.count <= _MOST_SLOTS and len(items) <= LONGEST_BLOCK
-    count = 1 if whole else max(1, round(len(items) / BLOCK))
-    points, labelled, leased = parallel(Points.of, [items, known.labelled[kept], known.leased])
-    labels, before = known.labels[kept], labelled + leased
+    labelled, labels = known.labelled[kept], known.labels[kept]
     # A process that sees a small part of the labels has nothing to teach the head.
     teaches = candidates.probabilities if len(labels) == len(known.labels) else None
     mass = np.maximum(np.exp(candidates.log_membership), 1 / len(items)).astype("f4")
-    for block in range(count):
-        among, taken = slice(block, None, count), len(slots.taken)
-        given = before + points[np.array(slots.taken[-BLOCK:], int)] if taken else before
-        near = nearest(given, points[among])
+    is_whole = len(items) <= _WHOLE_CANDIDATES and len(labels) + len(known.leased) <= _WHOLE_KNOWN
+
+    def given() -> tuple[Floats, Floats, Compact]:
+        vectors = np.vstack([labelled.vectors, known.leased.vectors])
+        smoothed = np.vstack([labelled.smoothed, known.leased.smoothed])
+        return vectors, smoothed, Compact.of(smoothed, exact=is_whole)
+
+    (vectors, smoothed, searched), parts = together(
+        given, lambda: split(items.smoothed, len(items) if is_whole else _REGION_CANDIDATES)
+    )
+
+    def region(members: Ints) -> Region:
+        own = items.smoothed[members]
+        near = nearest(searched, own, _WHOLE_KNOWN if is_whole else _REGION_KNOWN)
+        kernel = Kernel(
+            np.vstack([items.vectors[members], vectors[near]]), np.vstack([own, smoothed[near]])
+        )
         covariance, lesson = posterior(
-            points[among],
-            given[near],
+            kernel,
+            len(members),
             labels[near[near < len(labels)]],
-            None if teaches is None else teaches[among],
+            None if teaches is None else teaches[members],
         )
-        share = math.ceil((slots.count - taken) / (count - block))
-        yield from _fill(
-            covariance, lesson, mass[among], candidates.stands_for[among], slots, among, share
-        )
+        return Region(members, covariance, lesson, mass[members], slots.count)
+
+    return fill(parallel(region, parts), candidates.stands_for, slots)
 
 
-def _fill(
-    covariance: Floats,
-    lesson: Floats,
-    mass: Floats,
-    stands_for: Floats,
-    slots: Slots,
-    among: slice,
-    count: int,
-) -> Iterator[float]:
-    """Greedily removes mass-weighted variance and squared lesson.
+class Region:
+    """What a label on each of some candidates would remove of their variance and squared lesson.
 
     Conditioning on a pick subtracts v v' from the covariance. The matrix itself is left alone, and
-    the two sums over it, `removed` and `spread`, are updated instead.
+    the two sums over it, `_removed` and `_spread`, are updated instead.
     """
-    variance, removed = covariance.diagonal() + NOISE, np.square(covariance) @ mass
-    lesson = np.ascontiguousarray(lesson.T)
-    spread = (lesson * mass) @ covariance
-    past = np.empty((count, len(mass)), "f4")
-    for slot in range(count):
-        np.maximum(variance, NOISE, out=variance)
-        coverage = np.maximum(removed, 1e-20) / variance
-        taught = (
-            2 * np.einsum("ci,ci->i", lesson, spread)
-            - np.einsum("ci,ci->i", lesson, lesson) * coverage
-        )
-        gain = np.maximum(coverage + LESSON_WEIGHT * taught / variance, coverage / 100)
-        pick = slots.best(np.log(gain), MEMBERSHIP_STRENGTH, among)
-        if pick is None:
-            return
-        slots.take(among.start + among.step * pick)
-        earlier, root = past[:slot], math.sqrt(variance[pick])
-        v = past[slot] = (covariance[pick] - earlier[:, pick] @ earlier) / root
-        weighted, squared, step = v * mass, v * v, lesson[:, pick] / root
-        echo, overlap = covariance @ weighted - earlier @ weighted @ earlier, v @ weighted
-        removed += overlap * squared - 2 * v * echo
-        spread -= np.array([lesson @ weighted - overlap * step, step]).T @ np.array([v, echo])
-        lesson -= step[:, None] * v
-        variance -= squared
+
+    def __init__(
+        self, members: Ints, covariance: Floats, lesson: Floats, mass: Floats, slots: int
+    ) -> None:
+        self.members, self._covariance, self._mass = members, covariance, mass
+        self._variance = covariance.diagonal() + NOISE
+        self._removed = np.square(covariance) @ mass
+        self._both = np.array([lesson.T, (lesson.T * mass) @ covariance], "f4", order="C")
+        self._lesson, self._spread = self._both
+        self._past, self._picks = np.empty((min(slots, len(mass)), len(mass)), "f4"), 0
+
+    def gains(self) -> tuple[Floats, Floats]:
+        """In variance alone, and with the lesson."""
+        variance = np.maximum(self._variance, NOISE, out=self._variance)
+        coverage = np.maximum(self._removed, 1e-20) / variance
+        squared, crossed = np.einsum("kci,ci->ki", self._both, self._lesson)
+        taught = (2 * crossed - squared * coverage) / variance
+        return coverage, np.maximum(coverage + LESSON_WEIGHT * taught, coverage / 100)
+
+    def condition_on(self, pick: int) -> Floats:
+        """Returns the variance that each member loses."""
+        earlier, root = self._past[: self._picks], math.sqrt(self._variance[pick])
+        v = self._past[self._picks]
+        np.divide(self._covariance[pick] - earlier[:, pick] @ earlier, root, out=v)
+        self._picks += 1
+        weighted, step = v * self._mass, self._lesson[:, pick] / root
+        # symv reads only half of the matrix.
+        echo = blas.ssymv(1, self._covariance.T, weighted) - earlier @ weighted @ earlier
+        overlap = float(v @ weighted)
+        self._removed += v * (overlap * v - 2 * echo)
+        _subtract_outer(self._spread, self._lesson @ weighted - overlap * step, v)
+        _subtract_outer(self._spread, step, echo)
+        _subtract_outer(self._lesson, step, v)
+        lost: Floats = v * v
+        self._variance -= lost
+        return lost
+
+
+def _subtract_outer(matrix: Floats, column: Floats, row: Floats) -> None:
+    """In place, which needs a contiguous float32 matrix."""
+    blas.sger(-1, row, column, a=matrix.T, overwrite_a=True)
+
+
+def fill(regions: list[Region], stands_for: Floats, slots: Slots) -> Iterator[float]:
+    """Greedily, from whichever region has the most to gain."""
+    count = len(stands_for)
+    merit, (home, position) = np.empty(count), np.empty((2, count), int)
+    coverages = [0.0] * len(regions)
+
+    def appraise(number: int) -> None:
+        coverage, gain = regions[number].gains()
+        coverages[number], merit[regions[number].members] = float(coverage.sum()), np.log(gain)
+
+    for number, region in enumerate(regions):
+        home[region.members], position[region.members] = number, np.arange(len(region.members))
+        appraise(number)
+    while (pick := slots.best(merit, MEMBERSHIP_STRENGTH)) is not None:
+        slots.take(pick)
+        region = regions[home[pick]]
+        lost = region.condition_on(position[pick])
         # The variance removed from the whole pool; the divisor evens out the slots.
-        yield len(mass) * float(squared @ stands_for) / float(coverage.sum())
+        yield count * float(lost @ stands_for[region.members]) / sum(coverages)
+        appraise(home[pick])

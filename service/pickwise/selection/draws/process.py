@@ -1,75 +1,57 @@
 """The Gaussian process behind the coverage draw."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import torch
 from scipy.linalg import lapack
 
 from pickwise.arrays import Floats, Ints, blocks, largest, softmax, squared_norms
-from pickwise.pool.compact import Compact, fast_integers
+from pickwise.pool.compact import Compact, Directions
+from pickwise.pool.products import WEIGHT_LEVELS, Weights, multiply, quantise, restore
 from pickwise.terms import Items
-from pickwise.threads import parallel
+from pickwise.threads import parallel, together
 
 NOISE = 0.2
-_KNOWN = 512  # the process is conditioned on this many items, or one for every two candidates
 _CONSIDERED = 2048
 _SHARPNESS = 16.0  # turns least-squares scores into logits
 _WIDEST_LESSON = 96
 _ROWS = 128  # of a kernel matrix, worked out together
 
 
-def _rounded(vectors: Floats) -> Compact:
-    """With the norms of the rounded vectors, so that the kernel stays positive definite."""
-    compact = Compact.of(vectors, exact=not fast_integers())
-    return Compact(compact.codes, compact.steps, squared_norms(compact.vectors()))
+class _Rounded:
+    """Vectors times a scale. Both sides of a product are rounded alike, to keep it symmetric."""
+
+    def __init__(self, vectors: Floats, scale: Floats | float) -> None:
+        self.codes, steps = quantise(vectors, WEIGHT_LEVELS)
+        self.steps = steps * scale
+        self._weights = Weights.from_bytes(self.codes, self.steps)
+
+    def inner(self, rows: slice, columns: slice) -> Floats:
+        products = multiply(self.codes[rows], self._weights[columns])
+        products *= self.steps[rows, None]
+        return products
 
 
-@dataclass(frozen=True)
-class Points:
-    """Vectors, arranged so that each part of the kernel is one matrix product."""
-
-    smoothed: Compact
-    plain: Compact
-
-    @classmethod
-    def of(cls, items: Items) -> "Points":
-        # An outlier among standardised features would swamp the linear part.
-        shrink = 1 / np.sqrt(np.maximum(items.squared_norms / 16, 1))
-        plain = items.vectors if (shrink == 1).all() else items.vectors * shrink[:, None]
-        return cls(_rounded(items.smoothed), Compact.of(plain, exact=not fast_integers()))
-
-    def __len__(self) -> int:
-        return len(self.plain.codes)
-
-    def __getitem__(self, part: slice | Ints) -> "Points":
-        return Points(self.smoothed[part], self.plain[part])
-
-    def __add__(self, other: "Points") -> "Points":
-        return Points(self.smoothed + other.smoothed, self.plain + other.plain)
-
-
-def _log_closeness(a: Points, b: Points) -> Floats:
-    exponents = a.smoothed.inner(b.smoothed)
-    exponents *= 2
-    exponents -= a.smoothed.norms[:, None]
-    exponents -= b.smoothed.norms
-    return exponents
-
-
-def kernel(a: Points, b: Points) -> Floats:
+class Kernel:
     """Gaussian on the smoothed vectors, plus linear on the vectors, plus a constant."""
-    values = _log_closeness(a, b)
-    np.exp(np.clip(values, -30, 0, out=values), out=values)
-    values += a.plain.inner(b.plain)
-    values += 0.1
-    return values
 
+    def __init__(self, vectors: Floats, smoothed: Floats) -> None:
+        # An outlier among standardised features would swamp the linear part.
+        self._plain = _Rounded(vectors, 1 / np.sqrt(np.maximum(squared_norms(vectors) / 16, 1)))
+        self._smoothed = _Rounded(smoothed, 2**0.5)
+        # Of the rounded vectors, so that the kernel stays positive definite.
+        self._halves = squared_norms(restore(self._smoothed.codes, self._smoothed.steps)) / 2
+        self.size = len(vectors)
 
-def _matrix(rows: int, columns: int, make: Callable[[slice], Floats]) -> Floats:
-    matrix = np.empty((rows, columns), "f4")
-    parallel(lambda part: np.copyto(matrix[part], make(part)), list(blocks(rows, _ROWS)))
-    return matrix
+    def between(self, rows: slice, columns: slice) -> Floats:
+        values = self._smoothed.inner(rows, columns)
+        values -= self._halves[rows, None]
+        values -= self._halves[columns]
+        np.exp(values.clip(-30, 0, out=values), out=values)
+        values += self._plain.inner(rows, columns)
+        values += 0.1
+        return values
 
 
 def sharing_cells(known: Items, candidates: Items, most: int = _CONSIDERED) -> Ints | slice:
@@ -83,58 +65,72 @@ def sharing_cells(known: Items, candidates: Items, most: int = _CONSIDERED) -> I
     return np.sort(largest(demand / supply / luck, most))
 
 
-def nearest(known: Points, candidates: Points) -> Ints:
-    """In their own order."""
-    most = max(_KNOWN, len(candidates) // 2)
-    if len(known) <= most:
-        return np.arange(len(known))
-    return np.sort(largest(_log_closeness(candidates[: most // 2], known).max(axis=0), most))
+def nearest(known: Compact, candidates: Floats, most: int) -> Ints:
+    """The known vectors that are nearest to some of the candidates, in their own order."""
+    if len(known.codes) <= most:
+        return np.arange(len(known.codes))
+    probes = candidates[:: -(-2 * len(candidates) // most)]
+    closeness = known.project(Directions(2 * probes))
+    closeness -= squared_norms(probes)
+    return np.sort(largest(closeness.max(axis=1) - known.norms, most))
 
 
 def posterior(
-    candidates: Points, known: Points, labels: Ints, probabilities: Floats | None
+    kernel: Kernel, count: int, labels: Ints, probabilities: Floats | None
 ) -> tuple[Floats, Floats]:
-    """The candidates' covariance given the known points, the first of which have `labels`.
+    """The covariance of the first `count` points given the rest, the first of which have `labels`.
 
     Also their lesson: what the process believes about each, less what the head does.
     """
-    count, lesson = len(candidates), np.zeros((len(candidates), 1), "f4")
-    whiten = _inverse_root(known)
-    if whiten is None:
-        return _matrix(count, count, lambda part: kernel(candidates[part], candidates)), lesson
-    explained = _matrix(count, len(known), lambda part: kernel(candidates[part], known) @ whiten)
+    parts = list(blocks(count, _ROWS))
+    root, *strips = together(
+        partial(_root, kernel, count),
+        *(partial(kernel.between, part, slice(part.start, None)) for part in parts),
+    )
+    covariance, explained = np.empty((count, count), "f4"), np.zeros((count, 0), "f4")
+    if root is not None:
+        crossing = [strip[:, count - kernel.size :] for strip in strips]
+        explained = np.vstack(parallel(partial(_whitened, root), crossing))
 
-    # Half is worked out, and mirrored.
-    covariance = np.empty((count, count), "f4")
-
-    def fill(part: slice) -> None:
+    def condition(job: tuple[slice, Floats]) -> None:
+        """Half is worked out, and mirrored."""
+        part, strip = job
         rest = slice(part.start, None)
-        strip = kernel(candidates[part], candidates[rest])
-        strip -= explained[part] @ explained[rest].T
+        strip = strip[:, : count - part.start] - explained[part] @ explained[rest].T
         covariance[part, rest], covariance[rest, part] = strip, strip.T
 
-    parallel(fill, list(blocks(count, _ROWS)))
-    if probabilities is not None and len(labels):
-        first = slice(len(labels))
-        lesson = _lesson(explained[:, first], whiten[first, first], labels, probabilities)
-    return covariance, lesson
+    parallel(condition, list(zip(parts, strips, strict=True)))
+    if root is None or probabilities is None or not len(labels):
+        return covariance, np.zeros((count, 1), "f4")
+    first = slice(len(labels))
+    return covariance, _lesson(explained[:, first], root[first, first], labels, probabilities)
 
 
-def _inverse_root(known: Points) -> Floats | None:
-    """W, upper triangular, such that W W' is the inverse of the known points' covariance."""
-    if not len(known):
+def _root(kernel: Kernel, start: int) -> torch.Tensor | None:
+    """The upper Cholesky factor of the covariance of the kernel's points from `start` on."""
+    count = kernel.size - start
+    if not count:
         return None
-    prior = _matrix(len(known), len(known), lambda part: kernel(known[part], known))
-    prior[np.diag_indices(len(known))] += NOISE
-    root, failed = lapack.spotrf(prior.T, lower=True, overwrite_a=True)
+    prior = np.zeros((count, count), "f4")
+    for part in blocks(count, _ROWS):
+        rows = slice(start + part.start, start + part.stop)
+        prior[part, : part.stop] = kernel.between(rows, slice(start, rows.stop))
+    prior[np.diag_indices(count)] += NOISE
+    root, failed = lapack.spotrf(prior.T, lower=False, overwrite_a=True)
     # It fails by rounding among far outliers, and then the prior alone still spreads the picks.
-    return None if failed else lapack.strtri(root, lower=True, overwrite_c=True)[0].T
+    return None if failed else torch.from_numpy(root)
 
 
-def _lesson(explained: Floats, whiten: Floats, labels: Ints, probabilities: Floats) -> Floats:
+def _whitened(root: torch.Tensor, rows: Floats) -> Floats:
+    """`rows` over `root`. By torch, since SciPy's solver would hold the interpreter's lock."""
+    solved = torch.linalg.solve_triangular(root, torch.from_numpy(rows), upper=True, left=False)
+    return np.asarray(solved.numpy())
+
+
+def _lesson(explained: Floats, root: torch.Tensor, labels: Ints, probabilities: Floats) -> Floats:
     classes = probabilities.shape[1]
-    targets = (labels[:, None] == np.arange(classes)).astype("f4") - 1 / classes
-    scores = explained @ (whiten.T @ targets)
+    targets = (np.arange(classes)[:, None] == labels).astype("f4") - 1 / classes
+    scores = explained @ _whitened(root, targets).T
     believed = softmax(_SHARPNESS * scores - np.log(probabilities.mean(axis=0) + 1e-9))
     lesson: Floats = believed - probabilities
     if classes > _WIDEST_LESSON:  # only inner products matter, and a random projection keeps them

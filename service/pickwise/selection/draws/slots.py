@@ -48,25 +48,25 @@ class Slots:
         self.contributions: list[Floats] = []
         self._candidates, self._jitter, self._costs, self._purse = candidates, jitter, costs, purse
         self._barred = np.where(allowed, 0.0, -np.inf)
+        self._nudges = jitter * self.signs
         self._beside: dict[int, Floats] = {}
         self._pairing = [index for index, scorer in enumerate(candidates.scorers) if scorer.pairs]
         if costs is not None:  # usefulness for each unit of cost
             self._barred -= np.log(costs + 1e-3 * costs.mean() + 1e-30)
             self._barred[costs > purse] = -np.inf
 
-    def best(
-        self, merit: Floats | float, strength: float = 1, among: slice = slice(None)
-    ) -> int | None:
-        """The position, within `among`, of the best candidate for the next slot, if any."""
+    def best(self, merit: Floats | float, strength: float = 1) -> int | None:
+        """The best candidate for the next slot, if there is one."""
         if len(self.taken) == self.count:
             return None
-        wanted = self._candidates.log_membership[among]
+        wanted = self._candidates.log_membership
         if self._jitter:
-            nudge = self._jitter * self.signs[len(self.taken)]
-            wanted = wanted + nudge @ self._candidates.contributions[:, among]
+            wanted = wanted + self._nudges[len(self.taken)] @ self._candidates.contributions
         for beside in self._beside.values():
-            wanted = wanted + beside[among]
-        scores = merit + strength * wanted + self._barred[among]
+            wanted = wanted + beside
+        scores = strength * wanted
+        scores += self._barred
+        scores += merit
         best = int(scores.argmax())
         return best if scores[best] > -np.inf else None
 
