@@ -1,49 +1,43 @@
-"""Diagnose, ReviewLabels and each term, with very many labels and with very many classes.
+"""The calls that fit classifiers, with very many labels and with very many classes.
 
-python -m benchmarks.analyses [--labels N] [--classes N]
+    python -m benchmarks.analyses
 
-Nothing is cached for Diagnose or ReviewLabels. The terms share one head, which is fitted first.
+Each call follows a new label, so nothing that it fits is cached. A time is the median of five, or
+with 10,000 classes of one.
 """
 
-import click
-from benchmarks.harness import Mixture, row, serving, timed
+from collections.abc import Callable
+from itertools import count
 
-from pickwise.terms.registry import Registry
-from pickwise_client import Client, Strategy, TermChoice
+import numpy as np
+from benchmarks.harness import SIZE, Mixture, row, serving, timed
 
-
-def measure(client: Client, pool: Mixture, labels: int) -> None:
-    name, terms = f"{labels:,} labels, {pool.classes:,} classes", sorted(Registry().installed)
-    choices = [
-        TermChoice(t, parameters={"label": "class 0"}) if t == "wanted" else t for t in terms
-    ]
-    pool.upload(client, name, placed=True)
-    client.create_campaign(name, name, Strategy(choices), pinned_weights=dict.fromkeys(terms, 0))
-    pool.label_first(client, name, labels)
-    row(name, "Time", header=True)
-    row("First display, with the index and the head", timed(client.select_display, name, 100))
-    row("Diagnose", timed(client.diagnose, name))
-    row("ReviewLabels", timed(client.review_labels, name))
-    times = {}
-    for term in terms:
-        client.update_campaign(name, pinned_weights={other: other == term for other in terms})
-        times[term] = timed(_select, client, name)
-    for term in sorted(times, key=times.__getitem__, reverse=True)[:3]:
-        row(f"A display under `{term}`, among the three slowest terms", times[term])
+CASES = [(10, 1000), (10, 10_000), (10, 100_000), (1000, 10_000), (10_000, 20_000)]
+ITEMS = 200_000
 
 
-def _select(client: Client, campaign: str) -> None:
-    display = client.select_display(campaign, 100)
-    assert len(display.ids) == 100 and not display.failed, display
-
-
-@click.command()
-@click.option("--labels", default=100_000)
-@click.option("--classes", default=1000)
-def main(labels: int, classes: int) -> None:
+def measure(pool: Mixture, labels: int, repeats: int) -> list[float]:
+    ids, unlabelled = list(map(str, range(1000))), count(labels)
     with serving() as (_, client):
-        measure(client, Mixture(2 * labels), labels)
-        measure(client, Mixture(50 * classes, classes=classes), 10 * classes)
+
+        def after_a_label(call: Callable[..., object], *arguments: object) -> float:
+            client.submit_labels("c", pool.labels([next(unlabelled)]))
+            return timed(call, "c", *arguments)
+
+        pool.upload(client, "c")
+        client.create_campaign("c", pool="c")
+        pool.label_first(client, "c", labels)
+        first = timed(client.select_display, "c", SIZE)
+        calls = (client.predict, ids), (client.diagnose,), (client.review_labels,)
+        times = [[after_a_label(*call) for call in calls] for _ in range(repeats)]
+    return [first, *np.median(times, axis=0).tolist()]
+
+
+def main() -> None:
+    row("Classes", "Labels", "First display", "Predict", "Diagnose", "ReviewLabels", header=True)
+    for classes, labels in CASES:
+        repeats = 1 if classes > 1000 else 5
+        row(classes, labels, *measure(Mixture(ITEMS, classes=classes), labels, repeats))
 
 
 if __name__ == "__main__":

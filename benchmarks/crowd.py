@@ -3,6 +3,7 @@
 python -m benchmarks.crowd [--items N] [--store redis]
 """
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import click
@@ -14,8 +15,10 @@ from pickwise_client import Client
 ANNOTATORS, TURNS = 32, 25
 
 
-def annotate(client: Client, pool: Mixture, campaign: str, name: str, turns: int) -> np.ndarray:
-    """The seconds of each turn's SelectDisplay and SubmitLabels."""
+def annotate(
+    client: Client, pool: Mixture, campaign: str, name: str, turns: int, pause: float = 0
+) -> np.ndarray:
+    """The seconds of each turn's SelectDisplay and SubmitLabels, between which it pauses."""
     ids: list[str] = []
 
     def take() -> None:
@@ -24,7 +27,12 @@ def annotate(client: Client, pool: Mixture, campaign: str, name: str, turns: int
     def give() -> None:
         client.submit_labels(campaign, pool.labels(ids), annotator=name)
 
-    return np.array([[timed(take), timed(give)] for _ in range(turns)])
+    times, rng = [], np.random.default_rng(list(name.encode()))
+    for _ in range(turns):
+        taking = timed(take)
+        time.sleep(pause * rng.uniform(0.5, 1.5))
+        times.append([taking, timed(give)])
+    return np.array(times)
 
 
 def report(what: str, times: np.ndarray) -> None:
@@ -48,11 +56,13 @@ def main(items: int, store: str) -> None:
             turns.append(annotate(client, small, "small", "a", 1))
         report("the same, while a large pool's index is built", np.vstack(turns))
         report(f"{items:,} items, alone", annotate(client, large, "large", "a", TURNS)[1:])
-        crowd = [
-            threads.submit(annotate, client, large, "large", f"a{number}", TURNS)
-            for number in range(ANNOTATORS)
-        ]
-        report(f"the same, {ANNOTATORS} annotators", np.vstack([one.result() for one in crowd]))
+        for pause, pace in ((1, "a second an item"), (0, "with no pause")):
+            crowd = [
+                threads.submit(annotate, client, large, "large", f"a{number}", TURNS, pause)
+                for number in range(ANNOTATORS)
+            ]
+            times = np.vstack([one.result() for one in crowd])
+            report(f"the same, {ANNOTATORS} annotators, {pace}", times)
 
 
 if __name__ == "__main__":

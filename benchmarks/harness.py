@@ -1,5 +1,6 @@
 """What the speed benchmarks share: a real server, a made-up pool of any size, and a stopwatch."""
 
+import platform
 import re
 import tempfile
 import time
@@ -10,12 +11,16 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import torch
 from tests.support.processes import Process, Redis, Server
+from threadpoolctl import threadpool_info
 
+from pickwise.threads import cores
 from pickwise_client import Client
 
 SIZE = 100  # labels in and items out, in one round
 _CHUNK_NUMBERS = 2**24
+_BLAS = "libscipy_openblas"  # NumPy's and SciPy's
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,17 @@ def serving(*flags: str, store: str = "sqlite") -> Iterator[tuple[Server, Client
         yield server, stack.enter_context(Client(server.address))
 
 
+def processor() -> str:
+    """The instructions that the processor admits to, and those that the libraries were held to."""
+    known = torch.cpu.get_capabilities()
+    names = ("avx2", "avx_vnni", "avx512_f", "avx512_vnni", "amx_int8", "neon", "dot", "i8mm")
+    kernels = {pool.get("architecture") for pool in threadpool_info() if pool["prefix"] == _BLAS}
+    return (
+        f"{cores()} cores, {platform.machine()} with {', '.join(filter(known.get, names))}."
+        f" torch uses {torch.backends.cpu.get_cpu_capability()}, and OpenBLAS {', '.join(kernels)}."
+    )
+
+
 def row(*cells: object, header: bool = False) -> None:
     """Prints a line of a Markdown table. A float is a time in seconds."""
 
@@ -102,4 +118,4 @@ def row(*cells: object, header: bool = False) -> None:
         return f"{cell:,}" if isinstance(cell, int) else str(cell)
 
     line = f"| {' | '.join(map(text, cells))} |"
-    print(f"\n{line}\n|{'---|' * len(cells)}" if header else line, flush=True)
+    print(f"\n{processor()}\n\n{line}\n|{'---|' * len(cells)}" if header else line, flush=True)

@@ -9,7 +9,7 @@ from benchmarks.harness import SIZE, Mixture, peak_bytes, row, serving, timed
 BASE = {"items": 100_000, "dim": 384, "classes": 10, "labels": 1000, "display": SIZE}
 SWEEPS = {
     "dim": ([16, 384, 4096], {}),
-    "classes": ([2, 100, 1000], {"labels": 5000}),
+    "classes": ([2, 10, 100, 1000], {"labels": 5000}),
     "labels": ([0, 10_000, 100_000], {"items": 200_000}),
     "display": ([1, 500, 5000], {}),
     "items": ([100_000, 1_000_000, 10_000_000], {"dim": 64}),
@@ -23,7 +23,7 @@ def measure(items: int, dim: int, classes: int, labels: int, display: int) -> li
         client.create_campaign("c", pool="c")
         first += timed(client.select_display, "c", 1)
         pool.label_first(client, "c", labels)
-        seconds = pool.round_seconds(client, "c", display, rounds=3)
+        seconds = pool.round_seconds(client, "c", display, rounds=7)
         peak = f"{peak_bytes(server) / 1e9:.2f} GB"
         return [first, seconds, peak, timed(client.predict, "c", map(str, range(1000)))]
 

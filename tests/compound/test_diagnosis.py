@@ -154,3 +154,13 @@ def test_an_analysis_ends_when_its_caller_gives_up_and_can_be_run_again(service,
     with pytest.raises(CancelledError):
         analyse(service.engine.campaign(name), checkpoint)
     assert service.client.diagnose(name).accuracy.estimate == 1
+
+
+def test_the_wrong_labels_among_very_many_are_found(client):
+    scene = Scene(client, blobs([3500] * 3, dim=16))
+    wrong = dict.fromkeys(scene.data.ids[5:3500:350], "1")
+    name = scene.campaign(labels=scene.data.truth | wrong)
+    assert {suspect.id for suspect in client.review_labels(name).suspects} == wrong.keys()
+    diagnosis = client.diagnose(name)
+    assert diagnosis.accuracy.estimate > 0.99 and diagnosis.accuracy.sample_size == 1050
+    assert set(diagnosis.training_errors) == wrong.keys() - set(scene.data.ids[:500])

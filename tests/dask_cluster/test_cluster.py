@@ -9,16 +9,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pickwise.campaign.situation import Situation
 from pickwise.pool import dask_executor
 from pickwise.pool.dask_executor import DaskExecutor
-from pickwise.selection.poolwide import solve
-from pickwise.threads import never_cancelled
+from pickwise.selection import poolwide
 from pickwise_client import Client, PickwiseError, Strategy, TermChoice
 from support.cluster import Scheduler, Worker
 from support.cluster_terms import Witness
 from support.pools import begin, blobs, label_rounds
 from support.service import running
+from support.shortlists import passes
 
 TESTS = str(Path(__file__).parents[1])
 DATA = blobs([200] * 5, dim=64, spread=1.5)
@@ -52,14 +51,7 @@ def witnessed(folder):
 
 
 def membership(service):
-    situation = Situation.of(service.engine.campaign("c"), never_cancelled)
-    assessment = situation.assessment(situation.campaign.state.settings.definition)
-    weighted = assessment.weighted(situation.weights())
-    options = {"alpha": 0.5, "gamma": 1.0, "sampled": False, "count": len(DATA.ids), "seed": 0}
-    view = situation.view
-    found = solve(
-        view, view.present, assessment.context, weighted, **options, checkpoint=never_cancelled
-    )
+    found = passes(service)(alpha=0.5, sampled=False, count=len(DATA.ids), seed=0)
     return np.exp(found.keys[np.argsort(found.rows)])
 
 
@@ -82,6 +74,18 @@ def test_a_cluster_answers_as_one_machine_does(scheduler, tmp_path, strategy):
     assert cluster[2] == pytest.approx(alone[2], abs=1e-5)
     assert cluster[3] == pytest.approx(alone[3], rel=1e-5)
     assert cluster[3].sum() == pytest.approx(1)
+
+
+def test_a_cluster_skips_the_same_items_as_one_machine(scheduler, tmp_path, monkeypatch):
+    shortlists, waves, wave = [], [], poolwide.Wave
+    monkeypatch.setattr(poolwide, "Wave", lambda *band: waves.append(wave(*band)) or waves[-1])
+    for serving in (running(tmp_path / "one", exact_items=0), on(scheduler, tmp_path / "many")):
+        with serving as service:
+            begin(service.client, DATA, strategy=Strategy(["density"], policy="frozen"))
+            run = passes(service)
+            shortlists.append([run(range(50), count=20, seed=n).rows.tolist() for n in range(3)])
+    assert shortlists[0] == shortlists[1]
+    assert max(wave.stop for wave in waves) < 0.5
 
 
 def test_no_stored_vector_passes_through_the_scheduler(scheduler, tmp_path, monkeypatch):

@@ -61,6 +61,8 @@ def class_means(items, context):
         (term(lambda i, c: first(i, c) * len(c.labelled), static=True), "declared static"),
         (term(lambda i, c: np.bincount(i.rows)[i.rows]), "outside the pool"),
         (term(first, beside=lambda self, items, pick: np.full(len(items), 2)), "above 1"),
+        (term(first, scale=Scale.LOG, score_ceiling=lambda *_: 0), "above its score_ceiling of 0"),
+        (term(first, scale=Scale.LOG, score_ceiling=lambda *_: np.nan), "score_ceiling is NaN"),
     ],
 )
 def test_the_kit_names_the_rule_that_a_term_breaks(broken, message):

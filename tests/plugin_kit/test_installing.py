@@ -164,7 +164,10 @@ def test_simulate_ends_and_reports_a_plugin_that_hangs(folder):
         ("loose:Thief", "already has a term named 'margin'"),
     ],
 )
-def test_a_named_plugin_that_is_broken_stops_the_server_from_starting(folder, plugin, reason):
+def test_a_named_plugin_that_is_broken_stops_the_server_from_starting(
+    folder, plugin, reason, monkeypatch
+):
+    monkeypatch.setattr("pickwise.cli.serve.log_to_stderr", lambda level: None)
     addresses = ["--listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"]
     result = CliRunner().invoke(main, ["serve", *addresses, "--plugin", plugin])
     assert result.exit_code == 1

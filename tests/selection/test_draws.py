@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 
 from pickwise.campaign.situation import Situation
 from pickwise.selection.draws import coverage, process
+from pickwise.selection.draws.regions import split
 from pickwise.selection.draws.slots import Candidates, Slots
 from pickwise.threads import never_cancelled
 from pickwise_client import Strategy
@@ -88,3 +89,19 @@ def test_pinned_weights_stay_while_the_others_learn(client):
     assert len({display.weights["balance"] for display in displays}) > 1
     client.update_campaign("c", pinned_weights={})
     assert client.select_display("c", size=1).weights["margin"] != 2.5
+
+
+def test_regions_are_of_one_size_and_keep_groups_together():
+    data = blobs([100] * 4, dim=32, spread=0.1)
+    parts = split(data.vectors, 100)
+    assert sorted(part.tolist() for part in parts) == np.arange(400).reshape(4, 100).tolist()
+    assert sorted(map(len, split(np.zeros((1001, 3), "f4"), 500))) == [333, 334, 334]
+
+
+def test_with_many_labels_a_display_still_covers_what_they_left_out(client):
+    """Over 512 labels, so the shortlist is drawn from region by region."""
+    data = blobs([50] * 40, dim=32, spread=0.2)
+    begin(client, data, strategy=Strategy([], policy="frozen"))
+    client.submit_labels("c", dict.fromkeys(data.ids[:1400:2], "seen"))
+    groups = set(data.labels_of(client.select_display("c", 16).ids).values())
+    assert groups >= set(map(str, range(28, 40)))

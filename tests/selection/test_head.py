@@ -38,3 +38,16 @@ def test_a_warm_start_takes_fewer_steps_and_keeps_classes_by_name():
     second = head.fit_head(vectors, 2 - labels, names[::-1], first, lambda: warm.append(1))
     assert len(warm) < len(cold) / 3
     assert second.weights[::-1] == pytest.approx(first.weights, abs=0.05)
+
+
+def test_refits_of_one_step_each_keep_up_with_the_labels(monkeypatch):
+    vectors, labels, names = training([30] * 40)
+    order = np.random.default_rng(0).permutation(len(labels))
+    vectors, labels = vectors[order], labels[order]
+    fitted = stale = head.fit_head(vectors[:600], labels[:600], names)
+    wanted = probabilities(head.fit_head(vectors, labels, names), vectors)
+    monkeypatch.setattr(head, "_MOST_PRODUCTS", 0)
+    for count in range(620, 1201, 20):
+        fitted = head.fit_head(vectors[:count], labels[:count], names, fitted)
+    kept_up, behind = (np.abs(probabilities(h, vectors) - wanted).sum() for h in (fitted, stale))
+    assert kept_up < behind / 2

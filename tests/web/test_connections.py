@@ -123,7 +123,7 @@ def test_an_offer_of_http_2_is_passed_over_quietly(post, caplog):
     offer = {"connection": "Upgrade", "upgrade": "h2c"}  # Java's client makes it with every call
     for name in "ab":
         assert post("CreatePool", {"pool": name, "dim": 2}, headers=offer).is_success
-    assert not [record for record in caplog.records if record.levelname != "INFO"]
+    assert not caplog.records
 
 
 def test_a_port_in_use_is_named(service):

@@ -35,7 +35,7 @@ volume:
   storageClass: ""
   size: 20Gi
 
-# Pools and models take up to 60% of the memory limit. A CPU limit would only slow selections down.
+# Pools and models take up to 60% of the memory limit. Threads follow a CPU limit, if you set one.
 resources:
   requests: {cpu: "2", memory: 4Gi}
   limits: {memory: 4Gi}

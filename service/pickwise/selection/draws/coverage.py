@@ -8,7 +8,7 @@ from scipy.linalg import blas
 
 from pickwise.arrays import Floats, Ints
 from pickwise.pool.compact import Compact
-from pickwise.selection.draws.process import NOISE, Kernel, nearest, posterior, sharing_cells
+from pickwise.selection.draws.process import NOISE, HeadBeliefs, Kernel, nearest, posterior, sharing_cells
 from pickwise.selection.draws.regions import split
 from pickwise.selection.draws.slots import Candidates, Known, Slots
 from pickwise.threads import parallel, together
@@ -27,6 +27,7 @@ def cover(candidates: Candidates, known: Known, slots: Slots) -> Iterator[float]
     labelled, labels = known.labelled[kept], known.labels[kept]
     # A process that sees a small part of the labels has nothing to teach the head.
     teaches = candidates.probabilities if len(labels) == len(known.labels) else None
+    usual = np.empty(0) if teaches is None else teaches.mean(axis=0)
     mass = np.maximum(np.exp(candidates.log_membership), 1 / len(items)).astype("f4")
     is_whole = len(items) <= _WHOLE_CANDIDATES and len(labels) + len(known.leased) <= _WHOLE_KNOWN
 
@@ -49,7 +50,7 @@ def cover(candidates: Candidates, known: Known, slots: Slots) -> Iterator[float]
             kernel,
             len(members),
             labels[near[near < len(labels)]],
-            None if teaches is None else teaches[members],
+            None if teaches is None else HeadBeliefs(teaches[members], usual),
         )
         return Region(members, covariance, lesson, mass[members], slots.count)
 

@@ -1,5 +1,6 @@
 """The Gaussian process behind the coverage draw."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -75,8 +76,14 @@ def nearest(known: Compact, candidates: Floats, most: int) -> Ints:
     return np.sort(largest(closeness.max(axis=1) - known.norms, most))
 
 
+@dataclass(frozen=True)
+class HeadBeliefs:
+    probabilities: Floats  # a row for each candidate
+    usual: Floats  # each class's mean probability over the whole shortlist
+
+
 def posterior(
-    kernel: Kernel, count: int, labels: Ints, probabilities: Floats | None
+    kernel: Kernel, count: int, labels: Ints, head: HeadBeliefs | None
 ) -> tuple[Floats, Floats]:
     """The covariance of the first `count` points given the rest, the first of which have `labels`.
 
@@ -100,10 +107,10 @@ def posterior(
         covariance[part, rest], covariance[rest, part] = strip, strip.T
 
     parallel(condition, list(zip(parts, strips, strict=True)))
-    if root is None or probabilities is None or not len(labels):
+    if root is None or head is None or not len(labels):
         return covariance, np.zeros((count, 1), "f4")
     first = slice(len(labels))
-    return covariance, _lesson(explained[:, first], root[first, first], labels, probabilities)
+    return covariance, _lesson(explained[:, first], root[first, first], labels, head)
 
 
 def _root(kernel: Kernel, start: int) -> torch.Tensor | None:
@@ -127,12 +134,12 @@ def _whitened(root: torch.Tensor, rows: Floats) -> Floats:
     return np.asarray(solved.numpy())
 
 
-def _lesson(explained: Floats, root: torch.Tensor, labels: Ints, probabilities: Floats) -> Floats:
-    classes = probabilities.shape[1]
+def _lesson(explained: Floats, root: torch.Tensor, labels: Ints, head: HeadBeliefs) -> Floats:
+    classes = len(head.usual)
     targets = (np.arange(classes)[:, None] == labels).astype("f4") - 1 / classes
     scores = explained @ _whitened(root, targets).T
-    believed = softmax(_SHARPNESS * scores - np.log(probabilities.mean(axis=0) + 1e-9))
-    lesson: Floats = believed - probabilities
+    believed = softmax(_SHARPNESS * scores - np.log(head.usual + 1e-9))
+    lesson: Floats = believed - head.probabilities
     if classes > _WIDEST_LESSON:  # only inner products matter, and a random projection keeps them
         sketch = np.random.default_rng(0).standard_normal((classes, _WIDEST_LESSON), "f4")
         lesson = lesson @ sketch / _WIDEST_LESSON**0.5

@@ -1,0 +1,162 @@
+"""Pickwise, and what a user would choose in its place, behind one interface.
+
+Margin and DropQuery are scikit-activeml's. Uncertainty Herding (Bae, Oliveira and Sutherland) and
+fast BAIT (Huseljic et al.) are written from their rules, and work on a fresh subsample.
+"""
+
+import uuid
+from typing import Protocol
+
+import numpy as np
+from benchmarks.pools import Pool, classifier
+from skactiveml import pool as strategies
+from skactiveml.classifier import SklearnClassifier
+
+from pickwise.arrays import squared_distances
+from pickwise_client import Client
+
+SUBSAMPLE = 2500
+
+
+class Selector(Protocol):
+    def select(self, size: int) -> np.ndarray: ...
+
+    def teach(self, rows: np.ndarray) -> None:
+        """Gives it the true labels of these rows."""
+
+
+class Pickwise:
+    def __init__(self, client: Client, pool: Pool, seed: int) -> None:
+        self._client, self._pool, self._name = client, pool, uuid.uuid4().hex
+        client.create_pool(self._name, dim=pool.raw.shape[1], geometry=pool.geometry)
+        client.add_items(self._name, map(str, range(len(pool.raw))), pool.raw)
+        client.create_campaign(self._name, pool=self._name, seed=seed)
+
+    def select(self, size: int) -> np.ndarray:
+        return np.array(self._client.select_display(self._name, size).ids, int)
+
+    def teach(self, rows: np.ndarray) -> None:
+        labels = zip(rows.tolist(), self._pool.truth[rows].tolist(), strict=True)
+        self._client.submit_labels(self._name, {str(row): str(label) for row, label in labels})
+
+    def predict(self, raw: np.ndarray) -> np.ndarray:
+        prediction = self._client.predict(self._name, vectors=raw, by_frequency=False)
+        return np.array(prediction.labels, int)
+
+
+class Random:
+    def __init__(self, pool: Pool, seed: int) -> None:
+        self.x, self.truth = pool.scale(pool.raw), pool.truth
+        self.seed, self.rng, self.known = seed, np.random.default_rng(seed), np.empty(0, int)
+
+    def teach(self, rows: np.ndarray) -> None:
+        self.known = np.concatenate([self.known, rows])
+
+    def sample(self, size: int) -> np.ndarray:
+        free = np.delete(np.arange(len(self.x)), self.known)
+        return self.rng.choice(free, min(size, len(free)), replace=False)
+
+    def select(self, size: int) -> np.ndarray:
+        has_model = len(set(self.truth[self.known])) > 1
+        return self.with_model(size) if has_model else self.sample(size)
+
+    def with_model(self, size: int) -> np.ndarray:
+        return self.sample(size)
+
+    def probabilities(self, rows: np.ndarray) -> np.ndarray:
+        """Each row ascending."""
+        model = classifier().fit(self.x[self.known], self.truth[self.known])
+        return np.sort(model.predict_proba(self.x[rows]))
+
+    def doubt(self, rows: np.ndarray) -> np.ndarray:
+        return (1 - np.diff(self.probabilities(rows)[:, -2:])[:, 0]).astype("f4")
+
+
+class _Library(Random):
+    def __init__(self, pool: Pool, seed: int, strategy: object) -> None:
+        super().__init__(pool, seed)
+        self._strategy = strategy
+
+    def with_model(self, size: int) -> np.ndarray:
+        y = np.full(len(self.x), np.nan)
+        y[self.known] = self.truth[self.known]
+        classes = np.unique(y[self.known])
+        model = SklearnClassifier(classifier(), classes=classes, random_state=self.seed)
+        return self._strategy.query(self.x, y, model, batch_size=size)
+
+
+def margin(pool: Pool, seed: int) -> Selector:
+    strategy = strategies.UncertaintySampling("margin_sampling", random_state=seed)
+    return _Library(pool, seed, strategy)
+
+
+def drop_query(pool: Pool, seed: int) -> Selector:
+    return _Library(pool, seed, strategies.DropQuery(random_state=seed))
+
+
+class SampledMargin(Random):
+    def with_model(self, size: int) -> np.ndarray:
+        rows = self.sample(SUBSAMPLE)
+        return rows[np.argsort(-self.doubt(rows))[:size]]
+
+
+class Herding(Random):
+    """Greedy coverage under a kernel, weighted by doubt. It has no temperature scaling."""
+
+    def select(self, size: int) -> np.ndarray:
+        rows = self.sample(SUBSAMPLE)
+        x, known = self.x[rows], self.x[self.known]
+        has_model = len(set(self.truth[self.known])) > 1
+        weight = self.doubt(rows) if has_model else np.ones(len(x), "f4")
+        width, covered = 1.0, np.zeros(len(x), "f4")
+        if len(known):
+            gaps = squared_distances(known, known)[np.triu_indices(len(known), 1)]
+            width = max(float(gaps.min()), 0.02)
+            covered = np.exp(-squared_distances(known, x) / width).max(axis=0)
+        kernel, picks = np.exp(-squared_distances(x, x) / width), list[int]()
+        scratch = np.empty_like(kernel)
+        for _ in range(size):
+            gain = np.maximum(kernel, covered, out=scratch) @ weight
+            gain[picks] = -1
+            picks.append(int(gain.argmax()))
+            covered = np.maximum(covered, kernel[picks[-1]])
+        return rows[picks]
+
+
+class FastBait(Random):
+    """Under the binary approximation of the Fisher matrix, adds twice the size and drops half."""
+
+    def with_model(self, size: int) -> np.ndarray:
+        rows = self.sample(SUBSAMPLE)
+        both = np.concatenate([rows, self.known])
+        top = self.probabilities(both)[:, -1].astype("f8")
+        g, known = np.split(self.x[both] * np.sqrt(top * (1 - top))[:, None], [len(rows)])
+        solved = g @ np.linalg.inv(0.01 * np.eye(g.shape[1]) + known.T @ known)
+        weighted, picks = solved @ (g.T @ g / len(g)), list[int]()
+
+        def count(pick: int, sign: int) -> None:
+            step = g @ solved[pick] / (sign + g[pick] @ solved[pick])
+            weighted[:] -= np.outer(step, weighted[pick])
+            solved[:] -= np.outer(step, solved[pick])
+
+        def worth(which: list[int] | slice, sign: int) -> np.ndarray:
+            removed = np.einsum("ij,ij->i", weighted[which], solved[which])
+            return removed / (1 + sign * np.einsum("ij,ij->i", solved[which], g[which]))
+
+        for _ in range(2 * size):
+            gain = worth(slice(None), 1)
+            gain[picks] = -1
+            picks.append(int(gain.argmax()))
+            count(picks[-1], 1)
+        for _ in range(size):
+            count(picks.pop(int(worth(picks, -1).argmin())), -1)
+        return rows[picks]
+
+
+PEERS = {
+    "Random": Random,
+    "Margin": margin,
+    "DropQuery": drop_query,
+    "Fast BAIT": FastBait,
+    "Uncertainty Herding": Herding,
+}
