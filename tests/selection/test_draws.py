@@ -95,7 +95,7 @@ def test_regions_are_of_one_size_and_keep_groups_together():
     data = blobs([100] * 4, dim=32, spread=0.1)
     parts = split(data.vectors, 100)
     assert sorted(part.tolist() for part in parts) == np.arange(400).reshape(4, 100).tolist()
-    assert sorted(map(len, split(np.zeros((1001, 3), "f4"), 500))) == [333, 334, 334]
+    assert sorted(map(len, split(np.zeros((1001, 3), "f4"), 500))) == [250, 250, 250, 251]
 
 
 def test_with_many_labels_a_display_still_covers_what_they_left_out(client):

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
@@ -14,8 +13,8 @@ from pickwise.campaign.advice import ENOUGH_PER_CLASS, advise
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.consensus import Consensus
 from pickwise.campaign.situation import Situation
-from pickwise.selection.classifier import Classifier, probabilities_under
-from pickwise.threads import Checkpoint, never_cancelled, together
+from pickwise.selection.classifier import probabilities_under
+from pickwise.threads import Checkpoint, never_cancelled, parallel
 
 _RECENT = 200  # labels compared with their predictions
 _MOST_REFITTED = 10_000  # labels that the head is tried on
@@ -61,8 +60,10 @@ def diagnose(campaign: Campaign, checkpoint: Checkpoint = never_cancelled) -> Di
     diagnosis.unseen_class_chance = labels.unseen_class_chance(declared)
     _check_expectations(diagnosis, labels)
     if situation is not None and len(situation.training.labels.real_names) > 1:
-        checked = diagnosis, situation, situation.classifier()
-        together(partial(_check_refits, *checked), partial(_check_training, *checked))
+        _ = situation.classifier  # fitted once, before the checks share it
+        validation.prepare(situation)
+        checks = _check_change, _check_unseen, _check_training
+        parallel(lambda check: check(diagnosis, situation), checks)
     diagnosis.should_stop, diagnosis.advice = advise(diagnosis, campaign, list(counts.values()))
     return diagnosis
 
@@ -93,8 +94,12 @@ def _check_expectations(diagnosis: Diagnosis, labels: Consensus) -> None:
     )
 
 
-def _check_training(diagnosis: Diagnosis, situation: Situation, classifier: Classifier) -> None:
-    training, checkpoint = situation.training, situation.checkpoint
+def _check_training(diagnosis: Diagnosis, situation: Situation) -> None:
+    training, checkpoint, classifier = (
+        situation.training,
+        situation.checkpoint,
+        situation.classifier,
+    )
     latest, labels = training.block[-_MOST_REFITTED:], training.labels.classes[-_MOST_REFITTED:]
     fitted = classifier.probabilities(latest.compact.vectors(), checkpoint).argmax(axis=1)
     wrong = latest.rows[fitted != labels]
@@ -103,18 +108,15 @@ def _check_training(diagnosis: Diagnosis, situation: Situation, classifier: Clas
     diagnosis.cluster_agreement = situation.cluster_agreement()
 
 
-def _check_refits(diagnosis: Diagnosis, situation: Situation, classifier: Classifier) -> None:
-    if diagnosis.enough_to_train:
-        sample, earlier = situation.view.atlas.sample, validation.without_latest_fifth(situation)
-        vectors = sample[:: math.ceil(len(sample.rows) / _MOST_COMPARED)].compact.vectors()
-        # By frequency, since a rare class's false alarms otherwise come and go for ever.
-        both = [replace(one, priors=1.0) for one in (earlier.classifier, classifier)]
-        then, now = (
-            p.argmax(axis=1) for p in probabilities_under(both, vectors, situation.checkpoint)
-        )
-        diagnosis.prediction_change = _change(earlier.known[then], now)
-    if len(situation.training.labels) >= validation.LEAST_LABELS:
-        _check_unseen(diagnosis, situation)
+def _check_change(diagnosis: Diagnosis, situation: Situation) -> None:
+    if not diagnosis.enough_to_train:
+        return
+    sample, earlier = situation.view.atlas.sample, validation.without_latest_fifth(situation)
+    vectors = sample[:: math.ceil(len(sample.rows) / _MOST_COMPARED)].compact.vectors()
+    # By frequency, since a rare class's false alarms otherwise come and go for ever.
+    both = [replace(one, priors=1.0) for one in (earlier.classifier, situation.classifier)]
+    then, now = (p.argmax(axis=1) for p in probabilities_under(both, vectors, situation.checkpoint))
+    diagnosis.prediction_change = _change(earlier.known[then], now)
 
 
 def _change(then: Ints, now: Ints) -> float:
@@ -125,6 +127,8 @@ def _change(then: Ints, now: Ints) -> float:
 
 
 def _check_unseen(diagnosis: Diagnosis, situation: Situation) -> None:
+    if len(situation.training.labels) < validation.LEAST_LABELS:
+        return
     labels, predicted = situation.training.labels, validation.spot_check(situation).predicted
     audited = labels.first["audit"]
     tried, size = predicted >= 0, situation.pool.state.size

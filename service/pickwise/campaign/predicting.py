@@ -48,7 +48,7 @@ def _classifier(
     situation = Situation.of(campaign, checkpoint)
     if situation is None or not situation.training.labels.real_names:
         raise NotReadyError(f"campaign {campaign.entry.name!r} has no labels to predict from")
-    classifier = situation.classifier()
+    classifier = situation.classifier
     return situation, replace(classifier, priors=1.0) if by_frequency else classifier
 
 

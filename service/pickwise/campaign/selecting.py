@@ -126,6 +126,7 @@ class Selection:
                 drawable,
                 count,
                 self._rng,
+                self._campaign.forecast,
                 situation.checkpoint,
             )
         costs = None

@@ -50,6 +50,7 @@ class Situation:
         labels = self.training.labels
         return Fitting(self.training.block, labels.classes, labels.names, self.checkpoint)
 
+    @cached_property
     def classifier(self) -> Classifier:
         return current_classifier(self.campaign, self.training, lambda: self.fitting)
 

@@ -12,6 +12,7 @@ from pickwise.pool.rowset import RowSet
 from pickwise.selection.assessment import Assessment
 from pickwise.selection.policies import POLICIES
 from pickwise.selection.policies.policy import Feedback, Learned, Progress
+from pickwise.selection.poolwide import Forecast
 from pickwise.selection.shortlist import Shortlist
 from pickwise.selection.strategies import STRATEGIES, by_one_term
 from pickwise.selection.strategy import TermChoice
@@ -71,7 +72,14 @@ def steer(
         for _ in range(policy.rehearsals if heaviest > _LIGHT else 0):
             weights = weights_under(learned)
             shortlist = Shortlist(
-                situation.view, assessment, weights, open_rows, 1, rng, situation.checkpoint
+                situation.view,
+                assessment,
+                weights,
+                open_rows,
+                1,
+                rng,
+                Forecast(),
+                situation.checkpoint,
             )
             picks = shortlist.draw(_REHEARSAL_SIZE, jitter=policy.jitter)
             learned = policy.after_labels(

@@ -8,7 +8,7 @@ import numpy as np
 from pickwise.arrays import Bools, Floats, Ints, blocks, largest
 from pickwise.campaign.situation import Situation
 from pickwise.instruments import STAGE_SECONDS
-from pickwise.pool.cache import CACHE
+from pickwise.pool.cache import CACHE, Key
 from pickwise.selection.classifier import Classifier
 from pickwise.selection.self_training import linear_probabilities
 from pickwise.threads import parallel
@@ -64,6 +64,10 @@ class Validation:
             self.suggested[part], self.doubt[part] = trial.doubt(probabilities, given)
 
 
+def _key(situation: Situation, name: Hashable) -> Key:
+    return situation.campaign.entry.uid, "validation", name
+
+
 def _without(situation: Situation, name: Hashable, unseen: Bools) -> Trial:
     """The trial is kept under `name` until the labels change."""
     training = situation.training
@@ -77,7 +81,14 @@ def _without(situation: Situation, name: Hashable, unseen: Bools) -> Trial:
         known, counts = np.unique(training.labels.classes[~unseen], return_counts=True)
         return Trial(training.stamp, classifier, known, counts, np.flatnonzero(unseen))
 
-    return CACHE.update((situation.campaign.entry.uid, "validation", name), renew)
+    return CACHE.update(_key(situation, name), renew)
+
+
+def prepare(situation: Situation) -> None:
+    """Call it before making trials on several threads."""
+    latest: Trial | None = CACHE.peek(_key(situation, "latest"))
+    if latest is None or latest.stamp is not situation.training.stamp:
+        situation.fitting.prepare()
 
 
 def without_latest_fifth(situation: Situation) -> Trial:

@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import re
@@ -172,6 +173,7 @@ def serve(
     store: Store = (
         RedisStore(redis_url, managed=redis_managed) if redis_url else SqliteStore(data_dir)
     )
+    gc.freeze()  # or every full collection would stop all calls to go through the libraries
     engine = Engine(store, data_dir, toolkit, open_executor(dask_scheduler), exact_items)
     stopping = _event_on_signals()
     with (

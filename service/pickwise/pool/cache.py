@@ -31,7 +31,7 @@ class Cache:
         with self._lock:
             turn = self._makers.setdefault(key, threading.Lock())
         with turn:
-            value = renew(self._values.get(key, (None, 0))[0])
+            value = renew(self.peek(key))
             size = value.nbytes
             with self._lock:
                 self.nbytes += size - self._values.pop(key, (None, 0))[1]
@@ -45,6 +45,10 @@ class Cache:
             return make() if old is None else old
 
         return self.update(key, keep_or_make)
+
+    def peek(self, key: Key) -> Any:
+        """None if there is no such value."""
+        return self._values.get(key, (None, 0))[0]
 
     def forget(self, *prefix: Hashable) -> None:
         with self._lock:

@@ -113,10 +113,15 @@ class Fitting:
     def whole(self) -> Classifier:
         return self._fit(np.ones(len(self._labels), bool))
 
-    def without(self, omitted: Bools) -> Classifier:
-        """It knows only the classes that keep a label."""
+    def prepare(self) -> None:
+        """Does the shared work, after which several threads can fit at once."""
+        _ = self._kernels
         if len(self._labels) > MOST_SUPPORT:
             _ = self.whole  # see SelfTraining
+
+    def without(self, omitted: Bools) -> Classifier:
+        """It knows only the classes that keep a label."""
+        self.prepare()
         return self._fit(~omitted)
 
     @cached_property

@@ -22,7 +22,8 @@ PENALTY = 0.01
 _TOLERANCE = 5e-4  # of the gradient's norm, for each label
 _MOST_STEPS = 200
 # A refit's work follows the number of new labels, within bounds. The next goes on from its end.
-_PRODUCTS_PER_LABEL, _FEWEST_PRODUCTS, _MOST_PRODUCTS = 4e7, 4e9, 4e10
+_PRODUCTS_PER_LABEL, _FEWEST_PRODUCTS, _MOST_PRODUCTS = 2e7, 2e9, 4e10
+_STEP_LABELS = 256  # a step's own arithmetic costs as much as so many labels
 _FITTED_LOGITS = 2**19
 _BLOCK_LOGITS = 2**17  # these stay in the processor's cache
 _STEEP_AXES = 16
@@ -76,29 +77,33 @@ def fit_head(
     # With two classes one row would do, and two rows halve its penalty.
     penalty = PENALTY * (2 if len(classes) == 2 else 1) / len(labels)
 
-    def evaluate(weights: Floats) -> tuple[float, Floats]:
-        on_part = partial(_cross_entropy, torch.from_numpy(weights).to(where))
+    def evaluate(weights: Floats, with_gradient: bool) -> tuple[float, Floats]:
+        on_part = partial(_cross_entropy, torch.from_numpy(weights).to(where), with_gradient)
         gradient = penalty * weights
         gradient[:, -1] = 0
         loss = float(np.vdot(gradient, weights)) / 2
         for its_loss, its_gradient in in_turns(on_part, parts, checkpoint):
-            loss, gradient = loss + its_loss, gradient + its_gradient
+            loss += its_loss
+            gradient += its_gradient
         return loss, gradient
 
     new = abs(len(labels) - (previous.labels if previous else 0))
     products = np.clip(_PRODUCTS_PER_LABEL * new, _FEWEST_PRODUCTS, _MOST_PRODUCTS)
-    steps = int(np.clip(products / start.size / len(labels) - 1, 1, _MOST_STEPS))
+    steps = int(np.clip(products / start.size / (len(labels) + _STEP_LABELS) - 1, 1, _MOST_STEPS))
     flatten = _flattening(vectors, shares, 20 * penalty)
     # Each class has its share of the gradient, so the first step grows with their number.
     weights = minimise(evaluate, flatten, start, _TOLERANCE, steps, 10 * max(len(classes), 10))
     return Head(tuple(classes), weights, len(labels))
 
 
-def _cross_entropy(weights: torch.Tensor, part: Sequence[torch.Tensor]) -> tuple[float, Floats]:
-    """With its gradient."""
+def _cross_entropy(
+    weights: torch.Tensor, with_gradient: bool, part: Sequence[torch.Tensor]
+) -> tuple[float, Floats | float]:
     x, y, share = part
     log_p = torch.addmm(weights[:, -1:], weights[:, :-1], x.T).log_softmax(0)
     loss = -float(log_p.gather(0, y[None])[0] @ share)
+    if not with_gradient:
+        return loss, 0.0
     errors = log_p.clamp_(min=-40).exp_().mul_(share).scatter_add_(0, y[None], -share[None])
     return loss, torch.cat([errors @ x, errors.sum(1, keepdim=True)], 1).cpu().numpy()
 

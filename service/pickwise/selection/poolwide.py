@@ -20,11 +20,20 @@ from pickwise.selection.waves import Costs, Wave, Weighted, wave_costs
 from pickwise.terms import Context
 from pickwise.threads import Checkpoint
 
-_FIRST_WAVE = 3  # items for each place on the shortlist
-_LEAST_TO_SKIP = 16  # likewise; a smaller pool is scored whole
+_LEAST_TO_SKIP = 16  # items for each place on the shortlist; a smaller pool is scored whole
 _LAST_HORIZON = 0.7  # half the items lie before it, and gathering more costs what it saves
 _SPARE = 1.25  # on the horizon that should do, so that a further wave is seldom needed
 _TIE_BREAK = 1e-12
+
+
+@dataclass
+class Forecast:
+    """How many items to score for each place on the shortlist. Each pass leaves it for the next.
+
+    It sets the first wave, and so the time that a pass takes, but not what the pass may find.
+    """
+
+    items_per_place: float = 3.0
 
 
 @dataclass(frozen=True)
@@ -52,6 +61,7 @@ def solve(
     sampled: bool,
     count: int,
     seed: int,
+    forecast: Forecast,
     checkpoint: Checkpoint,
 ) -> Membership:
     """With no `gamma`, takes the display paper's."""
@@ -64,8 +74,8 @@ def solve(
     if sampled and gamma and len(open_rows) >= _LEAST_TO_SKIP * count:
         weighted = [(scorer.with_ceiling(context), weight) for scorer, weight in weighted]
         least_cost = -sum(weight * scorer.highest for scorer, weight in weighted)
-    horizon = _FIRST_WAVE * count / len(open_rows) if least_cost > -math.inf else math.inf
-    wave = Wave(seed, 0, 0.0, horizon)
+    can_skip, places = least_cost > -math.inf, count / len(open_rows)
+    wave = Wave(seed, 0, 0.0, _stop(forecast.items_per_place * places) if can_skip else math.inf)
     scored: list[Held[Costs]] = []
     log_sums, share = np.full(clusters, -np.inf), 0.0
     while True:
@@ -80,19 +90,21 @@ def solve(
         share += wave.share
         log_z = log_sums - math.log(share)
         offsets = solver.cluster_offsets(log_z, alpha, gamma)
-        if wave.stop == math.inf:
-            return _best(scored, offsets, gamma, sampled, count)
+        best = _best(scored, offsets, gamma, sampled, count)
+        if not can_skip:
+            return best
         highest = solver.highest_log_membership(log_z, least_cost, alpha, gamma)
         # The memberships add up to 1, so the shortlist's last key is about -log(count).
         horizon = _SPARE * count * math.exp(min(highest, 0))
-        if wave.number or wave.stop >= horizon / _SPARE:
-            best = _best(scored, offsets, gamma, sampled, count)
-            if len(best.keys) == count and best.keys[-1] >= highest - math.log(wave.stop):
-                return best
-        horizon = max(horizon, _SPARE * wave.stop)
-        wave = Wave(
-            seed, wave.number + 1, wave.stop, horizon if horizon < _LAST_HORIZON else math.inf
-        )
+        forecast.items_per_place = horizon / places
+        is_full = len(best.keys) == count
+        if wave.stop == math.inf or (is_full and best.keys[-1] >= highest - math.log(wave.stop)):
+            return best
+        wave = Wave(seed, wave.number + 1, wave.stop, _stop(max(horizon, _SPARE * wave.stop)))
+
+
+def _stop(horizon: float) -> float:
+    return horizon if horizon < _LAST_HORIZON else math.inf
 
 
 def _best(

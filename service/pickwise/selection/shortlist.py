@@ -12,13 +12,14 @@ from pickwise.pool.view import PoolView
 from pickwise.selection.assessment import Assessment
 from pickwise.selection.draws import DRAWS
 from pickwise.selection.draws.slots import Candidates, Known, Slots
-from pickwise.selection.poolwide import solve
+from pickwise.selection.poolwide import Forecast, solve
 from pickwise.terms import Context, Items, Scope
 from pickwise.terms.registry import DIVERSITY
 from pickwise.threads import Checkpoint
 
 _CANDIDATES_PER_SLOT, _CANDIDATES_PER_CLASS = 4, 25
 _MOST_FOR_CLASSES = 2500
+_FEW_LABELS = 2048  # with more, a longer shortlist for many classes gains nothing
 _LEAST_RANKED = 8  # reach is relative to a display's median, so a tiny display draws a few more
 _LIKELIEST = 5
 
@@ -43,14 +44,13 @@ class Shortlist:
         open_rows: RowSet,
         size: int,
         rng: np.random.Generator,
+        forecast: Forecast,
         checkpoint: Checkpoint,
     ) -> None:
         strategy, context = assessment.strategy, assessment.context
         self._assessment, self._weights, self._rng = assessment, weights, rng
         self._draw, self._checkpoint = DRAWS[strategy.draw], checkpoint
-        # Before any label, the display's size is the only hint at the number of classes.
-        for_classes = min(_CANDIDATES_PER_CLASS * (len(context.classes) or size), _MOST_FOR_CLASSES)
-        length = max(self._draw.shortlist, _CANDIDATES_PER_SLOT * size, for_classes)
+        length = max(self._draw.shortlist, _candidates_wanted(size, context))
         with STAGE_SECONDS.labels("score").time():
             weighted = assessment.weighted(weights)
             self.versions = {scorer.term.name: scorer.term.version for scorer, _ in weighted}
@@ -67,6 +67,7 @@ class Shortlist:
                 sampled=self._draw.sampled,
                 count=length if size else 0,
                 seed=int(rng.integers(2**63)),
+                forecast=forecast,
                 checkpoint=checkpoint,
             )
         self.rows = membership.rows
@@ -145,6 +146,12 @@ class Shortlist:
         return [
             Pick(*fields, signs={}) for fields in zip(rows, contributions, beliefs, strict=True)
         ]
+
+
+def _candidates_wanted(size: int, context: Context) -> int:
+    # Before any label, the display's size is the only hint at the number of classes.
+    classes = (len(context.classes) or size) if len(context.labelled) <= _FEW_LABELS else 0
+    return max(_CANDIDATES_PER_SLOT * size, min(_CANDIDATES_PER_CLASS * classes, _MOST_FOR_CLASSES))
 
 
 def likeliest(items: Items, context: Context) -> list[dict[str, float]]:

@@ -8,7 +8,14 @@ from scipy.linalg import blas
 
 from pickwise.arrays import Floats, Ints
 from pickwise.pool.compact import Compact
-from pickwise.selection.draws.process import NOISE, HeadBeliefs, Kernel, nearest, posterior, sharing_cells
+from pickwise.selection.draws.process import (
+    NOISE,
+    HeadBeliefs,
+    Kernel,
+    nearest,
+    posterior,
+    sharing_cells,
+)
 from pickwise.selection.draws.regions import split
 from pickwise.selection.draws.slots import Candidates, Known, Slots
 from pickwise.threads import parallel, together
@@ -19,6 +26,7 @@ LESSON_WEIGHT = 3.0
 # and the covariance then reaches far. Later ones screen each region from the others.
 _WHOLE_CANDIDATES, _WHOLE_KNOWN = 2500, 512
 _REGION_CANDIDATES, _REGION_KNOWN = 512, 256
+_COMPARED = 2500  # for each slot of a large display, so that time grows in line with its size
 
 
 def cover(candidates: Candidates, known: Known, slots: Slots) -> Iterator[float]:
@@ -106,6 +114,15 @@ def _subtract_outer(matrix: Floats, column: Floats, row: Floats) -> None:
     blas.sger(-1, row, column, a=matrix.T, overwrite_a=True)
 
 
+def _next_pick(merit: Floats, slots: Slots) -> int | None:
+    stride = len(merit) // _COMPARED
+    if stride > 1:
+        among = slice(len(slots.taken) % stride, None, stride)
+        if (pick := slots.best(merit[among], MEMBERSHIP_STRENGTH, among)) is not None:
+            return int(among.start + stride * pick)
+    return slots.best(merit, MEMBERSHIP_STRENGTH)
+
+
 def fill(regions: list[Region], stands_for: Floats, slots: Slots) -> Iterator[float]:
     """Greedily, from whichever region has the most to gain."""
     count = len(stands_for)
@@ -119,7 +136,7 @@ def fill(regions: list[Region], stands_for: Floats, slots: Slots) -> Iterator[fl
     for number, region in enumerate(regions):
         home[region.members], position[region.members] = number, np.arange(len(region.members))
         appraise(number)
-    while (pick := slots.best(merit, MEMBERSHIP_STRENGTH)) is not None:
+    while (pick := _next_pick(merit, slots)) is not None:
         slots.take(pick)
         region = regions[home[pick]]
         lost = region.condition_on(position[pick])

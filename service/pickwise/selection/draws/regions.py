@@ -20,7 +20,9 @@ def split(vectors: Floats, most: int) -> list[Ints]:
         border = len(members) * first // regions
         return cut(ordered[:border], first) + cut(ordered[border:], regions - first)
 
-    return cut(np.arange(len(vectors)), -(-len(vectors) // most))
+    fewest = -(-len(vectors) // most)
+    # An even number, or one core of two would wait for the last.
+    return cut(np.arange(len(vectors)), fewest + fewest % 2 if fewest > 1 else 1)
 
 
 def _widest_axis(vectors: Floats) -> Floats:

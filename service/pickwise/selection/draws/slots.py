@@ -55,17 +55,20 @@ class Slots:
             self._barred -= np.log(costs + 1e-3 * costs.mean() + 1e-30)
             self._barred[costs > purse] = -np.inf
 
-    def best(self, merit: Floats | float, strength: float = 1) -> int | None:
-        """The best candidate for the next slot, if there is one."""
+    def best(
+        self, merit: Floats | float, strength: float = 1, among: slice = slice(None)
+    ) -> int | None:
+        """The position, within `among`, of the best candidate for the next slot, if any."""
         if len(self.taken) == self.count:
             return None
-        wanted = self._candidates.log_membership
+        wanted = self._candidates.log_membership[among]
         if self._jitter:
-            wanted = wanted + self._nudges[len(self.taken)] @ self._candidates.contributions
+            nudges = self._nudges[len(self.taken)]
+            wanted = wanted + nudges @ self._candidates.contributions[:, among]
         for beside in self._beside.values():
-            wanted = wanted + beside
+            wanted = wanted + beside[among]
         scores = strength * wanted
-        scores += self._barred
+        scores += self._barred[among]
         scores += merit
         best = int(scores.argmax())
         return best if scores[best] > -np.inf else None
