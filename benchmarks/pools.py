@@ -1,5 +1,6 @@
 """Labelled pools for the comparisons with peers: read from a file, or grown from one."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ from pickwise.pool.geometry import EMBEDDING
 from pickwise.tables import Columns, read_items, read_test_items
 
 _TEST_SHARE = 0.2
+warnings.filterwarnings("ignore", "The number of unique classes")  # true of early labels
 
 
 def classifier() -> LogisticRegression:

@@ -10,7 +10,7 @@ from pickwise.selection.draws.regions import split
 from pickwise.selection.draws.slots import Candidates, Slots
 from pickwise.threads import never_cancelled
 from pickwise_client import Strategy
-from support.pools import begin, blobs, label_rounds
+from support.pools import Data, begin, blobs, label_rounds
 
 
 def kernel(a, b):
@@ -105,3 +105,15 @@ def test_with_many_labels_a_display_still_covers_what_they_left_out(client):
     client.submit_labels("c", dict.fromkeys(data.ids[:1400:2], "seen"))
     groups = set(data.labels_of(client.select_display("c", 16).ids).values())
     assert groups >= set(map(str, range(28, 40)))
+
+
+@pytest.mark.parametrize("spread", [0, 1e-3, 0.3])
+def test_a_late_group_of_far_outliers_does_not_stop_a_display(client, spread):
+    data = blobs((1000, 1000), dim=32, spread=1)
+    begin(client, data, geometry="features")
+    client.select_display("c", 1)
+    noise = np.random.default_rng(0).standard_normal((35, 32))
+    far = Data.of(2500 + spread * noise, np.arange(35) % 2, "far")
+    client.add_items("c", far.ids, far.vectors)
+    client.submit_labels("c", data.labels_of(data.ids[::100]) | far.labels_of(far.ids[:5]))
+    assert len(client.select_display("c", 100, within=far.ids[5:] + data.ids[1:100]).ids) == 100

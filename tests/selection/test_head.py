@@ -51,3 +51,21 @@ def test_refits_of_one_step_each_keep_up_with_the_labels(monkeypatch):
         fitted = head.fit_head(vectors[:count], labels[:count], names, fitted)
     kept_up, behind = (np.abs(probabilities(h, vectors) - wanted).sum() for h in (fitted, stale))
     assert kept_up < behind / 2
+
+
+def test_corrected_labels_buy_as_many_steps_as_new_ones(monkeypatch):
+    vectors, labels, names = training([30] * 40)
+    wrong = np.where(labels < 10, 9 - labels, labels)
+    before, wanted = (head.fit_head(vectors, given, names) for given in (wrong, labels))
+    monkeypatch.setattr(head, "_FEWEST_PRODUCTS", 0)
+    after = head.fit_head(vectors, labels, names, before)
+    assert np.abs(probabilities(after, vectors) - probabilities(wanted, vectors)).max() < 0.1
+
+
+def test_a_first_fit_on_the_least_budget_is_confident_of_plain_classes(monkeypatch):
+    vectors = blobs([20] * 200, dim=64, spread=0.3).vectors
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    labels = np.arange(4000) // 20
+    monkeypatch.setattr(head, "_MOST_PRODUCTS", 0)
+    fitted = head.fit_head(vectors, labels, list(map(str, range(200))))
+    assert probabilities(fitted, vectors)[np.arange(4000), labels].mean() > 0.9

@@ -27,7 +27,8 @@ class Given(Term):
         return ("worth",)
 
     def score(self, items, context):
-        SCORED.append(len(items))
+        if (np.diff(items.rows) > 0).all():  # not the pool's sample, which is shuffled
+            SCORED.append(len(items))
         return items.attribute("worth")
 
 
@@ -38,11 +39,18 @@ class Bounded(Given):
         return 1
 
 
+class Doubled(Bounded):
+    name = "doubled"
+
+    def score(self, items, context):
+        return 2 * super().score(items, context)
+
+
 @pytest.fixture
 def service(tmp_path, monkeypatch):
     for module in ("state", "view"):
         monkeypatch.setattr(f"pickwise.pool.{module}.shard_rows", lambda dim: 9000)
-    with running(tmp_path, plugins=[Given, Bounded]) as service:
+    with running(tmp_path, plugins=[Given, Bounded, Doubled]) as service:
         yield service
 
 
@@ -120,11 +128,17 @@ def test_every_item_of_a_rare_kind_is_found(service):
 
 @pytest.mark.parametrize(
     ("term", "draw", "skips"),
-    [("bounded", "coverage", True), ("given", "coverage", False), ("bounded", "top", False)],
+    [
+        ("bounded", "coverage", True),
+        ("given", "coverage", False),
+        ("doubled", "coverage", False),
+        ("bounded", "top", False),
+    ],
 )
 def test_only_a_sampled_draw_under_ceilings_skips(service, term, draw, skips):
     start(service, np.linspace(0.5, 1, ITEMS), term, draw)
-    assert len(service.client.select_display("c", 10).ids) == 10
+    display = service.client.select_display("c", 10)
+    assert (len(display.ids), display.failed) == (10, {})
     assert sum(SCORED) < ITEMS / 5 if skips else sum(SCORED) >= ITEMS
 
 
@@ -133,6 +147,17 @@ def test_a_term_that_passes_its_ceiling_is_left_out_by_name(service):
     display = service.client.select_display("c", 10)
     assert len(display.ids) == 10
     assert "above its score_ceiling of 1" in display.failed["bounded"]
+
+
+def test_a_restart_changes_no_later_display(tmp_path):
+    data = blobs([ITEMS // 2] * 2, dim=2)
+    with running(tmp_path) as service:
+        begin(service.client, data, strategy="random", seed=1)
+        service.client.create_campaign("twin", "c", "random", seed=1)
+        expected = [service.client.select_display("c", 5).ids for _ in range(2)]
+        first = service.client.select_display("twin", 5).ids
+    with running(tmp_path) as service:
+        assert [first, service.client.select_display("twin", 5).ids] == expected
 
 
 def test_auto_skips_where_classes_overlap_and_picks_as_doubtful_items(service, monkeypatch):

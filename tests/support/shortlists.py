@@ -1,7 +1,7 @@
 """Runs the pass over the pool by itself."""
 
 from pickwise.campaign.situation import Situation
-from pickwise.selection.poolwide import Forecast, solve
+from pickwise.selection.poolwide import solve
 from pickwise.threads import never_cancelled
 
 
@@ -13,7 +13,6 @@ def passes(service, name="c"):
 
     def run(without=(), **options):
         usual = {"alpha": 0.1, "gamma": 1.0, "sampled": True, "checkpoint": never_cancelled}
-        usual["forecast"] = Forecast()
         rows = view.present.without(without)
         return solve(view, rows, assessment.context, weighted, **usual | options)
 

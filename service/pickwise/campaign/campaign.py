@@ -17,7 +17,6 @@ from pickwise.pool.attributes import COST
 from pickwise.pool.pool import Pool
 from pickwise.selection.assessment import Toolkit
 from pickwise.selection.head import REJECT
-from pickwise.selection.poolwide import Forecast
 from pickwise.store.base import Published, Store
 from pickwise.store.events.campaign_pb2 import CampaignEvent, Weighting
 from pickwise.store.events.catalog_pb2 import Entry, RequestKey
@@ -62,7 +61,6 @@ class Campaign:
         self.state, offset = decode_state(store.snapshot(log))
         self.journal = Journal(store, log, CampaignEvent, self.state.apply, self._published)
         self.journal.offset = offset
-        self.forecast = Forecast()
         self._consensus: tuple[int, Consensus] | None = None
 
     @property

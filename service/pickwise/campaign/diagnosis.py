@@ -61,7 +61,8 @@ def diagnose(campaign: Campaign, checkpoint: Checkpoint = never_cancelled) -> Di
     _check_expectations(diagnosis, labels)
     if situation is not None and len(situation.training.labels.real_names) > 1:
         _ = situation.classifier  # fitted once, before the checks share it
-        validation.prepare(situation)
+        if diagnosis.enough_to_train:  # or else only one check fits anything
+            validation.prepare(situation)
         checks = _check_change, _check_unseen, _check_training
         parallel(lambda check: check(diagnosis, situation), checks)
     diagnosis.should_stop, diagnosis.advice = advise(diagnosis, campaign, list(counts.values()))

@@ -48,11 +48,11 @@ def find_suspects(
     situation = Situation.of(campaign, checkpoint)
     if situation is None or len(situation.training.labels) < LEAST_LABELS:
         return []
-    labels, tried = situation.training.labels, cross_validate(situation, count)
+    labels = situation.training.labels
     given, real = labels.classes, len(labels.real_names)
     # A class's only label cannot be predicted from the others.
-    checkable = (np.bincount(given)[given] > 1) & (given < real) & (tried.suggested < real)
-    doubt = np.where(checkable, tried.doubt, 0)
+    tried = cross_validate(situation, (np.bincount(given)[given] > 1) & (given < real), count)
+    doubt = np.where(tried.suggested < real, tried.doubt, 0)
     worst = [index for index in largest(doubt, count) if doubt[index] >= _LEAST_DOUBT]
     ids = situation.pool.ids(labels.rows[worst])
     return [

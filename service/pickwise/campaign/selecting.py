@@ -126,7 +126,6 @@ class Selection:
                 drawable,
                 count,
                 self._rng,
-                self._campaign.forecast,
                 situation.checkpoint,
             )
         costs = None

@@ -12,7 +12,6 @@ from pickwise.pool.rowset import RowSet
 from pickwise.selection.assessment import Assessment
 from pickwise.selection.policies import POLICIES
 from pickwise.selection.policies.policy import Feedback, Learned, Progress
-from pickwise.selection.poolwide import Forecast
 from pickwise.selection.shortlist import Shortlist
 from pickwise.selection.strategies import STRATEGIES, by_one_term
 from pickwise.selection.strategy import TermChoice
@@ -78,7 +77,6 @@ def steer(
                 open_rows,
                 1,
                 rng,
-                Forecast(),
                 situation.checkpoint,
             )
             picks = shortlist.draw(_REHEARSAL_SIZE, jitter=policy.jitter)

@@ -114,26 +114,27 @@ def _every_label(situation: Situation) -> list[Trial]:
     return _in_turn(situation, "labels", _folds(situation, count))
 
 
-def _most_doubtful(situation: Situation, trial: Trial, count: int) -> Ints:
-    """Of the labels that it left out, by the classifier's linear part, which is the cheap one."""
+def _most_doubtful(situation: Situation, trial: Trial, positions: Ints, count: int) -> Ints:
+    """By the classifier's linear part, which is the cheap one."""
     slopes, training = trial.classifier.slopes, situation.training
-    if slopes is None or len(trial.left_out) <= count:
-        return trial.left_out
+    if slopes is None or len(positions) <= count:
+        return positions
 
     def doubt(part: Ints) -> Floats:
         probabilities = linear_probabilities(training.block.compact[part].vectors(), slopes)
         own = training.labels.classes[part, None] == trial.known
         return np.asarray(1 - probabilities.sum(axis=1, where=own) / probabilities.max(axis=1))
 
-    doubts = parallel(doubt, trial.parts(trial.left_out), situation.checkpoint)
-    return trial.left_out[largest(np.concatenate(doubts), count)]
+    doubts = parallel(doubt, trial.parts(positions), situation.checkpoint)
+    return positions[largest(np.concatenate(doubts), count)]
 
 
-def cross_validate(situation: Situation, wanted: int) -> Validation:
-    """For finding the `wanted` most doubtful labels. There must be LEAST_LABELS."""
+def cross_validate(situation: Situation, among: Bools, wanted: int) -> Validation:
+    """For finding the `wanted` most doubtful `among` the labels. There must be LEAST_LABELS."""
     validation = Validation(situation)
     for trial in _every_label(situation):
-        validation.add(trial, _most_doubtful(situation, trial, max(MOST_TRIED, 2 * wanted)))
+        positions, count = trial.left_out[among[trial.left_out]], max(MOST_TRIED, 2 * wanted)
+        validation.add(trial, _most_doubtful(situation, trial, positions, count))
     return validation
 
 

@@ -20,8 +20,8 @@ from pickwise.threads import Checkpoint, in_turns, never_cancelled, parallel
 REJECT = ""  # the name of the class of outliers, which no label can have
 PENALTY = 0.01
 _TOLERANCE = 5e-4  # of the gradient's norm, for each label
-_MOST_STEPS = 200
-# A refit's work follows the number of new labels, within bounds. The next goes on from its end.
+_FEWEST_STEPS_FROM_AFAR, _MOST_STEPS = 3, 200
+# A refit's work follows the number of new and changed labels, within bounds.
 _PRODUCTS_PER_LABEL, _FEWEST_PRODUCTS, _MOST_PRODUCTS = 2e7, 2e9, 4e10
 _STEP_LABELS = 256  # a step's own arithmetic costs as much as so many labels
 _FITTED_LOGITS = 2**19
@@ -33,11 +33,23 @@ _STEEP_AXES = 16
 class Head:
     classes: Sequence[str]  # REJECT, if present, is last
     weights: Floats  # a row for each class, with the intercept last
-    labels: int = 0  # how many it was fitted to
+    labels: Ints  # that it was fitted to
 
     @cached_property
     def _slopes(self) -> Directions:
         return Directions(self.weights[:, :-1])
+
+    def __getstate__(self) -> dict[str, object]:
+        """A Dask worker only predicts."""
+        return {"classes": self.classes, "weights": self.weights, "labels": self.labels[:0]}
+
+    def count_changed(self, labels: Ints, classes: Sequence[str]) -> int:
+        """How many of those labels differ from its own, position by position."""
+        own = {name: number for number, name in enumerate(self.classes)}
+        common = min(len(labels), len(self.labels))
+        renumbered = np.array([own.get(name, -1) for name in classes])[labels[:common]]
+        same = int(np.count_nonzero(renumbered == self.labels[:common]))
+        return max(len(labels), len(self.labels)) - same
 
     def beliefs(self, block: Block) -> Beliefs:
         count, rejects = len(block.rows), self.classes[-1] == REJECT
@@ -87,13 +99,15 @@ def fit_head(
             gradient += its_gradient
         return loss, gradient
 
-    new = abs(len(labels) - (previous.labels if previous else 0))
+    new = len(labels) if previous is None else previous.count_changed(labels, classes)
     products = np.clip(_PRODUCTS_PER_LABEL * new, _FEWEST_PRODUCTS, _MOST_PRODUCTS)
-    steps = int(np.clip(products / start.size / (len(labels) + _STEP_LABELS) - 1, 1, _MOST_STEPS))
+    affordable = products / start.size / (len(labels) + _STEP_LABELS) - 1
+    fewest = _FEWEST_STEPS_FROM_AFAR if new > len(labels) / 10 else 1
+    steps = int(np.clip(affordable, fewest, _MOST_STEPS))
     flatten = _flattening(vectors, shares, 20 * penalty)
     # Each class has its share of the gradient, so the first step grows with their number.
     weights = minimise(evaluate, flatten, start, _TOLERANCE, steps, 10 * max(len(classes), 10))
-    return Head(tuple(classes), weights, len(labels))
+    return Head(tuple(classes), weights, labels)
 
 
 def _cross_entropy(

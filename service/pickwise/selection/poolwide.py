@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 
 from pickwise.arrays import NO_ROWS, Floats, Ints, largest
+from pickwise.pool.epochs import SAMPLE
 from pickwise.pool.executor import Held
 from pickwise.pool.rowset import RowSet
 from pickwise.pool.view import PoolView
@@ -22,18 +23,10 @@ from pickwise.threads import Checkpoint
 
 _LEAST_TO_SKIP = 16  # items for each place on the shortlist; a smaller pool is scored whole
 _LAST_HORIZON = 0.7  # half the items lie before it, and gathering more costs what it saves
-_SPARE = 1.25  # on the horizon that should do, so that a further wave is seldom needed
+_SPARE = 1.3  # on the horizon that should do, so that a further wave is seldom needed
+_SAMPLED_PROBABILITIES = 2**20
+_SAMPLE_RESOLVES = 200  # items for each place; the pool's sample may miss what is rarer
 _TIE_BREAK = 1e-12
-
-
-@dataclass
-class Forecast:
-    """How many items to score for each place on the shortlist. Each pass leaves it for the next.
-
-    It sets the first wave, and so the time that a pass takes, but not what the pass may find.
-    """
-
-    items_per_place: float = 3.0
 
 
 @dataclass(frozen=True)
@@ -61,7 +54,6 @@ def solve(
     sampled: bool,
     count: int,
     seed: int,
-    forecast: Forecast,
     checkpoint: Checkpoint,
 ) -> Membership:
     """With no `gamma`, takes the display paper's."""
@@ -74,8 +66,14 @@ def solve(
     if sampled and gamma and len(open_rows) >= _LEAST_TO_SKIP * count:
         weighted = [(scorer.with_ceiling(context), weight) for scorer, weight in weighted]
         least_cost = -sum(weight * scorer.highest for scorer, weight in weighted)
-    can_skip, places = least_cost > -math.inf, count / len(open_rows)
-    wave = Wave(seed, 0, 0.0, _stop(forecast.items_per_place * places) if can_skip else math.inf)
+    stop = math.inf
+    if gamma and least_cost > -math.inf:
+        log_z = _sampled_sums(context, weighted, gamma) + math.log(len(open_rows))
+        highest = solver.highest_log_membership(log_z, least_cost, alpha, gamma)
+        stop, resolved = _horizon(highest, count), _SAMPLE_RESOLVES * count / len(open_rows)
+        if resolved < _LAST_HORIZON / 10:  # cheap to try before the whole pool
+            stop = min(stop, resolved)
+    wave = Wave(seed, 0, 0.0, stop)
     scored: list[Held[Costs]] = []
     log_sums, share = np.full(clusters, -np.inf), 0.0
     while True:
@@ -91,19 +89,29 @@ def solve(
         log_z = log_sums - math.log(share)
         offsets = solver.cluster_offsets(log_z, alpha, gamma)
         best = _best(scored, offsets, gamma, sampled, count)
-        if not can_skip:
+        if wave.stop == math.inf:
             return best
         highest = solver.highest_log_membership(log_z, least_cost, alpha, gamma)
-        # The memberships add up to 1, so the shortlist's last key is about -log(count).
-        horizon = _SPARE * count * math.exp(min(highest, 0))
-        forecast.items_per_place = horizon / places
-        is_full = len(best.keys) == count
-        if wave.stop == math.inf or (is_full and best.keys[-1] >= highest - math.log(wave.stop)):
+        if len(best.keys) == count and best.keys[-1] >= highest - math.log(wave.stop):
             return best
-        wave = Wave(seed, wave.number + 1, wave.stop, _stop(max(horizon, _SPARE * wave.stop)))
+        wave = Wave(seed, wave.number + 1, wave.stop, _horizon(highest, count, wave.stop))
 
 
-def _stop(horizon: float) -> float:
+def _sampled_sums(context: Context, weighted: Weighted, gamma: float) -> Floats:
+    """log Z_k for each item of the pool, as its sample has them. They only size the first wave."""
+    count = min(len(context.sample), SAMPLE, _SAMPLED_PROBABILITIES // max(len(context.classes), 1))
+    sample, cost = context.sample[:count], np.zeros(count, "f4")
+    for scorer, weight in weighted:
+        score = partial(scorer, sample, context)
+        key = "sample", count, *scorer.key(context)
+        cost -= weight * (context.pool_memo(key, score) if scorer.term.static else score())
+    sums = solver.log_cluster_sums(cost, sample.cluster, len(context.centroids), gamma)
+    return sums - math.log(count)
+
+
+def _horizon(highest: float, count: int, reached: float = 0.0) -> float:
+    """Where a wave ends. The memberships add up to 1, so the last key is near -log(count)."""
+    horizon = _SPARE * max(count * math.exp(min(highest, 0)), reached)
     return horizon if horizon < _LAST_HORIZON else math.inf
 
 

@@ -12,7 +12,7 @@ from pickwise.pool.view import PoolView
 from pickwise.selection.assessment import Assessment
 from pickwise.selection.draws import DRAWS
 from pickwise.selection.draws.slots import Candidates, Known, Slots
-from pickwise.selection.poolwide import Forecast, solve
+from pickwise.selection.poolwide import solve
 from pickwise.terms import Context, Items, Scope
 from pickwise.terms.registry import DIVERSITY
 from pickwise.threads import Checkpoint
@@ -44,7 +44,6 @@ class Shortlist:
         open_rows: RowSet,
         size: int,
         rng: np.random.Generator,
-        forecast: Forecast,
         checkpoint: Checkpoint,
     ) -> None:
         strategy, context = assessment.strategy, assessment.context
@@ -67,7 +66,6 @@ class Shortlist:
                 sampled=self._draw.sampled,
                 count=length if size else 0,
                 seed=int(rng.integers(2**63)),
-                forecast=forecast,
                 checkpoint=checkpoint,
             )
         self.rows = membership.rows

@@ -120,7 +120,10 @@ class Scorer:
                 raise ValueError("its score_ceiling is NaN")
             return ceiling
 
-        if self.ranked or self.of_cell is not None:
+        # A subclass with scores of its own is not bound by its parent's ceiling.
+        members = (vars(kind) for kind in type(self.term).__mro__)
+        latest = next(own for own in members if "score" in own or "score_ceiling" in own)
+        if self.ranked or self.of_cell is not None or "score_ceiling" not in latest:
             return self
         return replace(self, ceiling=guarded(self.term, self.seconds, ask))
 

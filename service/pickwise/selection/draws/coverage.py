@@ -95,6 +95,9 @@ class Region:
         earlier, root = self._past[: self._picks], math.sqrt(self._variance[pick])
         v = self._past[self._picks]
         np.divide(self._covariance[pick] - earlier[:, pick] @ earlier, root, out=v)
+        # Rounding among far outliers could remove more variance than there is, and diverge.
+        most = np.sqrt(self._variance - NOISE)
+        np.minimum(np.maximum(v, -most, out=v), most, out=v)
         self._picks += 1
         weighted, step = v * self._mass, self._lesson[:, pick] / root
         # symv reads only half of the matrix.
