@@ -5,17 +5,20 @@ fast BAIT (Huseljic et al.) are written from their rules, and work on a fresh su
 """
 
 import uuid
+import warnings
 from typing import Protocol
 
 import numpy as np
-from benchmarks.pools import Pool, classifier
+from benchmarks.pools import Pool
 from skactiveml import pool as strategies
 from skactiveml.classifier import SklearnClassifier
 
 from pickwise.arrays import squared_distances
+from pickwise.evaluation.classifiers import logistic_model
 from pickwise_client import Client
 
 SUBSAMPLE = 2500
+warnings.filterwarnings("ignore", "The number of unique classes")  # true of early labels
 
 
 class Selector(Protocol):
@@ -56,16 +59,19 @@ class Random:
         free = np.delete(np.arange(len(self.x)), self.known)
         return self.rng.choice(free, min(size, len(free)), replace=False)
 
+    @property
+    def has_model(self) -> bool:
+        return len(set(self.truth[self.known])) > 1
+
     def select(self, size: int) -> np.ndarray:
-        has_model = len(set(self.truth[self.known])) > 1
-        return self.with_model(size) if has_model else self.sample(size)
+        return self.with_model(size) if self.has_model else self.sample(size)
 
     def with_model(self, size: int) -> np.ndarray:
         return self.sample(size)
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
         """Each row ascending."""
-        model = classifier().fit(self.x[self.known], self.truth[self.known])
+        model = logistic_model().fit(self.x[self.known], self.truth[self.known])
         return np.sort(model.predict_proba(self.x[rows]))
 
     def doubt(self, rows: np.ndarray) -> np.ndarray:
@@ -81,7 +87,7 @@ class _Library(Random):
         y = np.full(len(self.x), np.nan)
         y[self.known] = self.truth[self.known]
         classes = np.unique(y[self.known])
-        model = SklearnClassifier(classifier(), classes=classes, random_state=self.seed)
+        model = SklearnClassifier(logistic_model(), classes=classes, random_state=self.seed)
         return self._strategy.query(self.x, y, model, batch_size=size)
 
 
@@ -106,8 +112,7 @@ class Herding(Random):
     def select(self, size: int) -> np.ndarray:
         rows = self.sample(SUBSAMPLE)
         x, known = self.x[rows], self.x[self.known]
-        has_model = len(set(self.truth[self.known])) > 1
-        weight = self.doubt(rows) if has_model else np.ones(len(x), "f4")
+        weight = self.doubt(rows) if self.has_model else np.ones(len(x), "f4")
         width, covered = 1.0, np.zeros(len(x), "f4")
         if len(known):
             gaps = squared_distances(known, known)[np.triu_indices(len(known), 1)]

@@ -1,25 +1,18 @@
 """Labelled pools for the comparisons with peers: read from a file, or grown from one."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 
 from pickwise.arrays import blocks
+from pickwise.evaluation.classifiers import logistic_probabilities
 from pickwise.pool.geometry import EMBEDDING
 from pickwise.tables import Columns, read_items, read_test_items
 
 _TEST_SHARE = 0.2
-warnings.filterwarnings("ignore", "The number of unique classes")  # true of early labels
-
-
-def classifier() -> LogisticRegression:
-    """The peers' model, and the one that judges what any selector picked."""
-    return LogisticRegression(C=100, class_weight="balanced", max_iter=200)
 
 
 @dataclass(frozen=True)
@@ -73,7 +66,6 @@ class Pool:
 
     def judge(self, rows: np.ndarray) -> float:
         """The balanced accuracy of the fixed classifier, trained on those rows."""
-        if len(set(self.truth[rows])) == 1:
-            return self.score(np.full(len(self.test_truth), self.truth[rows[0]]))
-        model = classifier().fit(self.scale(self.raw[rows]), self.truth[rows])
-        return self.score(model.predict(self.scale(self.test_raw)))
+        known, labels = self.scale(self.raw[rows]), self.truth[rows].astype(int)
+        found = logistic_probabilities(known, labels, self.scale(self.test_raw), labels.max() + 1)
+        return self.score(found.argmax(axis=1))

@@ -1,6 +1,6 @@
 """Array types, and small array tools that every layer uses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -12,6 +12,7 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 A = TypeVar("A", bound=Array)
+Table = TypeVar("Table")
 
 NO_ROWS: Ints = np.empty(0, np.int64)
 
@@ -46,6 +47,12 @@ def read_only(array: A) -> A:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def joined(tables: Sequence[Table]) -> Table:
+    """End to end. Each is of one dataclass, whose fields are arrays with a row for each item."""
+    columns = zip(*(vars(table).values() for table in tables), strict=True)
+    return type(tables[0])(*map(np.concatenate, columns))
 
 
 def blocks(length: int, size: int) -> Iterator[slice]:

@@ -96,11 +96,8 @@ def _check_expectations(diagnosis: Diagnosis, labels: Consensus) -> None:
 
 
 def _check_training(diagnosis: Diagnosis, situation: Situation) -> None:
-    training, checkpoint, classifier = (
-        situation.training,
-        situation.checkpoint,
-        situation.classifier,
-    )
+    training, checkpoint = situation.training, situation.checkpoint
+    classifier = situation.classifier
     latest, labels = training.block[-_MOST_REFITTED:], training.labels.classes[-_MOST_REFITTED:]
     fitted = classifier.probabilities(latest.compact.vectors(), checkpoint).argmax(axis=1)
     wrong = latest.rows[fitted != labels]

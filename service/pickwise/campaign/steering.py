@@ -71,13 +71,7 @@ def steer(
         for _ in range(policy.rehearsals if heaviest > _LIGHT else 0):
             weights = weights_under(learned)
             shortlist = Shortlist(
-                situation.view,
-                assessment,
-                weights,
-                open_rows,
-                1,
-                rng,
-                situation.checkpoint,
+                situation.view, assessment, weights, open_rows, 1, rng, situation.checkpoint
             )
             picks = shortlist.draw(_REHEARSAL_SIZE, jitter=policy.jitter)
             learned = policy.after_labels(

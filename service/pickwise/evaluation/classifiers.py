@@ -22,13 +22,17 @@ def service_probabilities(campaign: Campaign, raw: Floats, classes: Sequence[str
     return probabilities
 
 
+def logistic_model() -> LogisticRegression:
+    return LogisticRegression(C=100, class_weight="balanced", max_iter=200)
+
+
 def logistic_probabilities(known: Floats, labels: Ints, test: Floats, classes: int) -> Floats:
     """One fixed model, so that a difference between strategies comes from selection alone."""
     probabilities, seen = np.zeros((len(test), classes)), np.unique(labels)
     if len(seen) == 1:
         probabilities[:, seen] = 1
         return probabilities
-    model = LogisticRegression(C=100, class_weight="balanced", max_iter=200)
+    model = logistic_model()
     with warnings.catch_warnings():
         # Stopping at 200 steps is part of the model, and early on most classes have one label.
         warnings.simplefilter("ignore", UserWarning)

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 from propcache import cached_property
 
-from pickwise.arrays import Array, Floats, Ints, squared_distances, squared_norms
+from pickwise.arrays import Array, Floats, Ints, joined, squared_distances, squared_norms
 from pickwise.errors import UnavailableError
 from pickwise.pool.cache import CACHE
 from pickwise.pool.clustering import kmeans, nearest_among
@@ -53,7 +53,7 @@ class Block:
             np.concatenate([getattr(part, name) for part in parts])
             for name in ("rows", "cell", "gap")
         )
-        return cls(parts[0].atlas, rows, Compact.joined([p.compact for p in parts]), cell, gap)
+        return cls(parts[0].atlas, rows, joined([part.compact for part in parts]), cell, gap)
 
     def __getitem__(self, part: slice | Ints) -> "Block":
         return Block(

@@ -2,6 +2,7 @@
 
 import faiss
 import numpy as np
+from scipy.sparse import csr_array
 
 from pickwise.arrays import Floats, Ints, blocks
 from pickwise.threads import parallel
@@ -18,6 +19,13 @@ def kmeans(vectors: Floats, count: int, seed: int) -> Floats:
     model.train(np.ascontiguousarray(vectors))
     centroids: Floats = model.centroids
     return centroids
+
+
+def group_sums(values: Floats, group: Ints, weights: Floats, count: int) -> Floats:
+    """The weighted sum of the rows in each of `count` groups."""
+    members = csr_array((weights, (group, np.arange(len(group)))), (count, len(group)))
+    members.eliminate_zeros()
+    return np.asarray(members @ values)
 
 
 def nearest_among(queries: Floats, vectors: Floats, count: int) -> tuple[Floats, Ints]:

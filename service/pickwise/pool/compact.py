@@ -1,6 +1,5 @@
 """The copy of the vectors that is held in memory."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,13 +32,9 @@ class Compact:
 
     @classmethod
     def of(cls, vectors: Floats, *, exact: bool = True) -> "Compact":
-        ones = np.ones(len(vectors), "f4")
-        codes, steps = (vectors, ones) if exact else quantise(vectors, BYTE_LEVELS)
-        return cls(codes, steps, squared_norms(vectors))
-
-    @classmethod
-    def joined(cls, parts: Sequence["Compact"]) -> "Compact":
-        return cls(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
+        if exact:
+            return cls(vectors, np.ones(len(vectors), "f4"), squared_norms(vectors))
+        return cls(*quantise(vectors, BYTE_LEVELS), squared_norms(vectors))
 
     def __getitem__(self, part: slice | Ints) -> "Compact":
         codes = self.codes[part] if isinstance(part, slice) else self.codes.take(part, axis=0)

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from pickwise.arrays import Floats, Ints, blocks, pack, squared_distances, squared_norms
 from pickwise.pool.atlas import Atlas
+from pickwise.pool.clustering import group_sums
 from pickwise.pool.compact import Compact, Nearest
 from pickwise.pool.geometry import Geometry
 from pickwise.store.events.pool_pb2 import EpochStarted
@@ -49,9 +49,9 @@ def _cells(vectors: Floats) -> tuple[Floats, Ints]:
     for _ in range(_CELL_ROUNDS):
         cell = np.concatenate(parallel(Nearest(centroids), parts))
         sizes = np.bincount(cell)
-        members = csr_array((np.ones(len(cell), "f4"), (cell, np.arange(len(cell)))))
+        sums = group_sums(vectors, cell, np.ones(len(cell), "f4"), len(sizes))
         filled = np.flatnonzero(sizes)
-        centroids = (members @ vectors)[filled] / sizes[filled, None].astype("f4")
+        centroids = sums[filled] / sizes[filled, None].astype("f4")
     # A stray with a cell to itself would seem to lie in a dense place.
     kept = sizes[filled] >= min(_FEWEST_IN_CELL, sizes.max())
     cell = np.searchsorted(filled, cell)

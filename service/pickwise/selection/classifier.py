@@ -82,6 +82,8 @@ def probabilities_under(
 ) -> list[Floats]:
     """The classifiers must be fits to the same labels, and so have the same support."""
     atlas, count = classifiers[0].atlas, max(len(one.ridges) for one in classifiers)
+    if not count or not len(vectors):  # with one class there is no ridge, and no need of a kernel
+        return [np.ones((len(vectors), len(one.classes)), "f4") for one in classifiers]
     supports = _forms(classifiers[0].support.block, count)
 
     def classify(part: slice) -> list[Floats]:
@@ -89,8 +91,6 @@ def probabilities_under(
         to_support = list(map(kernel, forms, supports))
         return [classifier._combine(vectors[part], to_support) for classifier in classifiers]
 
-    if not len(vectors):
-        return [np.empty((0, len(classifier.classes)), "f4") for classifier in classifiers]
     found = parallel(classify, list(blocks(len(vectors), 512)), checkpoint)
     return [np.vstack(parts) for parts in zip(*found, strict=True)]
 

@@ -17,14 +17,13 @@ from pickwise.pool.executor import Held
 from pickwise.pool.rowset import RowSet
 from pickwise.pool.view import PoolView
 from pickwise.selection import solver
-from pickwise.selection.waves import Costs, Wave, Weighted, wave_costs
+from pickwise.selection.waves import Costs, Wave, Weighted, rows_per_call, wave_costs
 from pickwise.terms import Context
 from pickwise.threads import Checkpoint
 
 _LEAST_TO_SKIP = 16  # items for each place on the shortlist; a smaller pool is scored whole
 _LAST_HORIZON = 0.7  # half the items lie before it, and gathering more costs what it saves
 _SPARE = 1.3  # on the horizon that should do, so that a further wave is seldom needed
-_SAMPLED_PROBABILITIES = 2**20
 _SAMPLE_RESOLVES = 200  # items for each place; the pool's sample may miss what is rarer
 _TIE_BREAK = 1e-12
 
@@ -99,7 +98,7 @@ def solve(
 
 def _sampled_sums(context: Context, weighted: Weighted, gamma: float) -> Floats:
     """log Z_k for each item of the pool, as its sample has them. They only size the first wave."""
-    count = min(len(context.sample), SAMPLE, _SAMPLED_PROBABILITIES // max(len(context.classes), 1))
+    count = min(len(context.sample), SAMPLE, rows_per_call(context))
     sample, cost = context.sample[:count], np.zeros(count, "f4")
     for scorer, weight in weighted:
         score = partial(scorer, sample, context)

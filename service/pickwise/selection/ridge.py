@@ -9,9 +9,9 @@ from itertools import combinations
 import numpy as np
 import torch
 from scipy.linalg import lapack
-from scipy.sparse import csr_array
 
 from pickwise.arrays import Bools, Floats, Ints, blocks, softmax, squared_norms
+from pickwise.pool.clustering import group_sums
 from pickwise.selection.flattening import flattening
 from pickwise.threads import Checkpoint, by_rows, parallel
 
@@ -38,13 +38,6 @@ def chosen_for_fitting(labels: Ints) -> Ints:
     keys = np.random.default_rng(0).random(len(labels)) * np.sqrt(np.bincount(labels)[labels])
     keys[np.unique(labels, return_index=True)[1]] = 0
     return np.argsort(keys)[:MOST_FITTED]
-
-
-def class_sums(values: Floats, labels: Ints, weights: Floats, classes: int) -> Floats:
-    """The weighted sum of each class's rows, as a column."""
-    members = csr_array((weights, (labels, np.arange(len(labels)))), (classes, len(labels)))
-    members.eliminate_zeros()
-    return np.asarray((members @ values).T)
 
 
 def solve_positive(matrix: Floats, right: Floats, noise: Floats | float) -> Floats:
@@ -126,7 +119,8 @@ class NystromRidge:
     def fit(self, kept: Bools, classes: Ints) -> RidgeFit:
         gram = self._gram if kept.all() else self._gram - self._sums(self._features[~kept])
         self._checkpoint()
-        sums = class_sums(self._features, self._labels, self._scale * kept, self._labels.max() + 1)
+        count = self._labels.max() + 1
+        sums = group_sums(self._features, self._labels, self._scale * kept, count).T
         moment = sums[:, classes] - sums.sum(axis=1, keepdims=True) / len(classes)
         coefficients = solve_positive(gram, moment, _ROUNDING * self._gram.diagonal().mean())
         tried = np.flatnonzero(kept)[-_MOST_CALIBRATING:]

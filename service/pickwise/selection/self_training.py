@@ -3,7 +3,8 @@
 import numpy as np
 
 from pickwise.arrays import Bools, Floats, Ints, blocks, softmax
-from pickwise.selection.ridge import MOST_SUPPORT, SHARPNESS, class_sums, solve_positive
+from pickwise.pool.clustering import group_sums
+from pickwise.selection.ridge import MOST_SUPPORT, SHARPNESS, solve_positive
 from pickwise.threads import Checkpoint, in_turns
 
 _ROUNDS = 3
@@ -61,7 +62,7 @@ class SelfTraining:
     def _sums(self, which: Bools | slice, weights: Floats) -> tuple[Floats, Floats]:
         vectors, labels = self._vectors[which], self._labels[which]
         totals = np.bincount(labels, minlength=self._classes) * weights
-        moment = np.vstack([class_sums(vectors, labels, weights[labels], self._classes), totals])
+        moment = np.vstack([group_sums(vectors, labels, weights[labels], self._classes).T, totals])
         return self._gram(vectors, weights[labels]), moment
 
     def _gram(self, vectors: Floats, weights: Floats) -> Floats:

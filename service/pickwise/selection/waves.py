@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from pickwise.arrays import Array, Floats, Ints, blocks
+from pickwise.arrays import Array, Floats, Ints, blocks, joined
 from pickwise.pool.atlas import Block
 from pickwise.pool.shards import Shard, ShardJob
 from pickwise.terms import Context
@@ -58,10 +58,6 @@ class Costs:
     cost: Floats
     time: Floats
 
-    @classmethod
-    def joined(cls, parts: Sequence["Costs"]) -> "Costs":
-        return cls(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
-
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -85,10 +81,10 @@ def wave_costs(
     """A wave takes few items from each shard, so the terms see those of several together."""
     static = [pair for pair in weighted if pair[0].term.static]
     changing = [pair for pair in weighted if not pair[0].term.static]
-    most = min(_rows_per_call(context), _GATHERED_NUMBERS // context.centroids.shape[1])
+    most = min(rows_per_call(context), _GATHERED_NUMBERS // context.centroids.shape[1])
     unscored = (part for job in jobs for part in _in_wave(static, context, wave, job, most))
     scored = (_scored(changing, context, parts) for parts in _batches(unscored, most))
-    return map(Costs.joined, _batches(scored, _HELD_TOGETHER))
+    return map(joined, _batches(scored, _HELD_TOGETHER))
 
 
 def _batches(parts: Iterable[Part], most: int) -> Iterator[list[Part]]:
@@ -105,7 +101,7 @@ def _batches(parts: Iterable[Part], most: int) -> Iterator[list[Part]]:
         yield batch
 
 
-def _rows_per_call(context: Context) -> int:
+def rows_per_call(context: Context) -> int:
     return _BLOCK_NUMBERS // max(len(context.classes), 1)
 
 
@@ -126,7 +122,7 @@ def _in_wave(
 
     if wave.stop == math.inf and np.count_nonzero(is_open) > len(is_open) / 2:
         times[~is_open] = np.nan
-        for part in blocks(len(times), _rows_per_call(context)):
+        for part in blocks(len(times), rows_per_call(context)):
             yield unscored(part, times[part])
         return
     positions, times = positions[is_open], times[is_open]
@@ -139,7 +135,7 @@ def _static_scores(scorer: Scorer, context: Context, shard: Shard, job: ShardJob
         whole = context.items(
             shard.block, lambda name, rows: job.attributes[name][rows - job.start]
         )
-        parts = blocks(len(whole), _rows_per_call(context))
+        parts = blocks(len(whole), rows_per_call(context))
         shard.memos[key] = np.concatenate([scorer(whole[part], context) for part in parts])
     scores: Floats = shard.memos[key]
     return scores

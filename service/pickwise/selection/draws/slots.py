@@ -48,7 +48,6 @@ class Slots:
         self.contributions: list[Floats] = []
         self._candidates, self._jitter, self._costs, self._purse = candidates, jitter, costs, purse
         self._barred = np.where(allowed, 0.0, -np.inf)
-        self._nudges = jitter * self.signs
         self._beside: dict[int, Floats] = {}
         self._pairing = [index for index, scorer in enumerate(candidates.scorers) if scorer.pairs]
         if costs is not None:  # usefulness for each unit of cost
@@ -63,8 +62,8 @@ class Slots:
             return None
         wanted = self._candidates.log_membership[among]
         if self._jitter:
-            nudges = self._nudges[len(self.taken)]
-            wanted = wanted + nudges @ self._candidates.contributions[:, among]
+            nudge = self._jitter * self.signs[len(self.taken)]
+            wanted = wanted + nudge @ self._candidates.contributions[:, among]
         for beside in self._beside.values():
             wanted = wanted + beside[among]
         scores = strength * wanted
