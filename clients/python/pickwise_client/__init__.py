@@ -5,6 +5,7 @@ from pickwise_client.client import Client
 from pickwise_client.errors import PickwiseError
 from pickwise_client.reports import Diagnosis, Review
 from pickwise_client.results import Display, Items, Prediction, Query, Triage
+from pickwise_client.values import label_value, predicted_labels
 
 SKIP, WITHDRAW, REJECT, UNAVAILABLE = (
     NoLabel.SKIP,
@@ -32,4 +33,6 @@ __all__ = [
     "Strategy",
     "TermChoice",
     "Triage",
+    "label_value",
+    "predicted_labels",
 ]

@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from pickwise_client.errors import PickwiseError
 from pickwise_client.v1 import campaigns_pb2, displays_pb2, labels_pb2, pools_pb2
+from pickwise_client.values import LabelValue, fill_label
 
 CHUNK_BYTES = 8 << 20
 type Attributes = Mapping[str, Sequence[str | float | None] | NDArray[Any]]
 
 
 class NoLabel(Enum):
-    """An answer other than a class."""
+    """An answer other than a label."""
 
     SKIP = "skip"
     WITHDRAW = "withdraw"
@@ -109,13 +110,14 @@ def condition(name: str, test: str | float | Between | Iterable[str]) -> display
     )
 
 
-def answer(item: str, label: str | NoLabel) -> labels_pb2.Answer:
-    if not isinstance(item, str) or not isinstance(label, str | NoLabel):
-        raise PickwiseError(f"an id and its label must be strings, not {item!r} and {label!r}")
-    if isinstance(label, str):
-        return labels_pb2.Answer(id=item, label=labels_pb2.Label(class_name=label))
+def answer(item: str, label: LabelValue | NoLabel) -> labels_pb2.Answer:
+    if not isinstance(item, str):
+        raise PickwiseError(f"ids must be strings, and {item!r} is not")
     message = labels_pb2.Answer(id=item)
-    setattr(message, label.value, True)
+    if isinstance(label, NoLabel):
+        setattr(message, label.value, True)
+    else:
+        fill_label(message.label, label, item)
     return message
 
 

@@ -19,6 +19,7 @@ class CampaignCalls(Connection):
         strategy: str | Strategy = "auto",
         seed: int = 0,
         *,
+        task: str = "class",
         classes: Iterable[str] = (),
         labels_per_item: int = 1,
         budget: int = 0,
@@ -28,8 +29,12 @@ class CampaignCalls(Connection):
         audit_share: float = 0.0,
         pinned_weights: Mapping[str, float] | None = None,
     ) -> pb.Campaign:
-        """A budget of 0 is no limit. With `classes`, any other label is refused."""
+        """`task` is "class", "tags", "number" or "regions".
+
+        A budget of 0 is no limit. With `classes`, any other class is refused.
+        """
         settings = pb.Settings(
+            task=None if task == "class" else task,
             strategy=strategy if isinstance(strategy, str) else None,
             custom_strategy=None if isinstance(strategy, str) else strategy_message(strategy),
             seed=seed,

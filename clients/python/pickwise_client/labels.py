@@ -1,6 +1,7 @@
 """The calls on labels."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from pickwise_client.arguments import NoLabel, answer
 from pickwise_client.connection import fresh_id
@@ -8,6 +9,7 @@ from pickwise_client.errors import refusing, refusing_lazily
 from pickwise_client.paging import Paging
 from pickwise_client.reports import Review
 from pickwise_client.v1 import labels_pb2 as pb
+from pickwise_client.values import LabelValue, label_value
 
 
 class LabelCalls(Paging):
@@ -15,7 +17,7 @@ class LabelCalls(Paging):
     def submit_labels(
         self,
         campaign: str,
-        labels: Mapping[str, str | NoLabel],
+        labels: Mapping[str, LabelValue | NoLabel],
         *,
         annotator: str | None = None,
         request_id: str | None = None,
@@ -28,10 +30,10 @@ class LabelCalls(Paging):
         self._call(pb.SubmitLabelsResponse, request)
 
     @refusing
-    def labels(self, campaign: str) -> dict[str, str]:
+    def labels(self, campaign: str) -> dict[str, Any]:
         """The consensus label of each labelled item."""
         return {
-            item.id: item.label.class_name
+            item.id: label_value(item.label)
             for item in self.labelled_items(campaign)
             if item.HasField("label")
         }

@@ -3,20 +3,21 @@
 A message reads an unset number as 0, which here would pass for a finding, so it becomes None.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from google.protobuf.message import Message
 
 from pickwise_client.v1 import diagnosis_pb2, labels_pb2
+from pickwise_client.values import label_value
 
 
 def _fields(message: Message) -> dict[str, Any]:
     found = {}
-    for field in message.DESCRIPTOR.fields:
-        value = getattr(message, field.name)
-        is_unset = field.has_presence and not message.HasField(field.name)
-        found[field.name] = None if is_unset else list(value) if field.is_repeated else value
+    for one in message.DESCRIPTOR.fields:
+        value = getattr(message, one.name)
+        is_unset = one.has_presence and not message.HasField(one.name)
+        found[one.name] = None if is_unset else list(value) if one.is_repeated else value
     return found
 
 
@@ -38,6 +39,37 @@ class ClassScore:
     precision: float | None
     recall: float
     f1: float
+    average_precision: float | None = None
+
+
+@dataclass(frozen=True)
+class TagScores:
+    macro_f1: float
+    mean_average_precision: float
+    micro_f1: float
+    sample_size: int
+
+
+@dataclass(frozen=True)
+class Residual:
+    label: float
+    predicted: float
+    deviation: float
+
+
+@dataclass(frozen=True)
+class NumberScores:
+    mean_absolute_error: float
+    root_mean_squared_error: float
+    r_squared: float
+    sample_size: int
+    residuals: list[Residual] = field(repr=False)
+
+    @classmethod
+    def of(cls, message: diagnosis_pb2.NumberScores) -> NumberScores:
+        residuals = [Residual(**_fields(residual)) for residual in message.residuals]
+        fields: dict[str, Any] = _fields(message) | {"residuals": residuals}
+        return cls(**fields)
 
 
 @dataclass(frozen=True)
@@ -69,6 +101,8 @@ class Diagnosis:
     advice: list[str]
     class_scores: list[ClassScore]
     has_class_list: bool
+    tag_scores: TagScores | None = None
+    number_scores: NumberScores | None = None
 
     @classmethod
     def of(cls, message: diagnosis_pb2.Diagnosis) -> Diagnosis:
@@ -77,6 +111,10 @@ class Diagnosis:
         fields["class_scores"] = [ClassScore(**_fields(score)) for score in message.class_scores]
         if message.HasField("accuracy"):
             fields["accuracy"] = Accuracy(**_fields(message.accuracy))
+        if message.HasField("tag_scores"):
+            fields["tag_scores"] = TagScores(**_fields(message.tag_scores))
+        if message.HasField("number_scores"):
+            fields["number_scores"] = NumberScores.of(message.number_scores)
         return cls(**fields)
 
 
@@ -91,9 +129,15 @@ class Annotator:
 @dataclass(frozen=True)
 class Suspect:
     id: str
-    label: str
-    suggested: str
+    label: Any  # as `submit_labels` takes it
+    suggested: Any
     doubt: float
+
+    @classmethod
+    def of(cls, message: labels_pb2.Suspect) -> Suspect:
+        label = message.label or label_value(message.value)
+        suggested = message.suggested or label_value(message.suggested_value)
+        return cls(message.id, label, suggested, message.doubt)
 
 
 @dataclass(frozen=True)
@@ -105,5 +149,5 @@ class Review:
     def of(cls, message: labels_pb2.ReviewLabelsResponse) -> Review:
         return cls(
             [Annotator(**_fields(annotator)) for annotator in message.annotators],
-            [Suspect(**_fields(suspect)) for suspect in message.suspects],
+            [Suspect.of(suspect) for suspect in message.suspects],
         )

@@ -48,10 +48,11 @@ class Display:
 
 @dataclass(frozen=True)
 class Prediction:
-    labels: list[str]
-    classes: list[str]
+    labels: list[Any]  # a class, a list of the classes that are present, or a number
+    classes: list[str]  # numbers have none
     probabilities: NDArray[np.float32]  # a row for each item, a column for each class
     rejected: NDArray[np.bool_]  # likelier to be an outlier than to have its label
+    deviations: NDArray[np.float64] | None = None  # of numbers
 
 
 @dataclass(frozen=True)

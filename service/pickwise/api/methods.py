@@ -13,7 +13,7 @@ READS = frozenset(
 )
 ANSWERS = frozenset({"SubmitLabels", "RenewLease", "ReleaseLease"})
 SELECTIONS = frozenset({"SelectDisplay", "ReplaceItem", "TriageItems"})
-UPLOADS = frozenset({"AddItems", "SubmitPredictions"})
+UPLOADS = frozenset({"AddItems", "SubmitPredictions", "SubmitRegions", "SubmitScores"})
 STREAMS = frozenset({"StreamItems"})
 ANALYSES = frozenset(
     {"SearchItems", "SynthesiseQuery", "ReviewLabels", "Predict", "ListPredictions", "Diagnose"}

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bpickwise/v1/campaigns.proto\x12\x0bpickwise.v1\"d\n\x05Prior\x12\r\n\x05start\x18\x01 \x01(\x01\x12\x10\n\x03\x65nd\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04over\x18\x03 \x01(\x01\x12\x16\n\tone_class\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\x06\n\x04_endB\x0c\n\n_one_class\"\xbd\x01\n\nTermChoice\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x05prior\x18\x02 \x01(\x0b\x32\x12.pickwise.v1.Prior\x12;\n\nparameters\x18\x03 \x03(\x0b\x32\'.pickwise.v1.TermChoice.ParametersEntry\x12\x0e\n\x06ranked\x18\x04 \x01(\x08\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x8c\x01\n\x08Strategy\x12&\n\x05terms\x18\x01 \x03(\x0b\x32\x17.pickwise.v1.TermChoice\x12\x0e\n\x06policy\x18\x02 \x01(\t\x12\x0c\n\x04\x64raw\x18\x03 \x01(\t\x12%\n\tdiversity\x18\x04 \x01(\x0b\x32\x12.pickwise.v1.Prior\x12\x13\n\x0bpaper_rules\x18\x05 \x01(\x08\"\x1a\n\tClassList\x12\r\n\x05names\x18\x01 \x03(\t\"j\n\x07Weights\x12\x30\n\x06values\x18\x01 \x03(\x0b\x32 .pickwise.v1.Weights.ValuesEntry\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\xf2\x02\n\x08Settings\x12\x10\n\x08strategy\x18\x01 \x01(\t\x12.\n\x0f\x63ustom_strategy\x18\x02 \x01(\x0b\x32\x15.pickwise.v1.Strategy\x12\x0c\n\x04seed\x18\x03 \x01(\x04\x12\x0f\n\x07\x63lasses\x18\x04 \x03(\t\x12\x17\n\x0flabels_per_item\x18\x05 \x01(\r\x12\x0e\n\x06\x62udget\x18\x06 \x01(\r\x12\x13\n\x0b\x63ost_budget\x18\x07 \x01(\x01\x12\x14\n\x0c\x64isplay_cost\x18\x08 \x01(\x01\x12\x16\n\titem_cost\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x0b\x61udit_share\x18\n \x01(\x01\x12@\n\x0epinned_weights\x18\x0b \x03(\x0b\x32(.pickwise.v1.Settings.PinnedWeightsEntry\x1a\x34\n\x12PinnedWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0c\n\n_item_cost\"\xff\x02\n\x08\x43\x61mpaign\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04pool\x18\x02 \x01(\t\x12\'\n\x08settings\x18\x03 \x01(\x0b\x32\x15.pickwise.v1.Settings\x12\x0e\n\x06labels\x18\x04 \x01(\r\x12\x16\n\x0elabelled_items\x18\x05 \x01(\r\x12\x0e\n\x06leased\x18\x06 \x01(\r\x12\x10\n\x08\x64isplays\x18\x07 \x01(\r\x12\r\n\x05spent\x18\x08 \x01(\x01\x12<\n\x0c\x63lass_counts\x18\t \x03(\x0b\x32&.pickwise.v1.Campaign.ClassCountsEntry\x12\x33\n\x07weights\x18\n \x03(\x0b\x32\".pickwise.v1.Campaign.WeightsEntry\x1a\x32\n\x10\x43lassCountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"t\n\x15\x43reateCampaignRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x0c\n\x04pool\x18\x02 \x01(\t\x12\'\n\x08settings\x18\x03 \x01(\x0b\x32\x15.pickwise.v1.Settings\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"A\n\x16\x43reateCampaignResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\"&\n\x12GetCampaignRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\">\n\x13GetCampaignResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\"\x16\n\x14ListCampaignsRequest\"A\n\x15ListCampaignsResponse\x12(\n\tcampaigns\x18\x01 \x03(\x0b\x32\x15.pickwise.v1.Campaign\"\x9d\x02\n\x15UpdateCampaignRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x13\n\x06\x62udget\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x18\n\x0b\x63ost_budget\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12,\n\x0epinned_weights\x18\x04 \x01(\x0b\x32\x14.pickwise.v1.Weights\x12\'\n\x07\x63lasses\x18\x05 \x01(\x0b\x32\x16.pickwise.v1.ClassList\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x18\n\x0b\x61udit_share\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12\x13\n\x0b\x61\x64\x64_classes\x18\x08 \x03(\tB\t\n\x07_budgetB\x0e\n\x0c_cost_budgetB\x0e\n\x0c_audit_share\"A\n\x16UpdateCampaignResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\"=\n\x15\x44\x65leteCampaignRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\x18\n\x16\x44\x65leteCampaignResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bpickwise/v1/campaigns.proto\x12\x0bpickwise.v1\"d\n\x05Prior\x12\r\n\x05start\x18\x01 \x01(\x01\x12\x10\n\x03\x65nd\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04over\x18\x03 \x01(\x01\x12\x16\n\tone_class\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\x06\n\x04_endB\x0c\n\n_one_class\"\xbd\x01\n\nTermChoice\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x05prior\x18\x02 \x01(\x0b\x32\x12.pickwise.v1.Prior\x12;\n\nparameters\x18\x03 \x03(\x0b\x32\'.pickwise.v1.TermChoice.ParametersEntry\x12\x0e\n\x06ranked\x18\x04 \x01(\x08\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x8c\x01\n\x08Strategy\x12&\n\x05terms\x18\x01 \x03(\x0b\x32\x17.pickwise.v1.TermChoice\x12\x0e\n\x06policy\x18\x02 \x01(\t\x12\x0c\n\x04\x64raw\x18\x03 \x01(\t\x12%\n\tdiversity\x18\x04 \x01(\x0b\x32\x12.pickwise.v1.Prior\x12\x13\n\x0bpaper_rules\x18\x05 \x01(\x08\"\x1a\n\tClassList\x12\r\n\x05names\x18\x01 \x03(\t\"j\n\x07Weights\x12\x30\n\x06values\x18\x01 \x03(\x0b\x32 .pickwise.v1.Weights.ValuesEntry\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x80\x03\n\x08Settings\x12\x10\n\x08strategy\x18\x01 \x01(\t\x12.\n\x0f\x63ustom_strategy\x18\x02 \x01(\x0b\x32\x15.pickwise.v1.Strategy\x12\x0c\n\x04seed\x18\x03 \x01(\x04\x12\x0f\n\x07\x63lasses\x18\x04 \x03(\t\x12\x17\n\x0flabels_per_item\x18\x05 \x01(\r\x12\x0e\n\x06\x62udget\x18\x06 \x01(\r\x12\x13\n\x0b\x63ost_budget\x18\x07 \x01(\x01\x12\x14\n\x0c\x64isplay_cost\x18\x08 \x01(\x01\x12\x16\n\titem_cost\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x0b\x61udit_share\x18\n \x01(\x01\x12@\n\x0epinned_weights\x18\x0b \x03(\x0b\x32(.pickwise.v1.Settings.PinnedWeightsEntry\x12\x0c\n\x04task\x18\x0c \x01(\t\x1a\x34\n\x12PinnedWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0c\n\n_item_cost\"\xff\x02\n\x08\x43\x61mpaign\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04pool\x18\x02 \x01(\t\x12\'\n\x08settings\x18\x03 \x01(\x0b\x32\x15.pickwise.v1.Settings\x12\x0e\n\x06labels\x18\x04 \x01(\r\x12\x16\n\x0elabelled_items\x18\x05 \x01(\r\x12\x0e\n\x06leased\x18\x06 \x01(\r\x12\x10\n\x08\x64isplays\x18\x07 \x01(\r\x12\r\n\x05spent\x18\x08 \x01(\x01\x12<\n\x0c\x63lass_counts\x18\t \x03(\x0b\x32&.pickwise.v1.Campaign.ClassCountsEntry\x12\x33\n\x07weights\x18\n \x03(\x0b\x32\".pickwise.v1.Campaign.WeightsEntry\x1a\x32\n\x10\x43lassCountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"t\n\x15\x43reateCampaignRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x0c\n\x04pool\x18\x02 \x01(\t\x12\'\n\x08settings\x18\x03 \x01(\x0b\x32\x15.pickwise.v1.Settings\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"A\n\x16\x43reateCampaignResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\"&\n\x12GetCampaignRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\">\n\x13GetCampaignResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\"\x16\n\x14ListCampaignsRequest\"A\n\x15ListCampaignsResponse\x12(\n\tcampaigns\x18\x01 \x03(\x0b\x32\x15.pickwise.v1.Campaign\"\x9d\x02\n\x15UpdateCampaignRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x13\n\x06\x62udget\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x18\n\x0b\x63ost_budget\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12,\n\x0epinned_weights\x18\x04 \x01(\x0b\x32\x14.pickwise.v1.Weights\x12\'\n\x07\x63lasses\x18\x05 \x01(\x0b\x32\x16.pickwise.v1.ClassList\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x18\n\x0b\x61udit_share\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12\x13\n\x0b\x61\x64\x64_classes\x18\x08 \x03(\tB\t\n\x07_budgetB\x0e\n\x0c_cost_budgetB\x0e\n\x0c_audit_share\"A\n\x16UpdateCampaignResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\"=\n\x15\x44\x65leteCampaignRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\x18\n\x16\x44\x65leteCampaignResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -56,33 +56,33 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WEIGHTS_VALUESENTRY']._serialized_start=570
   _globals['_WEIGHTS_VALUESENTRY']._serialized_end=615
   _globals['_SETTINGS']._serialized_start=618
-  _globals['_SETTINGS']._serialized_end=988
-  _globals['_SETTINGS_PINNEDWEIGHTSENTRY']._serialized_start=922
-  _globals['_SETTINGS_PINNEDWEIGHTSENTRY']._serialized_end=974
-  _globals['_CAMPAIGN']._serialized_start=991
-  _globals['_CAMPAIGN']._serialized_end=1374
-  _globals['_CAMPAIGN_CLASSCOUNTSENTRY']._serialized_start=1276
-  _globals['_CAMPAIGN_CLASSCOUNTSENTRY']._serialized_end=1326
-  _globals['_CAMPAIGN_WEIGHTSENTRY']._serialized_start=1328
-  _globals['_CAMPAIGN_WEIGHTSENTRY']._serialized_end=1374
-  _globals['_CREATECAMPAIGNREQUEST']._serialized_start=1376
-  _globals['_CREATECAMPAIGNREQUEST']._serialized_end=1492
-  _globals['_CREATECAMPAIGNRESPONSE']._serialized_start=1494
-  _globals['_CREATECAMPAIGNRESPONSE']._serialized_end=1559
-  _globals['_GETCAMPAIGNREQUEST']._serialized_start=1561
-  _globals['_GETCAMPAIGNREQUEST']._serialized_end=1599
-  _globals['_GETCAMPAIGNRESPONSE']._serialized_start=1601
-  _globals['_GETCAMPAIGNRESPONSE']._serialized_end=1663
-  _globals['_LISTCAMPAIGNSREQUEST']._serialized_start=1665
-  _globals['_LISTCAMPAIGNSREQUEST']._serialized_end=1687
-  _globals['_LISTCAMPAIGNSRESPONSE']._serialized_start=1689
-  _globals['_LISTCAMPAIGNSRESPONSE']._serialized_end=1754
-  _globals['_UPDATECAMPAIGNREQUEST']._serialized_start=1757
-  _globals['_UPDATECAMPAIGNREQUEST']._serialized_end=2042
-  _globals['_UPDATECAMPAIGNRESPONSE']._serialized_start=2044
-  _globals['_UPDATECAMPAIGNRESPONSE']._serialized_end=2109
-  _globals['_DELETECAMPAIGNREQUEST']._serialized_start=2111
-  _globals['_DELETECAMPAIGNREQUEST']._serialized_end=2172
-  _globals['_DELETECAMPAIGNRESPONSE']._serialized_start=2174
-  _globals['_DELETECAMPAIGNRESPONSE']._serialized_end=2198
+  _globals['_SETTINGS']._serialized_end=1002
+  _globals['_SETTINGS_PINNEDWEIGHTSENTRY']._serialized_start=936
+  _globals['_SETTINGS_PINNEDWEIGHTSENTRY']._serialized_end=988
+  _globals['_CAMPAIGN']._serialized_start=1005
+  _globals['_CAMPAIGN']._serialized_end=1388
+  _globals['_CAMPAIGN_CLASSCOUNTSENTRY']._serialized_start=1290
+  _globals['_CAMPAIGN_CLASSCOUNTSENTRY']._serialized_end=1340
+  _globals['_CAMPAIGN_WEIGHTSENTRY']._serialized_start=1342
+  _globals['_CAMPAIGN_WEIGHTSENTRY']._serialized_end=1388
+  _globals['_CREATECAMPAIGNREQUEST']._serialized_start=1390
+  _globals['_CREATECAMPAIGNREQUEST']._serialized_end=1506
+  _globals['_CREATECAMPAIGNRESPONSE']._serialized_start=1508
+  _globals['_CREATECAMPAIGNRESPONSE']._serialized_end=1573
+  _globals['_GETCAMPAIGNREQUEST']._serialized_start=1575
+  _globals['_GETCAMPAIGNREQUEST']._serialized_end=1613
+  _globals['_GETCAMPAIGNRESPONSE']._serialized_start=1615
+  _globals['_GETCAMPAIGNRESPONSE']._serialized_end=1677
+  _globals['_LISTCAMPAIGNSREQUEST']._serialized_start=1679
+  _globals['_LISTCAMPAIGNSREQUEST']._serialized_end=1701
+  _globals['_LISTCAMPAIGNSRESPONSE']._serialized_start=1703
+  _globals['_LISTCAMPAIGNSRESPONSE']._serialized_end=1768
+  _globals['_UPDATECAMPAIGNREQUEST']._serialized_start=1771
+  _globals['_UPDATECAMPAIGNREQUEST']._serialized_end=2056
+  _globals['_UPDATECAMPAIGNRESPONSE']._serialized_start=2058
+  _globals['_UPDATECAMPAIGNRESPONSE']._serialized_end=2123
+  _globals['_DELETECAMPAIGNREQUEST']._serialized_start=2125
+  _globals['_DELETECAMPAIGNREQUEST']._serialized_end=2186
+  _globals['_DELETECAMPAIGNRESPONSE']._serialized_start=2188
+  _globals['_DELETECAMPAIGNRESPONSE']._serialized_end=2212
 # @@protoc_insertion_point(module_scope)

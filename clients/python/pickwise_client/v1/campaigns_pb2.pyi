@@ -260,10 +260,11 @@ class Settings(_message.Message):
     ITEM_COST_FIELD_NUMBER: _builtins.int
     AUDIT_SHARE_FIELD_NUMBER: _builtins.int
     PINNED_WEIGHTS_FIELD_NUMBER: _builtins.int
+    TASK_FIELD_NUMBER: _builtins.int
     strategy: _builtins.str
-    """`auto` (the default), `auto-frozen`, `flat`, `rl-discrete`, `rl-continuous`, `random`,
-    `uncertainty`, `maxmin`, `badge`, `typiclust`, `uncertainty-herding` or `bait`. Leave it empty
-    when giving `custom_strategy`.
+    """`auto` (the default), `auto-frozen`, `random`, `uncertainty`, `maxmin` or `typiclust`. The class
+    task also has `flat`, `rl-discrete`, `rl-continuous`, `badge`, `uncertainty-herding` and `bait`.
+    Leave it empty when giving `custom_strategy`.
     """
     seed: _builtins.int
     """The same calls with the same seed give the same displays."""
@@ -281,11 +282,17 @@ class Settings(_message.Message):
     """The share of each display that is drawn at random, so that Diagnose can measure accuracy
     without relying on the classifier's confidence.
     """
+    task: _builtins.str
+    """What kind of label the campaign takes: `class` (the default), `tags`, `number` or `regions`.
+    It cannot be changed.
+    """
     @_builtins.property
     def custom_strategy(self) -> Global___Strategy: ...
     @_builtins.property
     def classes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """If given, any other label is refused. Otherwise classes are learned as they appear."""
+        """If given, any other class is refused. Otherwise classes are learned as they appear. A campaign
+        of numbers has none.
+        """
 
     @_builtins.property
     def pinned_weights(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
@@ -305,10 +312,11 @@ class Settings(_message.Message):
         item_cost: _builtins.float | None = ...,
         audit_share: _builtins.float | None = ...,
         pinned_weights: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        task: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_item_cost", b"_item_cost", "custom_strategy", b"custom_strategy", "item_cost", b"item_cost"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_item_cost", b"_item_cost", "audit_share", b"audit_share", "budget", b"budget", "classes", b"classes", "cost_budget", b"cost_budget", "custom_strategy", b"custom_strategy", "display_cost", b"display_cost", "item_cost", b"item_cost", "labels_per_item", b"labels_per_item", "pinned_weights", b"pinned_weights", "seed", b"seed", "strategy", b"strategy"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_item_cost", b"_item_cost", "audit_share", b"audit_share", "budget", b"budget", "classes", b"classes", "cost_budget", b"cost_budget", "custom_strategy", b"custom_strategy", "display_cost", b"display_cost", "item_cost", b"item_cost", "labels_per_item", b"labels_per_item", "pinned_weights", b"pinned_weights", "seed", b"seed", "strategy", b"strategy", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__item_cost: _TypeAlias = _typing.Literal["item_cost"]  # noqa: Y015
     _WhichOneofArgType__item_cost: _TypeAlias = _typing.Literal["_item_cost", b"_item_cost"]  # noqa: Y015
@@ -387,7 +395,7 @@ class Campaign(_message.Message):
     def settings(self) -> Global___Settings: ...
     @_builtins.property
     def class_counts(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
-        """Labels by class, counting each annotator's."""
+        """How many labels name each class, counting each annotator's."""
 
     @_builtins.property
     def weights(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:

@@ -100,13 +100,16 @@ class ClassScore(_message.Message):
     PRECISION_FIELD_NUMBER: _builtins.int
     RECALL_FIELD_NUMBER: _builtins.int
     F1_FIELD_NUMBER: _builtins.int
+    AVERAGE_PRECISION_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     labels: _builtins.int
-    """Items that have this label."""
+    """Items whose label names this class."""
     precision: _builtins.float
     """Unset if the classifier never predicts the class."""
     recall: _builtins.float
     f1: _builtins.float
+    average_precision: _builtins.float
+    """For tags and regions: how well the probabilities rank the items that have the class."""
     def __init__(
         self,
         *,
@@ -115,16 +118,120 @@ class ClassScore(_message.Message):
         precision: _builtins.float | None = ...,
         recall: _builtins.float | None = ...,
         f1: _builtins.float | None = ...,
+        average_precision: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_precision", b"_precision", "precision", b"precision"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_average_precision", b"_average_precision", "_precision", b"_precision", "average_precision", b"average_precision", "precision", b"precision"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_precision", b"_precision", "f1", b"f1", "labels", b"labels", "name", b"name", "precision", b"precision", "recall", b"recall"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_average_precision", b"_average_precision", "_precision", b"_precision", "average_precision", b"average_precision", "f1", b"f1", "labels", b"labels", "name", b"name", "precision", b"precision", "recall", b"recall"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__average_precision: _TypeAlias = _typing.Literal["average_precision"]  # noqa: Y015
+    _WhichOneofArgType__average_precision: _TypeAlias = _typing.Literal["_average_precision", b"_average_precision"]  # noqa: Y015
     _WhichOneofReturnType__precision: _TypeAlias = _typing.Literal["precision"]  # noqa: Y015
     _WhichOneofArgType__precision: _TypeAlias = _typing.Literal["_precision", b"_precision"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__average_precision) -> _WhichOneofReturnType__average_precision | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__precision) -> _WhichOneofReturnType__precision | None: ...
 
 Global___ClassScore: _TypeAlias = ClassScore  # noqa: Y015
+
+@_typing.final
+class TagScores(_message.Message):
+    """How well the model finds the classes of tags or regions, on labels that were left out of its fit."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MACRO_F1_FIELD_NUMBER: _builtins.int
+    MEAN_AVERAGE_PRECISION_FIELD_NUMBER: _builtins.int
+    MICRO_F1_FIELD_NUMBER: _builtins.int
+    SAMPLE_SIZE_FIELD_NUMBER: _builtins.int
+    macro_f1: _builtins.float
+    """Means over `class_scores`."""
+    mean_average_precision: _builtins.float
+    micro_f1: _builtins.float
+    """Over every pair of an item and a class."""
+    sample_size: _builtins.int
+    """The labels that the scores rest on."""
+    def __init__(
+        self,
+        *,
+        macro_f1: _builtins.float | None = ...,
+        mean_average_precision: _builtins.float | None = ...,
+        micro_f1: _builtins.float | None = ...,
+        sample_size: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["macro_f1", b"macro_f1", "mean_average_precision", b"mean_average_precision", "micro_f1", b"micro_f1", "sample_size", b"sample_size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TagScores: _TypeAlias = TagScores  # noqa: Y015
+
+@_typing.final
+class Residual(_message.Message):
+    """A label beside what a fit without it predicts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABEL_FIELD_NUMBER: _builtins.int
+    PREDICTED_FIELD_NUMBER: _builtins.int
+    DEVIATION_FIELD_NUMBER: _builtins.int
+    label: _builtins.float
+    predicted: _builtins.float
+    deviation: _builtins.float
+    def __init__(
+        self,
+        *,
+        label: _builtins.float | None = ...,
+        predicted: _builtins.float | None = ...,
+        deviation: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deviation", b"deviation", "label", b"label", "predicted", b"predicted"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Residual: _TypeAlias = Residual  # noqa: Y015
+
+@_typing.final
+class NumberScores(_message.Message):
+    """How well the model predicts numbers, estimated for new items like the pool's."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MEAN_ABSOLUTE_ERROR_FIELD_NUMBER: _builtins.int
+    ROOT_MEAN_SQUARED_ERROR_FIELD_NUMBER: _builtins.int
+    R_SQUARED_FIELD_NUMBER: _builtins.int
+    SAMPLE_SIZE_FIELD_NUMBER: _builtins.int
+    RESIDUALS_FIELD_NUMBER: _builtins.int
+    mean_absolute_error: _builtins.float
+    root_mean_squared_error: _builtins.float
+    r_squared: _builtins.float
+    """The share of the variance that the model explains. It is below 0 if the mean would do better."""
+    sample_size: _builtins.int
+    """The labels that the scores rest on."""
+    @_builtins.property
+    def residuals(self) -> _containers.RepeatedCompositeFieldContainer[Global___Residual]:
+        """Of up to 500 of those labels."""
+
+    def __init__(
+        self,
+        *,
+        mean_absolute_error: _builtins.float | None = ...,
+        root_mean_squared_error: _builtins.float | None = ...,
+        r_squared: _builtins.float | None = ...,
+        sample_size: _builtins.int | None = ...,
+        residuals: _abc.Iterable[Global___Residual] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mean_absolute_error", b"mean_absolute_error", "r_squared", b"r_squared", "residuals", b"residuals", "root_mean_squared_error", b"root_mean_squared_error", "sample_size", b"sample_size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___NumberScores: _TypeAlias = NumberScores  # noqa: Y015
 
 @_typing.final
 class ConfusedPair(_message.Message):
@@ -164,7 +271,9 @@ Global___ConfusedPair: _TypeAlias = ConfusedPair  # noqa: Y015
 
 @_typing.final
 class Diagnosis(_message.Message):
-    """How learning is going."""
+    """How learning is going. The fields about classes are empty for numbers, and `confused`,
+    `training_errors`, `accuracy` and `cluster_agreement` are for the class task alone.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -186,14 +295,18 @@ class Diagnosis(_message.Message):
     ADVICE_FIELD_NUMBER: _builtins.int
     CLASS_SCORES_FIELD_NUMBER: _builtins.int
     HAS_CLASS_LIST_FIELD_NUMBER: _builtins.int
+    TAG_SCORES_FIELD_NUMBER: _builtins.int
+    NUMBER_SCORES_FIELD_NUMBER: _builtins.int
     agreement: _builtins.float
-    """Of the latest displayed items, the share whose label was the one predicted at the time."""
+    """Of the latest displayed items, the share whose label was the one predicted at the time. A number
+    counts if it fell within the 90% interval.
+    """
     expected_agreement: _builtins.float
     """The share that the predictions' own confidence promised for those items."""
     labels_as_expected: _builtins.bool
     """False if `agreement` is significantly below `expected_agreement`."""
     enough_to_train: _builtins.bool
-    """At least two classes have five labels each."""
+    """At least two classes have five labels each. For tags one is enough, and numbers need ten."""
     unseen_class_chance: _builtins.float
     """The chance that the next label is of a class not yet seen (Good-Turing). It is 1 until two
     classes have labels, and 0 once every declared class has.
@@ -203,7 +316,9 @@ class Diagnosis(_message.Message):
     cluster_agreement: _builtins.float
     """How much more often labels agree within a cluster than by chance, from 0 to 1."""
     prediction_change: _builtins.float
-    """How much the latest fifth of the labels changed the pool's predictions: 1 less Cohen's kappa."""
+    """How much the latest fifth of the labels changed the pool's predictions: 1 less Cohen's kappa.
+    For numbers it is the mean squared change, as a share of the labels' variance.
+    """
     should_stop: _builtins.bool
     has_class_list: _builtins.bool
     """Whether the campaign declares its classes."""
@@ -239,6 +354,14 @@ class Diagnosis(_message.Message):
     def class_scores(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClassScore]:
         """For each class with five labels or more, by name."""
 
+    @_builtins.property
+    def tag_scores(self) -> Global___TagScores:
+        """For tags and regions, once there are enough labels."""
+
+    @_builtins.property
+    def number_scores(self) -> Global___NumberScores:
+        """For numbers, once there are enough labels."""
+
     def __init__(
         self,
         *,
@@ -260,10 +383,12 @@ class Diagnosis(_message.Message):
         advice: _abc.Iterable[_builtins.str] | None = ...,
         class_scores: _abc.Iterable[Global___ClassScore] | None = ...,
         has_class_list: _builtins.bool | None = ...,
+        tag_scores: Global___TagScores | None = ...,
+        number_scores: Global___NumberScores | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_agreement", b"_agreement", "_cluster_agreement", b"_cluster_agreement", "_expected_agreement", b"_expected_agreement", "_prediction_change", b"_prediction_change", "accuracy", b"accuracy", "agreement", b"agreement", "cluster_agreement", b"cluster_agreement", "expected_agreement", b"expected_agreement", "prediction_change", b"prediction_change"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_agreement", b"_agreement", "_cluster_agreement", b"_cluster_agreement", "_expected_agreement", b"_expected_agreement", "_prediction_change", b"_prediction_change", "accuracy", b"accuracy", "agreement", b"agreement", "cluster_agreement", b"cluster_agreement", "expected_agreement", b"expected_agreement", "number_scores", b"number_scores", "prediction_change", b"prediction_change", "tag_scores", b"tag_scores"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agreement", b"_agreement", "_cluster_agreement", b"_cluster_agreement", "_expected_agreement", b"_expected_agreement", "_prediction_change", b"_prediction_change", "accuracy", b"accuracy", "advice", b"advice", "agreement", b"agreement", "class_scores", b"class_scores", "cluster_agreement", b"cluster_agreement", "confused", b"confused", "dominant_classes", b"dominant_classes", "enough_to_train", b"enough_to_train", "expected_agreement", b"expected_agreement", "has_class_list", b"has_class_list", "labels_as_expected", b"labels_as_expected", "missing_classes", b"missing_classes", "prediction_change", b"prediction_change", "scarce_classes", b"scarce_classes", "should_stop", b"should_stop", "training_error_rate", b"training_error_rate", "training_errors", b"training_errors", "unseen_class_chance", b"unseen_class_chance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agreement", b"_agreement", "_cluster_agreement", b"_cluster_agreement", "_expected_agreement", b"_expected_agreement", "_prediction_change", b"_prediction_change", "accuracy", b"accuracy", "advice", b"advice", "agreement", b"agreement", "class_scores", b"class_scores", "cluster_agreement", b"cluster_agreement", "confused", b"confused", "dominant_classes", b"dominant_classes", "enough_to_train", b"enough_to_train", "expected_agreement", b"expected_agreement", "has_class_list", b"has_class_list", "labels_as_expected", b"labels_as_expected", "missing_classes", b"missing_classes", "number_scores", b"number_scores", "prediction_change", b"prediction_change", "scarce_classes", b"scarce_classes", "should_stop", b"should_stop", "tag_scores", b"tag_scores", "training_error_rate", b"training_error_rate", "training_errors", b"training_errors", "unseen_class_chance", b"unseen_class_chance"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__agreement: _TypeAlias = _typing.Literal["agreement"]  # noqa: Y015
     _WhichOneofArgType__agreement: _TypeAlias = _typing.Literal["_agreement", b"_agreement"]  # noqa: Y015

@@ -19,24 +19,100 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
+class Tags(_message.Message):
+    """The classes that an item has. An empty set is a label too."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAMES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["names", b"names"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Tags: _TypeAlias = Tags  # noqa: Y015
+
+@_typing.final
+class RegionCounts(_message.Message):
+    """How many boxes, masks or spans of each class an item has. An item with none has a label too."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class CountsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _builtins.int | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    COUNTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def counts(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]: ...
+    def __init__(
+        self,
+        *,
+        counts: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RegionCounts: _TypeAlias = RegionCounts  # noqa: Y015
+
+@_typing.final
 class Label(_message.Message):
-    """What an item is."""
+    """What an item is. The kind must be that of the campaign's task."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     CLASS_NAME_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_NUMBER: _builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
+    REGIONS_FIELD_NUMBER: _builtins.int
     class_name: _builtins.str
     """One class, named by any text but the empty one."""
+    number: _builtins.float
+    """Any finite number."""
+    @_builtins.property
+    def tags(self) -> Global___Tags: ...
+    @_builtins.property
+    def regions(self) -> Global___RegionCounts: ...
     def __init__(
         self,
         *,
         class_name: _builtins.str | None = ...,
+        tags: Global___Tags | None = ...,
+        number: _builtins.float | None = ...,
+        regions: Global___RegionCounts | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "value", b"value"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "number", b"number", "regions", b"regions", "tags", b"tags", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "number", b"number", "regions", b"regions", "tags", b"tags", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_value: _TypeAlias = _typing.Literal["class_name"]  # noqa: Y015
+    _WhichOneofReturnType_value: _TypeAlias = _typing.Literal["class_name", "tags", "number", "regions"]  # noqa: Y015
     _WhichOneofArgType_value: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_value) -> _WhichOneofReturnType_value | None: ...
 
@@ -220,7 +296,9 @@ class LabelledItem(_message.Message):
     @_builtins.property
     def label(self) -> Global___Label:
         """The consensus: the label with the most votes, unless third parties show that another has the
-        more reliable annotator. Unset if the consensus is to reject the item, or if it has no vote.
+        more reliable annotator. Tags and counts are settled class by class, and numbers by a robust
+        mean, so those may match no single vote. Unset if the consensus is to reject the item, or if it
+        has no vote.
         """
 
     @_builtins.property
@@ -330,7 +408,7 @@ Global___Annotator: _TypeAlias = Annotator  # noqa: Y015
 
 @_typing.final
 class Suspect(_message.Message):
-    """A label that a classifier trained without it disagrees with."""
+    """A label that a model trained without it disagrees with."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -338,11 +416,20 @@ class Suspect(_message.Message):
     LABEL_FIELD_NUMBER: _builtins.int
     SUGGESTED_FIELD_NUMBER: _builtins.int
     DOUBT_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    SUGGESTED_VALUE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     label: _builtins.str
+    """These two are for the class task."""
     suggested: _builtins.str
     doubt: _builtins.float
-    """The classifier's probability for the suggested class less that for the label."""
+    """From 0 to 1. For a class, the probability of the suggested one less that of the label."""
+    @_builtins.property
+    def value(self) -> Global___Label:
+        """For the other tasks, these two take the place of `label` and `suggested`."""
+
+    @_builtins.property
+    def suggested_value(self) -> Global___Label: ...
     def __init__(
         self,
         *,
@@ -350,10 +437,12 @@ class Suspect(_message.Message):
         label: _builtins.str | None = ...,
         suggested: _builtins.str | None = ...,
         doubt: _builtins.float | None = ...,
+        value: Global___Label | None = ...,
+        suggested_value: Global___Label | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["suggested_value", b"suggested_value", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["doubt", b"doubt", "id", b"id", "label", b"label", "suggested", b"suggested"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["doubt", b"doubt", "id", b"id", "label", b"label", "suggested", b"suggested", "suggested_value", b"suggested_value", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -22,26 +22,39 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from pickwise_client.v1 import labels_pb2 as pickwise_dot_v1_dot_labels__pb2
 from pickwise_client.v1 import pools_pb2 as pickwise_dot_v1_dot_pools__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dpickwise/v1/predictions.proto\x12\x0bpickwise.v1\x1a\x17pickwise/v1/pools.proto\"\x82\x01\n\x0ePredictRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12%\n\x07vectors\x18\x03 \x01(\x0b\x32\x14.pickwise.v1.Vectors\x12\x19\n\x0c\x62y_frequency\x18\x04 \x01(\x08H\x00\x88\x01\x01\x42\x0f\n\r_by_frequency\"q\n\x0fPredictResponse\x12\x0e\n\x06labels\x18\x01 \x03(\t\x12\x0f\n\x07\x63lasses\x18\x02 \x03(\t\x12+\n\rprobabilities\x18\x03 \x01(\x0b\x32\x14.pickwise.v1.Vectors\x12\x10\n\x08rejected\x18\x04 \x03(\x08\"\xae\x01\n\x16ListPredictionsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x17\n\x0funlabelled_only\x18\x02 \x01(\x08\x12\x16\n\x0emin_confidence\x18\x03 \x01(\x01\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\x12\x19\n\x0c\x62y_frequency\x18\x06 \x01(\x08H\x00\x88\x01\x01\x42\x0f\n\r_by_frequency\"\x89\x01\n\x17ListPredictionsResponse\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12\x0e\n\x06labels\x18\x02 \x03(\t\x12\x13\n\x0b\x63onfidences\x18\x03 \x03(\x02\x12\x10\n\x08rejected\x18\x04 \x03(\x08\x12\x17\n\x0fnext_page_token\x18\x05 \x01(\t\x12\x11\n\tby_person\x18\x06 \x03(\x08\"\xdf\x01\n\x18SubmitPredictionsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0b\n\x03ids\x18\x03 \x03(\t\x12\x0f\n\x07\x63lasses\x18\x04 \x03(\t\x12+\n\rprobabilities\x18\x05 \x01(\x0b\x32\x14.pickwise.v1.Vectors\x12$\n\x06scores\x18\x06 \x01(\x0b\x32\x14.pickwise.v1.Vectors\x12\x0e\n\x06labels\x18\x07 \x03(\t\x12\r\n\x05\x63lear\x18\x08 \x01(\x08\x12\x12\n\nrequest_id\x18\t \x01(\t\"-\n\x19SubmitPredictionsResponse\x12\x10\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\rb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dpickwise/v1/predictions.proto\x12\x0bpickwise.v1\x1a\x18pickwise/v1/labels.proto\x1a\x17pickwise/v1/pools.proto\"\x82\x01\n\x0ePredictRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12%\n\x07vectors\x18\x03 \x01(\x0b\x32\x14.pickwise.v1.Vectors\x12\x19\n\x0c\x62y_frequency\x18\x04 \x01(\x08H\x00\x88\x01\x01\x42\x0f\n\r_by_frequency\"\xa9\x01\n\x0fPredictResponse\x12\x0e\n\x06labels\x18\x01 \x03(\t\x12\x0f\n\x07\x63lasses\x18\x02 \x03(\t\x12+\n\rprobabilities\x18\x03 \x01(\x0b\x32\x14.pickwise.v1.Vectors\x12\x10\n\x08rejected\x18\x04 \x03(\x08\x12\"\n\x06values\x18\x05 \x03(\x0b\x32\x12.pickwise.v1.Label\x12\x12\n\ndeviations\x18\x06 \x03(\x01\"\xae\x01\n\x16ListPredictionsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x17\n\x0funlabelled_only\x18\x02 \x01(\x08\x12\x16\n\x0emin_confidence\x18\x03 \x01(\x01\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\x12\x19\n\x0c\x62y_frequency\x18\x06 \x01(\x08H\x00\x88\x01\x01\x42\x0f\n\r_by_frequency\"\xc1\x01\n\x17ListPredictionsResponse\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12\x0e\n\x06labels\x18\x02 \x03(\t\x12\x13\n\x0b\x63onfidences\x18\x03 \x03(\x02\x12\x10\n\x08rejected\x18\x04 \x03(\x08\x12\x17\n\x0fnext_page_token\x18\x05 \x01(\t\x12\x11\n\tby_person\x18\x06 \x03(\x08\x12\"\n\x06values\x18\x07 \x03(\x0b\x32\x12.pickwise.v1.Label\x12\x12\n\ndeviations\x18\x08 \x03(\x01\"\x97\x02\n\x18SubmitPredictionsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0b\n\x03ids\x18\x03 \x03(\t\x12\x0f\n\x07\x63lasses\x18\x04 \x03(\t\x12+\n\rprobabilities\x18\x05 \x01(\x0b\x32\x14.pickwise.v1.Vectors\x12$\n\x06scores\x18\x06 \x01(\x0b\x32\x14.pickwise.v1.Vectors\x12\x0e\n\x06labels\x18\x07 \x03(\t\x12\r\n\x05\x63lear\x18\x08 \x01(\x08\x12\x12\n\nrequest_id\x18\t \x01(\t\x12\"\n\x06values\x18\n \x03(\x0b\x32\x12.pickwise.v1.Label\x12\x12\n\ndeviations\x18\x0b \x03(\x01\"-\n\x19SubmitPredictionsResponse\x12\x10\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\r\"0\n\x06Region\x12\x12\n\nclass_name\x18\x01 \x01(\t\x12\x12\n\nconfidence\x18\x02 \x01(\x02\"?\n\x0bItemRegions\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x07regions\x18\x02 \x03(\x0b\x32\x13.pickwise.v1.Region\"t\n\x14SubmitRegionsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\'\n\x05items\x18\x02 \x03(\x0b\x32\x18.pickwise.v1.ItemRegions\x12\r\n\x05\x63lear\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\")\n\x15SubmitRegionsResponse\x12\x10\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\r\"g\n\x13SubmitScoresRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\x0e\n\x06scores\x18\x03 \x03(\x01\x12\r\n\x05\x63lear\x18\x04 \x01(\x08\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"(\n\x14SubmitScoresResponse\x12\x10\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\rb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'pickwise_client.v1.predictions_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PREDICTREQUEST']._serialized_start=72
-  _globals['_PREDICTREQUEST']._serialized_end=202
-  _globals['_PREDICTRESPONSE']._serialized_start=204
-  _globals['_PREDICTRESPONSE']._serialized_end=317
-  _globals['_LISTPREDICTIONSREQUEST']._serialized_start=320
-  _globals['_LISTPREDICTIONSREQUEST']._serialized_end=494
-  _globals['_LISTPREDICTIONSRESPONSE']._serialized_start=497
-  _globals['_LISTPREDICTIONSRESPONSE']._serialized_end=634
-  _globals['_SUBMITPREDICTIONSREQUEST']._serialized_start=637
-  _globals['_SUBMITPREDICTIONSREQUEST']._serialized_end=860
-  _globals['_SUBMITPREDICTIONSRESPONSE']._serialized_start=862
-  _globals['_SUBMITPREDICTIONSRESPONSE']._serialized_end=907
+  _globals['_PREDICTREQUEST']._serialized_start=98
+  _globals['_PREDICTREQUEST']._serialized_end=228
+  _globals['_PREDICTRESPONSE']._serialized_start=231
+  _globals['_PREDICTRESPONSE']._serialized_end=400
+  _globals['_LISTPREDICTIONSREQUEST']._serialized_start=403
+  _globals['_LISTPREDICTIONSREQUEST']._serialized_end=577
+  _globals['_LISTPREDICTIONSRESPONSE']._serialized_start=580
+  _globals['_LISTPREDICTIONSRESPONSE']._serialized_end=773
+  _globals['_SUBMITPREDICTIONSREQUEST']._serialized_start=776
+  _globals['_SUBMITPREDICTIONSREQUEST']._serialized_end=1055
+  _globals['_SUBMITPREDICTIONSRESPONSE']._serialized_start=1057
+  _globals['_SUBMITPREDICTIONSRESPONSE']._serialized_end=1102
+  _globals['_REGION']._serialized_start=1104
+  _globals['_REGION']._serialized_end=1152
+  _globals['_ITEMREGIONS']._serialized_start=1154
+  _globals['_ITEMREGIONS']._serialized_end=1217
+  _globals['_SUBMITREGIONSREQUEST']._serialized_start=1219
+  _globals['_SUBMITREGIONSREQUEST']._serialized_end=1335
+  _globals['_SUBMITREGIONSRESPONSE']._serialized_start=1337
+  _globals['_SUBMITREGIONSRESPONSE']._serialized_end=1378
+  _globals['_SUBMITSCORESREQUEST']._serialized_start=1380
+  _globals['_SUBMITSCORESREQUEST']._serialized_end=1483
+  _globals['_SUBMITSCORESRESPONSE']._serialized_start=1485
+  _globals['_SUBMITSCORESRESPONSE']._serialized_end=1525
 # @@protoc_insertion_point(module_scope)

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from pickwise_client.v1 import labels_pb2 as _labels_pb2
 from pickwise_client.v1 import pools_pb2 as _pools_pb2
 import builtins as _builtins
 import sys
@@ -21,7 +22,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class PredictRequest(_message.Message):
-    """What to classify: either stored items or new vectors."""
+    """What to predict: either stored items or new vectors."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -33,7 +34,7 @@ class PredictRequest(_message.Message):
     by_frequency: _builtins.bool
     """True if unset: the probabilities are calibrated, and allow for how common each class is in the
     pool. False makes every class count the same, which finds more of a rare class and gives the best
-    balanced accuracy, but calls many other items that class too.
+    balanced accuracy, but calls many other items that class too. Only the class task reads it.
     """
     @_builtins.property
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
@@ -59,7 +60,7 @@ Global___PredictRequest: _TypeAlias = PredictRequest  # noqa: Y015
 
 @_typing.final
 class PredictResponse(_message.Message):
-    """The classifier's view of each item, in the order asked for."""
+    """The model's view of each item, in the order asked for."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -67,21 +68,33 @@ class PredictResponse(_message.Message):
     CLASSES_FIELD_NUMBER: _builtins.int
     PROBABILITIES_FIELD_NUMBER: _builtins.int
     REJECTED_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    DEVIATIONS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The likeliest class of each item."""
+        """The likeliest class of each item, in the class task."""
 
     @_builtins.property
     def classes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The columns of `probabilities`."""
+        """The columns of `probabilities`. For tags and regions, every declared class is among them."""
 
     @_builtins.property
     def probabilities(self) -> _pools_pb2.Vectors:
-        """One row for each item, summing to 1."""
+        """One row for each item. In the class task it sums to 1. For tags and regions, each is the chance
+        that the item has that class. Numbers have none.
+        """
 
     @_builtins.property
     def rejected(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
         """Whether each item is likelier to be rejected as an outlier than to have its label."""
+
+    @_builtins.property
+    def values(self) -> _containers.RepeatedCompositeFieldContainer[_labels_pb2.Label]:
+        """For the other tasks, in place of `labels`: a number, or as `tags` the classes that are present."""
+
+    @_builtins.property
+    def deviations(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For numbers, the standard deviation of each. Nine labels in ten lie within 1.645 of them."""
 
     def __init__(
         self,
@@ -90,10 +103,12 @@ class PredictResponse(_message.Message):
         classes: _abc.Iterable[_builtins.str] | None = ...,
         probabilities: _pools_pb2.Vectors | None = ...,
         rejected: _abc.Iterable[_builtins.bool] | None = ...,
+        values: _abc.Iterable[_labels_pb2.Label] | None = ...,
+        deviations: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["probabilities", b"probabilities"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "labels", b"labels", "probabilities", b"probabilities", "rejected", b"rejected"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "deviations", b"deviations", "labels", b"labels", "probabilities", b"probabilities", "rejected", b"rejected", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -158,14 +173,22 @@ class ListPredictionsResponse(_message.Message):
     REJECTED_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     BY_PERSON_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    DEVIATIONS_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty on the last page."""
     @_builtins.property
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
-    def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For the class task."""
+
     @_builtins.property
-    def confidences(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    def confidences(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The chance that a class, or a whole set of tags, is right. For a number it is 1 less its
+        variance over that of the labels.
+        """
+
     @_builtins.property
     def rejected(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]: ...
     @_builtins.property
@@ -173,6 +196,14 @@ class ListPredictionsResponse(_message.Message):
         """Whether a person said so, as opposed to the classifier. If they rejected the item, its label
         is empty.
         """
+
+    @_builtins.property
+    def values(self) -> _containers.RepeatedCompositeFieldContainer[_labels_pb2.Label]:
+        """For the other tasks, in place of `labels`."""
+
+    @_builtins.property
+    def deviations(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For numbers. A person's label has 0."""
 
     def __init__(
         self,
@@ -183,10 +214,12 @@ class ListPredictionsResponse(_message.Message):
         rejected: _abc.Iterable[_builtins.bool] | None = ...,
         next_page_token: _builtins.str | None = ...,
         by_person: _abc.Iterable[_builtins.bool] | None = ...,
+        values: _abc.Iterable[_labels_pb2.Label] | None = ...,
+        deviations: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_person", b"by_person", "confidences", b"confidences", "ids", b"ids", "labels", b"labels", "next_page_token", b"next_page_token", "rejected", b"rejected"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_person", b"by_person", "confidences", b"confidences", "deviations", b"deviations", "ids", b"ids", "labels", b"labels", "next_page_token", b"next_page_token", "rejected", b"rejected", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -194,9 +227,9 @@ Global___ListPredictionsResponse: _TypeAlias = ListPredictionsResponse  # noqa: 
 
 @_typing.final
 class SubmitPredictionsRequest(_message.Message):
-    """A model's output for some items, in one of three forms. It replaces that model's earlier output for
-    those items. Several models form a committee, whose probabilities are averaged. Each item's 32
-    likeliest classes are kept, and the rest of its probability is spread evenly.
+    """A model's output for some items, as probabilities, scores or bare labels. It replaces that model's
+    earlier output for those items. Several models form a committee, whose outputs are averaged. Each
+    item's 32 likeliest classes are kept. In the class task, the rest of its probability is spread evenly.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -210,6 +243,8 @@ class SubmitPredictionsRequest(_message.Message):
     LABELS_FIELD_NUMBER: _builtins.int
     CLEAR_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    DEVIATIONS_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     model: _builtins.str
     """The model's name."""
@@ -224,17 +259,25 @@ class SubmitPredictionsRequest(_message.Message):
 
     @_builtins.property
     def probabilities(self) -> _pools_pb2.Vectors:
-        """One row for each item, summing to 1."""
+        """One row for each item. In the class task it must sum to 1."""
 
     @_builtins.property
     def scores(self) -> _pools_pb2.Vectors:
         """Decision scores, such as an SVM's: one row for each item. With two classes there may be one
-        score for each item, positive for the second class.
+        score for each item, positive for the second class. For tags and regions they are log odds.
         """
 
     @_builtins.property
     def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A bare class for each item. If only one model sent one, the head supplies the certainty."""
+
+    @_builtins.property
+    def values(self) -> _containers.RepeatedCompositeFieldContainer[_labels_pb2.Label]:
+        """For the other tasks, in place of `labels`. It is the only form for numbers."""
+
+    @_builtins.property
+    def deviations(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The standard deviation of each number, if the model knows it."""
 
     def __init__(
         self,
@@ -248,10 +291,12 @@ class SubmitPredictionsRequest(_message.Message):
         labels: _abc.Iterable[_builtins.str] | None = ...,
         clear: _builtins.bool | None = ...,
         request_id: _builtins.str | None = ...,
+        values: _abc.Iterable[_labels_pb2.Label] | None = ...,
+        deviations: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["probabilities", b"probabilities", "scores", b"scores"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "classes", b"classes", "clear", b"clear", "ids", b"ids", "labels", b"labels", "model", b"model", "probabilities", b"probabilities", "request_id", b"request_id", "scores", b"scores"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "classes", b"classes", "clear", b"clear", "deviations", b"deviations", "ids", b"ids", "labels", b"labels", "model", b"model", "probabilities", b"probabilities", "request_id", b"request_id", "scores", b"scores", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -277,3 +322,169 @@ class SubmitPredictionsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SubmitPredictionsResponse: _TypeAlias = SubmitPredictionsResponse  # noqa: Y015
+
+@_typing.final
+class Region(_message.Message):
+    """A box, mask or span that a model predicts. The platform keeps its shape."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLASS_NAME_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    class_name: _builtins.str
+    confidence: _builtins.float
+    """From 0 to 1."""
+    def __init__(
+        self,
+        *,
+        class_name: _builtins.str | None = ...,
+        confidence: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "confidence", b"confidence"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Region: _TypeAlias = Region  # noqa: Y015
+
+@_typing.final
+class ItemRegions(_message.Message):
+    """The regions that a model predicts in one item, which may be none."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    REGIONS_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    @_builtins.property
+    def regions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Region]: ...
+    def __init__(
+        self,
+        *,
+        id: _builtins.str | None = ...,
+        regions: _abc.Iterable[Global___Region] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "regions", b"regions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ItemRegions: _TypeAlias = ItemRegions  # noqa: Y015
+
+@_typing.final
+class SubmitRegionsRequest(_message.Message):
+    """A detector's or tagger's output for some items of a `regions` campaign. It replaces the earlier
+    regions of those items. Send the doubtful regions too, down to a confidence of about 0.05.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMPAIGN_FIELD_NUMBER: _builtins.int
+    ITEMS_FIELD_NUMBER: _builtins.int
+    CLEAR_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    campaign: _builtins.str
+    clear: _builtins.bool
+    """First forgets all earlier regions."""
+    request_id: _builtins.str
+    @_builtins.property
+    def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___ItemRegions]: ...
+    def __init__(
+        self,
+        *,
+        campaign: _builtins.str | None = ...,
+        items: _abc.Iterable[Global___ItemRegions] | None = ...,
+        clear: _builtins.bool | None = ...,
+        request_id: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "clear", b"clear", "items", b"items", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SubmitRegionsRequest: _TypeAlias = SubmitRegionsRequest  # noqa: Y015
+
+@_typing.final
+class SubmitRegionsResponse(_message.Message):
+    """The regions are durable."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ACCEPTED_FIELD_NUMBER: _builtins.int
+    accepted: _builtins.int
+    def __init__(
+        self,
+        *,
+        accepted: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SubmitRegionsResponse: _TypeAlias = SubmitRegionsResponse  # noqa: Y015
+
+@_typing.final
+class SubmitScoresRequest(_message.Message):
+    """The platform's own measure of how useful some items' labels would be, in a campaign of any task.
+    It replaces the earlier scores of those items.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMPAIGN_FIELD_NUMBER: _builtins.int
+    IDS_FIELD_NUMBER: _builtins.int
+    SCORES_FIELD_NUMBER: _builtins.int
+    CLEAR_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    campaign: _builtins.str
+    clear: _builtins.bool
+    """First forgets all earlier scores."""
+    request_id: _builtins.str
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def scores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """A finite number for each id. Higher is more useful, and only their order counts."""
+
+    def __init__(
+        self,
+        *,
+        campaign: _builtins.str | None = ...,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
+        scores: _abc.Iterable[_builtins.float] | None = ...,
+        clear: _builtins.bool | None = ...,
+        request_id: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "clear", b"clear", "ids", b"ids", "request_id", b"request_id", "scores", b"scores"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SubmitScoresRequest: _TypeAlias = SubmitScoresRequest  # noqa: Y015
+
+@_typing.final
+class SubmitScoresResponse(_message.Message):
+    """The scores are durable."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ACCEPTED_FIELD_NUMBER: _builtins.int
+    accepted: _builtins.int
+    def __init__(
+        self,
+        *,
+        accepted: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SubmitScoresResponse: _TypeAlias = SubmitScoresResponse  # noqa: Y015

@@ -183,6 +183,16 @@ class SelectionServiceStub:
                 request_serializer=pickwise_dot_v1_dot_predictions__pb2.SubmitPredictionsRequest.SerializeToString,
                 response_deserializer=pickwise_dot_v1_dot_predictions__pb2.SubmitPredictionsResponse.FromString,
                 _registered_method=True)
+        self.SubmitRegions = channel.unary_unary(
+                '/pickwise.v1.SelectionService/SubmitRegions',
+                request_serializer=pickwise_dot_v1_dot_predictions__pb2.SubmitRegionsRequest.SerializeToString,
+                response_deserializer=pickwise_dot_v1_dot_predictions__pb2.SubmitRegionsResponse.FromString,
+                _registered_method=True)
+        self.SubmitScores = channel.unary_unary(
+                '/pickwise.v1.SelectionService/SubmitScores',
+                request_serializer=pickwise_dot_v1_dot_predictions__pb2.SubmitScoresRequest.SerializeToString,
+                response_deserializer=pickwise_dot_v1_dot_predictions__pb2.SubmitScoresResponse.FromString,
+                _registered_method=True)
         self.Diagnose = channel.unary_unary(
                 '/pickwise.v1.SelectionService/Diagnose',
                 request_serializer=pickwise_dot_v1_dot_diagnosis__pb2.DiagnoseRequest.SerializeToString,
@@ -373,7 +383,7 @@ class SelectionServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Predict(self, request, context):
-        """Classifies stored items or new vectors with the campaign's classifier.
+        """Predicts the labels of stored items or new vectors with the campaign's model.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -388,6 +398,20 @@ class SelectionServiceServicer:
 
     def SubmitPredictions(self, request, context):
         """Stores the output of the platform's own model, which terms then use in place of the head's.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SubmitRegions(self, request, context):
+        """Stores the regions that the platform's detector or tagger predicts, for terms to use.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SubmitScores(self, request, context):
+        """Stores the platform's own score for each item, which `auto` then uses as a term.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -537,6 +561,16 @@ def add_SelectionServiceServicer_to_server(servicer, server):
                     servicer.SubmitPredictions,
                     request_deserializer=pickwise_dot_v1_dot_predictions__pb2.SubmitPredictionsRequest.FromString,
                     response_serializer=pickwise_dot_v1_dot_predictions__pb2.SubmitPredictionsResponse.SerializeToString,
+            ),
+            'SubmitRegions': grpc.unary_unary_rpc_method_handler(
+                    servicer.SubmitRegions,
+                    request_deserializer=pickwise_dot_v1_dot_predictions__pb2.SubmitRegionsRequest.FromString,
+                    response_serializer=pickwise_dot_v1_dot_predictions__pb2.SubmitRegionsResponse.SerializeToString,
+            ),
+            'SubmitScores': grpc.unary_unary_rpc_method_handler(
+                    servicer.SubmitScores,
+                    request_deserializer=pickwise_dot_v1_dot_predictions__pb2.SubmitScoresRequest.FromString,
+                    response_serializer=pickwise_dot_v1_dot_predictions__pb2.SubmitScoresResponse.SerializeToString,
             ),
             'Diagnose': grpc.unary_unary_rpc_method_handler(
                     servicer.Diagnose,
@@ -1282,6 +1316,60 @@ class SelectionService:
             '/pickwise.v1.SelectionService/SubmitPredictions',
             pickwise_dot_v1_dot_predictions__pb2.SubmitPredictionsRequest.SerializeToString,
             pickwise_dot_v1_dot_predictions__pb2.SubmitPredictionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SubmitRegions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pickwise.v1.SelectionService/SubmitRegions',
+            pickwise_dot_v1_dot_predictions__pb2.SubmitRegionsRequest.SerializeToString,
+            pickwise_dot_v1_dot_predictions__pb2.SubmitRegionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SubmitScores(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pickwise.v1.SelectionService/SubmitScores',
+            pickwise_dot_v1_dot_predictions__pb2.SubmitScoresRequest.SerializeToString,
+            pickwise_dot_v1_dot_predictions__pb2.SubmitScoresResponse.FromString,
             options,
             channel_credentials,
             insecure,

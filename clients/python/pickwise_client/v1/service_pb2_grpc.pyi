@@ -100,11 +100,15 @@ class SelectionServiceStub:
     ReviewLabels: _grpc.UnaryUnaryMultiCallable[_labels_pb2.ReviewLabelsRequest, _labels_pb2.ReviewLabelsResponse]
     """Rates the annotators and offers the labels that are likeliest to be wrong."""
     Predict: _grpc.UnaryUnaryMultiCallable[_predictions_pb2.PredictRequest, _predictions_pb2.PredictResponse]
-    """Classifies stored items or new vectors with the campaign's classifier."""
+    """Predicts the labels of stored items or new vectors with the campaign's model."""
     ListPredictions: _grpc.UnaryUnaryMultiCallable[_predictions_pb2.ListPredictionsRequest, _predictions_pb2.ListPredictionsResponse]
     """Lists the predictions for the pool, or only confident pseudo-labels. It stores nothing."""
     SubmitPredictions: _grpc.UnaryUnaryMultiCallable[_predictions_pb2.SubmitPredictionsRequest, _predictions_pb2.SubmitPredictionsResponse]
     """Stores the output of the platform's own model, which terms then use in place of the head's."""
+    SubmitRegions: _grpc.UnaryUnaryMultiCallable[_predictions_pb2.SubmitRegionsRequest, _predictions_pb2.SubmitRegionsResponse]
+    """Stores the regions that the platform's detector or tagger predicts, for terms to use."""
+    SubmitScores: _grpc.UnaryUnaryMultiCallable[_predictions_pb2.SubmitScoresRequest, _predictions_pb2.SubmitScoresResponse]
+    """Stores the platform's own score for each item, which `auto` then uses as a term."""
     Diagnose: _grpc.UnaryUnaryMultiCallable[_diagnosis_pb2.DiagnoseRequest, _diagnosis_pb2.DiagnoseResponse]
     """Says how learning is going, and whether to stop."""
 
@@ -175,11 +179,15 @@ class SelectionServiceAsyncStub(SelectionServiceStub):
     ReviewLabels: _aio.UnaryUnaryMultiCallable[_labels_pb2.ReviewLabelsRequest, _labels_pb2.ReviewLabelsResponse]  # type: ignore[assignment]
     """Rates the annotators and offers the labels that are likeliest to be wrong."""
     Predict: _aio.UnaryUnaryMultiCallable[_predictions_pb2.PredictRequest, _predictions_pb2.PredictResponse]  # type: ignore[assignment]
-    """Classifies stored items or new vectors with the campaign's classifier."""
+    """Predicts the labels of stored items or new vectors with the campaign's model."""
     ListPredictions: _aio.UnaryUnaryMultiCallable[_predictions_pb2.ListPredictionsRequest, _predictions_pb2.ListPredictionsResponse]  # type: ignore[assignment]
     """Lists the predictions for the pool, or only confident pseudo-labels. It stores nothing."""
     SubmitPredictions: _aio.UnaryUnaryMultiCallable[_predictions_pb2.SubmitPredictionsRequest, _predictions_pb2.SubmitPredictionsResponse]  # type: ignore[assignment]
     """Stores the output of the platform's own model, which terms then use in place of the head's."""
+    SubmitRegions: _aio.UnaryUnaryMultiCallable[_predictions_pb2.SubmitRegionsRequest, _predictions_pb2.SubmitRegionsResponse]  # type: ignore[assignment]
+    """Stores the regions that the platform's detector or tagger predicts, for terms to use."""
+    SubmitScores: _aio.UnaryUnaryMultiCallable[_predictions_pb2.SubmitScoresRequest, _predictions_pb2.SubmitScoresResponse]  # type: ignore[assignment]
+    """Stores the platform's own score for each item, which `auto` then uses as a term."""
     Diagnose: _aio.UnaryUnaryMultiCallable[_diagnosis_pb2.DiagnoseRequest, _diagnosis_pb2.DiagnoseResponse]  # type: ignore[assignment]
     """Says how learning is going, and whether to stop."""
 
@@ -397,7 +405,7 @@ class SelectionServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _predictions_pb2.PredictRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_predictions_pb2.PredictResponse, _abc.Awaitable[_predictions_pb2.PredictResponse]]:
-        """Classifies stored items or new vectors with the campaign's classifier."""
+        """Predicts the labels of stored items or new vectors with the campaign's model."""
 
     @_abc_1.abstractmethod
     def ListPredictions(
@@ -414,6 +422,22 @@ class SelectionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_predictions_pb2.SubmitPredictionsResponse, _abc.Awaitable[_predictions_pb2.SubmitPredictionsResponse]]:
         """Stores the output of the platform's own model, which terms then use in place of the head's."""
+
+    @_abc_1.abstractmethod
+    def SubmitRegions(
+        self,
+        request: _predictions_pb2.SubmitRegionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_predictions_pb2.SubmitRegionsResponse, _abc.Awaitable[_predictions_pb2.SubmitRegionsResponse]]:
+        """Stores the regions that the platform's detector or tagger predicts, for terms to use."""
+
+    @_abc_1.abstractmethod
+    def SubmitScores(
+        self,
+        request: _predictions_pb2.SubmitScoresRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_predictions_pb2.SubmitScoresResponse, _abc.Awaitable[_predictions_pb2.SubmitScoresResponse]]:
+        """Stores the platform's own score for each item, which `auto` then uses as a term."""
 
     @_abc_1.abstractmethod
     def Diagnose(

@@ -214,6 +214,8 @@ class Slot(_message.Message):
     COST_FIELD_NUMBER: _builtins.int
     REPEAT_FIELD_NUMBER: _builtins.int
     KNOWN_CLASSES_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    DEVIATION_FIELD_NUMBER: _builtins.int
     row: _builtins.int
     variance_removed: _builtins.float
     """How much of the pool's variance the item's label would remove, over the display's median."""
@@ -224,6 +226,9 @@ class Slot(_message.Message):
     """The item had already been given to another annotator."""
     known_classes: _builtins.int
     """How many classes the campaign had met. They are numbered in the order in which they came."""
+    value: _builtins.float
+    """For a number: the prediction, and its standard deviation."""
+    deviation: _builtins.float
     @_builtins.property
     def contributions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """In the order of the display's `terms`."""
@@ -249,12 +254,16 @@ class Slot(_message.Message):
         cost: _builtins.float | None = ...,
         repeat: _builtins.bool | None = ...,
         known_classes: _builtins.int | None = ...,
+        value: _builtins.float | None = ...,
+        deviation: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit", b"audit", "contributions", b"contributions", "cost", b"cost", "holdout", b"holdout", "known_classes", b"known_classes", "probabilities", b"probabilities", "repeat", b"repeat", "row", b"row", "signs", b"signs", "variance_removed", b"variance_removed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "audit", b"audit", "contributions", b"contributions", "cost", b"cost", "deviation", b"deviation", "holdout", b"holdout", "known_classes", b"known_classes", "probabilities", b"probabilities", "repeat", b"repeat", "row", b"row", "signs", b"signs", "value", b"value", "variance_removed", b"variance_removed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__value: _TypeAlias = _typing.Literal["value"]  # noqa: Y015
+    _WhichOneofArgType__value: _TypeAlias = _typing.Literal["_value", b"_value"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__value) -> _WhichOneofReturnType__value | None: ...
 
 Global___Slot: _TypeAlias = Slot  # noqa: Y015
 
@@ -480,10 +489,13 @@ class PredictionFile(_message.Message):
     SHARD_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     CLASSES_FIELD_NUMBER: _builtins.int
+    FORM_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     shard: _builtins.int
     """A range of 8,192 rows. The highest number stands for the file of small submissions."""
     name: _builtins.str
+    form: _builtins.str
+    """Empty for predictions, or else `regions` or `scores`, which have no model's name."""
     @_builtins.property
     def classes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -493,10 +505,11 @@ class PredictionFile(_message.Message):
         shard: _builtins.int | None = ...,
         name: _builtins.str | None = ...,
         classes: _abc.Iterable[_builtins.str] | None = ...,
+        form: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "model", b"model", "name", b"name", "shard", b"shard"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "form", b"form", "model", b"model", "name", b"name", "shard", b"shard"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -511,8 +524,11 @@ class PredictionsStored(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     CLEAR_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
+    FORM_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     clear: _builtins.bool
+    form: _builtins.str
+    """As in PredictionFile."""
     @_builtins.property
     def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___PredictionFile]: ...
     def __init__(
@@ -521,10 +537,11 @@ class PredictionsStored(_message.Message):
         model: _builtins.str | None = ...,
         clear: _builtins.bool | None = ...,
         files: _abc.Iterable[Global___PredictionFile] | None = ...,
+        form: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clear", b"clear", "files", b"files", "model", b"model"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clear", b"clear", "files", b"files", "form", b"form", "model", b"model"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

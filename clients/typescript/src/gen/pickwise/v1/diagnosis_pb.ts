@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file pickwise/v1/diagnosis.proto.
  */
 export const file_pickwise_v1_diagnosis: GenFile = /*@__PURE__*/
-  fileDesc("ChtwaWNrd2lzZS92MS9kaWFnbm9zaXMucHJvdG8SC3BpY2t3aXNlLnYxIiMKD0RpYWdub3NlUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCSKaAQoIQWNjdXJhY3kSEAoIZXN0aW1hdGUYASABKAESCwoDbG93GAIgASgBEgwKBGhpZ2gYAyABKAESEwoLc2FtcGxlX3NpemUYBCABKA0SDgoGYmlhc2VkGAUgASgIEhQKDGF1ZGl0X2xhYmVscxgGIAEoDRIXCgp1bmxhYmVsbGVkGAcgASgBSACIAQFCDQoLX3VubGFiZWxsZWQibAoKQ2xhc3NTY29yZRIMCgRuYW1lGAEgASgJEg4KBmxhYmVscxgCIAEoDRIWCglwcmVjaXNpb24YAyABKAFIAIgBARIOCgZyZWNhbGwYBCABKAESCgoCZjEYBSABKAFCDAoKX3ByZWNpc2lvbiJbCgxDb25mdXNlZFBhaXISDQoFZmlyc3QYASABKAkSDgoGc2Vjb25kGAIgASgJEg0KBWNvdW50GAMgASgNEg0KBXNoYXJlGAQgASgBEg4KBmxhYmVscxgFIAEoDSLqBAoJRGlhZ25vc2lzEhYKCWFncmVlbWVudBgBIAEoAUgAiAEBEh8KEmV4cGVjdGVkX2FncmVlbWVudBgCIAEoAUgBiAEBEhoKEmxhYmVsc19hc19leHBlY3RlZBgDIAEoCBIXCg9lbm91Z2hfdG9fdHJhaW4YBCABKAgSFwoPbWlzc2luZ19jbGFzc2VzGAUgAygJEhYKDnNjYXJjZV9jbGFzc2VzGAYgAygJEhgKEGRvbWluYW50X2NsYXNzZXMYByADKAkSGwoTdW5zZWVuX2NsYXNzX2NoYW5jZRgIIAEoARIrCghjb25mdXNlZBgJIAMoCzIZLnBpY2t3aXNlLnYxLkNvbmZ1c2VkUGFpchIXCg90cmFpbmluZ19lcnJvcnMYCiADKAkSGwoTdHJhaW5pbmdfZXJyb3JfcmF0ZRgLIAEoARInCghhY2N1cmFjeRgMIAEoCzIVLnBpY2t3aXNlLnYxLkFjY3VyYWN5Eh4KEWNsdXN0ZXJfYWdyZWVtZW50GA0gASgBSAKIAQESHgoRcHJlZGljdGlvbl9jaGFuZ2UYDiABKAFIA4gBARITCgtzaG91bGRfc3RvcBgPIAEoCBIOCgZhZHZpY2UYECADKAkSLQoMY2xhc3Nfc2NvcmVzGBEgAygLMhcucGlja3dpc2UudjEuQ2xhc3NTY29yZRIWCg5oYXNfY2xhc3NfbGlzdBgSIAEoCEIMCgpfYWdyZWVtZW50QhUKE19leHBlY3RlZF9hZ3JlZW1lbnRCFAoSX2NsdXN0ZXJfYWdyZWVtZW50QhQKEl9wcmVkaWN0aW9uX2NoYW5nZSI9ChBEaWFnbm9zZVJlc3BvbnNlEikKCWRpYWdub3NpcxgBIAEoCzIWLnBpY2t3aXNlLnYxLkRpYWdub3Npc2IGcHJvdG8z");
+  fileDesc("ChtwaWNrd2lzZS92MS9kaWFnbm9zaXMucHJvdG8SC3BpY2t3aXNlLnYxIiMKD0RpYWdub3NlUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCSKaAQoIQWNjdXJhY3kSEAoIZXN0aW1hdGUYASABKAESCwoDbG93GAIgASgBEgwKBGhpZ2gYAyABKAESEwoLc2FtcGxlX3NpemUYBCABKA0SDgoGYmlhc2VkGAUgASgIEhQKDGF1ZGl0X2xhYmVscxgGIAEoDRIXCgp1bmxhYmVsbGVkGAcgASgBSACIAQFCDQoLX3VubGFiZWxsZWQiogEKCkNsYXNzU2NvcmUSDAoEbmFtZRgBIAEoCRIOCgZsYWJlbHMYAiABKA0SFgoJcHJlY2lzaW9uGAMgASgBSACIAQESDgoGcmVjYWxsGAQgASgBEgoKAmYxGAUgASgBEh4KEWF2ZXJhZ2VfcHJlY2lzaW9uGAYgASgBSAGIAQFCDAoKX3ByZWNpc2lvbkIUChJfYXZlcmFnZV9wcmVjaXNpb24iZAoJVGFnU2NvcmVzEhAKCG1hY3JvX2YxGAEgASgBEh4KFm1lYW5fYXZlcmFnZV9wcmVjaXNpb24YAiABKAESEAoIbWljcm9fZjEYAyABKAESEwoLc2FtcGxlX3NpemUYBCABKA0iPwoIUmVzaWR1YWwSDQoFbGFiZWwYASABKAESEQoJcHJlZGljdGVkGAIgASgBEhEKCWRldmlhdGlvbhgDIAEoASKeAQoMTnVtYmVyU2NvcmVzEhsKE21lYW5fYWJzb2x1dGVfZXJyb3IYASABKAESHwoXcm9vdF9tZWFuX3NxdWFyZWRfZXJyb3IYAiABKAESEQoJcl9zcXVhcmVkGAMgASgBEhMKC3NhbXBsZV9zaXplGAQgASgNEigKCXJlc2lkdWFscxgFIAMoCzIVLnBpY2t3aXNlLnYxLlJlc2lkdWFsIlsKDENvbmZ1c2VkUGFpchINCgVmaXJzdBgBIAEoCRIOCgZzZWNvbmQYAiABKAkSDQoFY291bnQYAyABKA0SDQoFc2hhcmUYBCABKAESDgoGbGFiZWxzGAUgASgNIsgFCglEaWFnbm9zaXMSFgoJYWdyZWVtZW50GAEgASgBSACIAQESHwoSZXhwZWN0ZWRfYWdyZWVtZW50GAIgASgBSAGIAQESGgoSbGFiZWxzX2FzX2V4cGVjdGVkGAMgASgIEhcKD2Vub3VnaF90b190cmFpbhgEIAEoCBIXCg9taXNzaW5nX2NsYXNzZXMYBSADKAkSFgoOc2NhcmNlX2NsYXNzZXMYBiADKAkSGAoQZG9taW5hbnRfY2xhc3NlcxgHIAMoCRIbChN1bnNlZW5fY2xhc3NfY2hhbmNlGAggASgBEisKCGNvbmZ1c2VkGAkgAygLMhkucGlja3dpc2UudjEuQ29uZnVzZWRQYWlyEhcKD3RyYWluaW5nX2Vycm9ycxgKIAMoCRIbChN0cmFpbmluZ19lcnJvcl9yYXRlGAsgASgBEicKCGFjY3VyYWN5GAwgASgLMhUucGlja3dpc2UudjEuQWNjdXJhY3kSHgoRY2x1c3Rlcl9hZ3JlZW1lbnQYDSABKAFIAogBARIeChFwcmVkaWN0aW9uX2NoYW5nZRgOIAEoAUgDiAEBEhMKC3Nob3VsZF9zdG9wGA8gASgIEg4KBmFkdmljZRgQIAMoCRItCgxjbGFzc19zY29yZXMYESADKAsyFy5waWNrd2lzZS52MS5DbGFzc1Njb3JlEhYKDmhhc19jbGFzc19saXN0GBIgASgIEioKCnRhZ19zY29yZXMYEyABKAsyFi5waWNrd2lzZS52MS5UYWdTY29yZXMSMAoNbnVtYmVyX3Njb3JlcxgUIAEoCzIZLnBpY2t3aXNlLnYxLk51bWJlclNjb3Jlc0IMCgpfYWdyZWVtZW50QhUKE19leHBlY3RlZF9hZ3JlZW1lbnRCFAoSX2NsdXN0ZXJfYWdyZWVtZW50QhQKEl9wcmVkaWN0aW9uX2NoYW5nZSI9ChBEaWFnbm9zZVJlc3BvbnNlEikKCWRpYWdub3NpcxgBIAEoCzIWLnBpY2t3aXNlLnYxLkRpYWdub3Npc2IGcHJvdG8z");
 
 /**
  * Names the campaign to diagnose.
@@ -104,7 +104,7 @@ export type ClassScore = Message<"pickwise.v1.ClassScore"> & {
   name: string;
 
   /**
-   * Items that have this label.
+   * Items whose label names this class.
    *
    * @generated from field: uint32 labels = 2;
    */
@@ -126,6 +126,13 @@ export type ClassScore = Message<"pickwise.v1.ClassScore"> & {
    * @generated from field: double f1 = 5;
    */
   f1: number;
+
+  /**
+   * For tags and regions: how well the probabilities rank the items that have the class.
+   *
+   * @generated from field: optional double average_precision = 6;
+   */
+  averagePrecision?: number | undefined;
 };
 
 /**
@@ -134,6 +141,120 @@ export type ClassScore = Message<"pickwise.v1.ClassScore"> & {
  */
 export const ClassScoreSchema: GenMessage<ClassScore> = /*@__PURE__*/
   messageDesc(file_pickwise_v1_diagnosis, 2);
+
+/**
+ * How well the model finds the classes of tags or regions, on labels that were left out of its fit.
+ *
+ * @generated from message pickwise.v1.TagScores
+ */
+export type TagScores = Message<"pickwise.v1.TagScores"> & {
+  /**
+   * Means over `class_scores`.
+   *
+   * @generated from field: double macro_f1 = 1;
+   */
+  macroF1: number;
+
+  /**
+   * @generated from field: double mean_average_precision = 2;
+   */
+  meanAveragePrecision: number;
+
+  /**
+   * Over every pair of an item and a class.
+   *
+   * @generated from field: double micro_f1 = 3;
+   */
+  microF1: number;
+
+  /**
+   * The labels that the scores rest on.
+   *
+   * @generated from field: uint32 sample_size = 4;
+   */
+  sampleSize: number;
+};
+
+/**
+ * Describes the message pickwise.v1.TagScores.
+ * Use `create(TagScoresSchema)` to create a new message.
+ */
+export const TagScoresSchema: GenMessage<TagScores> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_diagnosis, 3);
+
+/**
+ * A label beside what a fit without it predicts.
+ *
+ * @generated from message pickwise.v1.Residual
+ */
+export type Residual = Message<"pickwise.v1.Residual"> & {
+  /**
+   * @generated from field: double label = 1;
+   */
+  label: number;
+
+  /**
+   * @generated from field: double predicted = 2;
+   */
+  predicted: number;
+
+  /**
+   * @generated from field: double deviation = 3;
+   */
+  deviation: number;
+};
+
+/**
+ * Describes the message pickwise.v1.Residual.
+ * Use `create(ResidualSchema)` to create a new message.
+ */
+export const ResidualSchema: GenMessage<Residual> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_diagnosis, 4);
+
+/**
+ * How well the model predicts numbers, estimated for new items like the pool's.
+ *
+ * @generated from message pickwise.v1.NumberScores
+ */
+export type NumberScores = Message<"pickwise.v1.NumberScores"> & {
+  /**
+   * @generated from field: double mean_absolute_error = 1;
+   */
+  meanAbsoluteError: number;
+
+  /**
+   * @generated from field: double root_mean_squared_error = 2;
+   */
+  rootMeanSquaredError: number;
+
+  /**
+   * The share of the variance that the model explains. It is below 0 if the mean would do better.
+   *
+   * @generated from field: double r_squared = 3;
+   */
+  rSquared: number;
+
+  /**
+   * The labels that the scores rest on.
+   *
+   * @generated from field: uint32 sample_size = 4;
+   */
+  sampleSize: number;
+
+  /**
+   * Of up to 500 of those labels.
+   *
+   * @generated from field: repeated pickwise.v1.Residual residuals = 5;
+   */
+  residuals: Residual[];
+};
+
+/**
+ * Describes the message pickwise.v1.NumberScores.
+ * Use `create(NumberScoresSchema)` to create a new message.
+ */
+export const NumberScoresSchema: GenMessage<NumberScores> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_diagnosis, 5);
 
 /**
  * Two classes that the classifier mixes up.
@@ -178,16 +299,18 @@ export type ConfusedPair = Message<"pickwise.v1.ConfusedPair"> & {
  * Use `create(ConfusedPairSchema)` to create a new message.
  */
 export const ConfusedPairSchema: GenMessage<ConfusedPair> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_diagnosis, 3);
+  messageDesc(file_pickwise_v1_diagnosis, 6);
 
 /**
- * How learning is going.
+ * How learning is going. The fields about classes are empty for numbers, and `confused`,
+ * `training_errors`, `accuracy` and `cluster_agreement` are for the class task alone.
  *
  * @generated from message pickwise.v1.Diagnosis
  */
 export type Diagnosis = Message<"pickwise.v1.Diagnosis"> & {
   /**
-   * Of the latest displayed items, the share whose label was the one predicted at the time.
+   * Of the latest displayed items, the share whose label was the one predicted at the time. A number
+   * counts if it fell within the 90% interval.
    *
    * @generated from field: optional double agreement = 1;
    */
@@ -208,7 +331,7 @@ export type Diagnosis = Message<"pickwise.v1.Diagnosis"> & {
   labelsAsExpected: boolean;
 
   /**
-   * At least two classes have five labels each.
+   * At least two classes have five labels each. For tags one is enough, and numbers need ten.
    *
    * @generated from field: bool enough_to_train = 4;
    */
@@ -280,6 +403,7 @@ export type Diagnosis = Message<"pickwise.v1.Diagnosis"> & {
 
   /**
    * How much the latest fifth of the labels changed the pool's predictions: 1 less Cohen's kappa.
+   * For numbers it is the mean squared change, as a share of the labels' variance.
    *
    * @generated from field: optional double prediction_change = 14;
    */
@@ -310,6 +434,20 @@ export type Diagnosis = Message<"pickwise.v1.Diagnosis"> & {
    * @generated from field: bool has_class_list = 18;
    */
   hasClassList: boolean;
+
+  /**
+   * For tags and regions, once there are enough labels.
+   *
+   * @generated from field: pickwise.v1.TagScores tag_scores = 19;
+   */
+  tagScores?: TagScores | undefined;
+
+  /**
+   * For numbers, once there are enough labels.
+   *
+   * @generated from field: pickwise.v1.NumberScores number_scores = 20;
+   */
+  numberScores?: NumberScores | undefined;
 };
 
 /**
@@ -317,7 +455,7 @@ export type Diagnosis = Message<"pickwise.v1.Diagnosis"> & {
  * Use `create(DiagnosisSchema)` to create a new message.
  */
 export const DiagnosisSchema: GenMessage<Diagnosis> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_diagnosis, 4);
+  messageDesc(file_pickwise_v1_diagnosis, 7);
 
 /**
  * The diagnosis asked for.
@@ -336,5 +474,5 @@ export type DiagnoseResponse = Message<"pickwise.v1.DiagnoseResponse"> & {
  * Use `create(DiagnoseResponseSchema)` to create a new message.
  */
 export const DiagnoseResponseSchema: GenMessage<DiagnoseResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_diagnosis, 5);
+  messageDesc(file_pickwise_v1_diagnosis, 8);
 

@@ -10,10 +10,48 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file pickwise/v1/labels.proto.
  */
 export const file_pickwise_v1_labels: GenFile = /*@__PURE__*/
-  fileDesc("ChhwaWNrd2lzZS92MS9sYWJlbHMucHJvdG8SC3BpY2t3aXNlLnYxIiYKBUxhYmVsEhQKCmNsYXNzX25hbWUYASABKAlIAEIHCgV2YWx1ZSKRAQoGQW5zd2VyEgoKAmlkGAEgASgJEiMKBWxhYmVsGAIgASgLMhIucGlja3dpc2UudjEuTGFiZWxIABIOCgRza2lwGAMgASgISAASEgoId2l0aGRyYXcYBCABKAhIABIQCgZyZWplY3QYBSABKAhIABIVCgt1bmF2YWlsYWJsZRgGIAEoCEgAQgkKB291dGNvbWUidAoTU3VibWl0TGFiZWxzUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRIkCgdhbnN3ZXJzGAIgAygLMhMucGlja3dpc2UudjEuQW5zd2VyEhEKCWFubm90YXRvchgDIAEoCRISCgpyZXF1ZXN0X2lkGAQgASgJIigKFFN1Ym1pdExhYmVsc1Jlc3BvbnNlEhAKCGFjY2VwdGVkGAEgASgNIl8KEUxpc3RMYWJlbHNSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoDRISCgpwYWdlX3Rva2VuGAMgASgJEhEKCXdpdGhkcmF3bhgEIAEoCCI+CgRWb3RlEhEKCWFubm90YXRvchgBIAEoCRIjCgZhbnN3ZXIYAiABKAsyEy5waWNrd2lzZS52MS5BbnN3ZXIilgEKDExhYmVsbGVkSXRlbRIKCgJpZBgBIAEoCRIhCgVsYWJlbBgCIAEoCzISLnBpY2t3aXNlLnYxLkxhYmVsEhAKCHJlamVjdGVkGAMgASgIEhEKCWFncmVlbWVudBgEIAEoAhIgCgV2b3RlcxgFIAMoCzIRLnBpY2t3aXNlLnYxLlZvdGUSEAoIZGlzcHV0ZWQYBiABKAgiVwoSTGlzdExhYmVsc1Jlc3BvbnNlEigKBWl0ZW1zGAEgAygLMhkucGlja3dpc2UudjEuTGFiZWxsZWRJdGVtEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI2ChNSZXZpZXdMYWJlbHNSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEg0KBWNvdW50GAIgASgNImMKCUFubm90YXRvchIMCgRuYW1lGAEgASgJEg4KBmxhYmVscxgCIAEoDRIOCgZzaGFyZWQYAyABKA0SGAoLcmVsaWFiaWxpdHkYBCABKAFIAIgBAUIOCgxfcmVsaWFiaWxpdHkiRgoHU3VzcGVjdBIKCgJpZBgBIAEoCRINCgVsYWJlbBgCIAEoCRIRCglzdWdnZXN0ZWQYAyABKAkSDQoFZG91YnQYBCABKAEiagoUUmV2aWV3TGFiZWxzUmVzcG9uc2USKgoKYW5ub3RhdG9ycxgBIAMoCzIWLnBpY2t3aXNlLnYxLkFubm90YXRvchImCghzdXNwZWN0cxgCIAMoCzIULnBpY2t3aXNlLnYxLlN1c3BlY3RiBnByb3RvMw");
+  fileDesc("ChhwaWNrd2lzZS92MS9sYWJlbHMucHJvdG8SC3BpY2t3aXNlLnYxIhUKBFRhZ3MSDQoFbmFtZXMYASADKAkidAoMUmVnaW9uQ291bnRzEjUKBmNvdW50cxgBIAMoCzIlLnBpY2t3aXNlLnYxLlJlZ2lvbkNvdW50cy5Db3VudHNFbnRyeRotCgtDb3VudHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAU6AjgBIokBCgVMYWJlbBIUCgpjbGFzc19uYW1lGAEgASgJSAASIQoEdGFncxgCIAEoCzIRLnBpY2t3aXNlLnYxLlRhZ3NIABIQCgZudW1iZXIYAyABKAFIABIsCgdyZWdpb25zGAQgASgLMhkucGlja3dpc2UudjEuUmVnaW9uQ291bnRzSABCBwoFdmFsdWUikQEKBkFuc3dlchIKCgJpZBgBIAEoCRIjCgVsYWJlbBgCIAEoCzISLnBpY2t3aXNlLnYxLkxhYmVsSAASDgoEc2tpcBgDIAEoCEgAEhIKCHdpdGhkcmF3GAQgASgISAASEAoGcmVqZWN0GAUgASgISAASFQoLdW5hdmFpbGFibGUYBiABKAhIAEIJCgdvdXRjb21lInQKE1N1Ym1pdExhYmVsc1JlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSJAoHYW5zd2VycxgCIAMoCzITLnBpY2t3aXNlLnYxLkFuc3dlchIRCglhbm5vdGF0b3IYAyABKAkSEgoKcmVxdWVzdF9pZBgEIAEoCSIoChRTdWJtaXRMYWJlbHNSZXNwb25zZRIQCghhY2NlcHRlZBgBIAEoDSJfChFMaXN0TGFiZWxzUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRIRCglwYWdlX3NpemUYAiABKA0SEgoKcGFnZV90b2tlbhgDIAEoCRIRCgl3aXRoZHJhd24YBCABKAgiPgoEVm90ZRIRCglhbm5vdGF0b3IYASABKAkSIwoGYW5zd2VyGAIgASgLMhMucGlja3dpc2UudjEuQW5zd2VyIpYBCgxMYWJlbGxlZEl0ZW0SCgoCaWQYASABKAkSIQoFbGFiZWwYAiABKAsyEi5waWNrd2lzZS52MS5MYWJlbBIQCghyZWplY3RlZBgDIAEoCBIRCglhZ3JlZW1lbnQYBCABKAISIAoFdm90ZXMYBSADKAsyES5waWNrd2lzZS52MS5Wb3RlEhAKCGRpc3B1dGVkGAYgASgIIlcKEkxpc3RMYWJlbHNSZXNwb25zZRIoCgVpdGVtcxgBIAMoCzIZLnBpY2t3aXNlLnYxLkxhYmVsbGVkSXRlbRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiNgoTUmV2aWV3TGFiZWxzUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRINCgVjb3VudBgCIAEoDSJjCglBbm5vdGF0b3ISDAoEbmFtZRgBIAEoCRIOCgZsYWJlbHMYAiABKA0SDgoGc2hhcmVkGAMgASgNEhgKC3JlbGlhYmlsaXR5GAQgASgBSACIAQFCDgoMX3JlbGlhYmlsaXR5IpYBCgdTdXNwZWN0EgoKAmlkGAEgASgJEg0KBWxhYmVsGAIgASgJEhEKCXN1Z2dlc3RlZBgDIAEoCRINCgVkb3VidBgEIAEoARIhCgV2YWx1ZRgFIAEoCzISLnBpY2t3aXNlLnYxLkxhYmVsEisKD3N1Z2dlc3RlZF92YWx1ZRgGIAEoCzISLnBpY2t3aXNlLnYxLkxhYmVsImoKFFJldmlld0xhYmVsc1Jlc3BvbnNlEioKCmFubm90YXRvcnMYASADKAsyFi5waWNrd2lzZS52MS5Bbm5vdGF0b3ISJgoIc3VzcGVjdHMYAiADKAsyFC5waWNrd2lzZS52MS5TdXNwZWN0YgZwcm90bzM");
 
 /**
- * What an item is.
+ * The classes that an item has. An empty set is a label too.
+ *
+ * @generated from message pickwise.v1.Tags
+ */
+export type Tags = Message<"pickwise.v1.Tags"> & {
+  /**
+   * @generated from field: repeated string names = 1;
+   */
+  names: string[];
+};
+
+/**
+ * Describes the message pickwise.v1.Tags.
+ * Use `create(TagsSchema)` to create a new message.
+ */
+export const TagsSchema: GenMessage<Tags> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_labels, 0);
+
+/**
+ * How many boxes, masks or spans of each class an item has. An item with none has a label too.
+ *
+ * @generated from message pickwise.v1.RegionCounts
+ */
+export type RegionCounts = Message<"pickwise.v1.RegionCounts"> & {
+  /**
+   * @generated from field: map<string, int32> counts = 1;
+   */
+  counts: { [key: string]: number };
+};
+
+/**
+ * Describes the message pickwise.v1.RegionCounts.
+ * Use `create(RegionCountsSchema)` to create a new message.
+ */
+export const RegionCountsSchema: GenMessage<RegionCounts> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_labels, 1);
+
+/**
+ * What an item is. The kind must be that of the campaign's task.
  *
  * @generated from message pickwise.v1.Label
  */
@@ -29,6 +67,26 @@ export type Label = Message<"pickwise.v1.Label"> & {
      */
     value: string;
     case: "className";
+  } | {
+    /**
+     * @generated from field: pickwise.v1.Tags tags = 2;
+     */
+    value: Tags;
+    case: "tags";
+  } | {
+    /**
+     * Any finite number.
+     *
+     * @generated from field: double number = 3;
+     */
+    value: number;
+    case: "number";
+  } | {
+    /**
+     * @generated from field: pickwise.v1.RegionCounts regions = 4;
+     */
+    value: RegionCounts;
+    case: "regions";
   } | { case: undefined; value?: undefined };
 };
 
@@ -37,7 +95,7 @@ export type Label = Message<"pickwise.v1.Label"> & {
  * Use `create(LabelSchema)` to create a new message.
  */
 export const LabelSchema: GenMessage<Label> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_labels, 0);
+  messageDesc(file_pickwise_v1_labels, 2);
 
 /**
  * An annotator's word on an item. It takes the place of their earlier answer, if any; another
@@ -100,7 +158,7 @@ export type Answer = Message<"pickwise.v1.Answer"> & {
  * Use `create(AnswerSchema)` to create a new message.
  */
 export const AnswerSchema: GenMessage<Answer> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_labels, 1);
+  messageDesc(file_pickwise_v1_labels, 3);
 
 /**
  * One annotator's answers. An unknown id or class refuses the whole call.
@@ -134,7 +192,7 @@ export type SubmitLabelsRequest = Message<"pickwise.v1.SubmitLabelsRequest"> & {
  * Use `create(SubmitLabelsRequestSchema)` to create a new message.
  */
 export const SubmitLabelsRequestSchema: GenMessage<SubmitLabelsRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_labels, 2);
+  messageDesc(file_pickwise_v1_labels, 4);
 
 /**
  * The answers are durable.
@@ -153,7 +211,7 @@ export type SubmitLabelsResponse = Message<"pickwise.v1.SubmitLabelsResponse"> &
  * Use `create(SubmitLabelsResponseSchema)` to create a new message.
  */
 export const SubmitLabelsResponseSchema: GenMessage<SubmitLabelsResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_labels, 3);
+  messageDesc(file_pickwise_v1_labels, 5);
 
 /**
  * Asks for one page of answered items.
@@ -194,7 +252,7 @@ export type ListLabelsRequest = Message<"pickwise.v1.ListLabelsRequest"> & {
  * Use `create(ListLabelsRequestSchema)` to create a new message.
  */
 export const ListLabelsRequestSchema: GenMessage<ListLabelsRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_labels, 4);
+  messageDesc(file_pickwise_v1_labels, 6);
 
 /**
  * One annotator's current answer.
@@ -218,7 +276,7 @@ export type Vote = Message<"pickwise.v1.Vote"> & {
  * Use `create(VoteSchema)` to create a new message.
  */
 export const VoteSchema: GenMessage<Vote> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_labels, 5);
+  messageDesc(file_pickwise_v1_labels, 7);
 
 /**
  * An item with its answers. Predictions never appear here.
@@ -233,7 +291,9 @@ export type LabelledItem = Message<"pickwise.v1.LabelledItem"> & {
 
   /**
    * The consensus: the label with the most votes, unless third parties show that another has the
-   * more reliable annotator. Unset if the consensus is to reject the item, or if it has no vote.
+   * more reliable annotator. Tags and counts are settled class by class, and numbers by a robust
+   * mean, so those may match no single vote. Unset if the consensus is to reject the item, or if it
+   * has no vote.
    *
    * @generated from field: pickwise.v1.Label label = 2;
    */
@@ -269,7 +329,7 @@ export type LabelledItem = Message<"pickwise.v1.LabelledItem"> & {
  * Use `create(LabelledItemSchema)` to create a new message.
  */
 export const LabelledItemSchema: GenMessage<LabelledItem> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_labels, 6);
+  messageDesc(file_pickwise_v1_labels, 8);
 
 /**
  * One page of answered items.
@@ -295,7 +355,7 @@ export type ListLabelsResponse = Message<"pickwise.v1.ListLabelsResponse"> & {
  * Use `create(ListLabelsResponseSchema)` to create a new message.
  */
 export const ListLabelsResponseSchema: GenMessage<ListLabelsResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_labels, 7);
+  messageDesc(file_pickwise_v1_labels, 9);
 
 /**
  * Asks for the doubtful labels.
@@ -321,7 +381,7 @@ export type ReviewLabelsRequest = Message<"pickwise.v1.ReviewLabelsRequest"> & {
  * Use `create(ReviewLabelsRequestSchema)` to create a new message.
  */
 export const ReviewLabelsRequestSchema: GenMessage<ReviewLabelsRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_labels, 8);
+  messageDesc(file_pickwise_v1_labels, 10);
 
 /**
  * How far an annotator can be trusted.
@@ -359,10 +419,10 @@ export type Annotator = Message<"pickwise.v1.Annotator"> & {
  * Use `create(AnnotatorSchema)` to create a new message.
  */
 export const AnnotatorSchema: GenMessage<Annotator> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_labels, 9);
+  messageDesc(file_pickwise_v1_labels, 11);
 
 /**
- * A label that a classifier trained without it disagrees with.
+ * A label that a model trained without it disagrees with.
  *
  * @generated from message pickwise.v1.Suspect
  */
@@ -373,6 +433,8 @@ export type Suspect = Message<"pickwise.v1.Suspect"> & {
   id: string;
 
   /**
+   * These two are for the class task.
+   *
    * @generated from field: string label = 2;
    */
   label: string;
@@ -383,11 +445,23 @@ export type Suspect = Message<"pickwise.v1.Suspect"> & {
   suggested: string;
 
   /**
-   * The classifier's probability for the suggested class less that for the label.
+   * From 0 to 1. For a class, the probability of the suggested one less that of the label.
    *
    * @generated from field: double doubt = 4;
    */
   doubt: number;
+
+  /**
+   * For the other tasks, these two take the place of `label` and `suggested`.
+   *
+   * @generated from field: pickwise.v1.Label value = 5;
+   */
+  value?: Label | undefined;
+
+  /**
+   * @generated from field: pickwise.v1.Label suggested_value = 6;
+   */
+  suggestedValue?: Label | undefined;
 };
 
 /**
@@ -395,7 +469,7 @@ export type Suspect = Message<"pickwise.v1.Suspect"> & {
  * Use `create(SuspectSchema)` to create a new message.
  */
 export const SuspectSchema: GenMessage<Suspect> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_labels, 10);
+  messageDesc(file_pickwise_v1_labels, 12);
 
 /**
  * The annotators, and the doubtful labels with the most doubtful first.
@@ -419,5 +493,5 @@ export type ReviewLabelsResponse = Message<"pickwise.v1.ReviewLabelsResponse"> &
  * Use `create(ReviewLabelsResponseSchema)` to create a new message.
  */
 export const ReviewLabelsResponseSchema: GenMessage<ReviewLabelsResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_labels, 11);
+  messageDesc(file_pickwise_v1_labels, 13);
 

@@ -4,6 +4,8 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Label } from "./labels_pb.js";
+import { file_pickwise_v1_labels } from "./labels_pb.js";
 import type { Vectors } from "./pools_pb.js";
 import { file_pickwise_v1_pools } from "./pools_pb.js";
 import type { Message } from "@bufbuild/protobuf";
@@ -12,10 +14,10 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file pickwise/v1/predictions.proto.
  */
 export const file_pickwise_v1_predictions: GenFile = /*@__PURE__*/
-  fileDesc("Ch1waWNrd2lzZS92MS9wcmVkaWN0aW9ucy5wcm90bxILcGlja3dpc2UudjEiggEKDlByZWRpY3RSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEgsKA2lkcxgCIAMoCRIlCgd2ZWN0b3JzGAMgASgLMhQucGlja3dpc2UudjEuVmVjdG9ycxIZCgxieV9mcmVxdWVuY3kYBCABKAhIAIgBAUIPCg1fYnlfZnJlcXVlbmN5InEKD1ByZWRpY3RSZXNwb25zZRIOCgZsYWJlbHMYASADKAkSDwoHY2xhc3NlcxgCIAMoCRIrCg1wcm9iYWJpbGl0aWVzGAMgASgLMhQucGlja3dpc2UudjEuVmVjdG9ycxIQCghyZWplY3RlZBgEIAMoCCKuAQoWTGlzdFByZWRpY3Rpb25zUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRIXCg91bmxhYmVsbGVkX29ubHkYAiABKAgSFgoObWluX2NvbmZpZGVuY2UYAyABKAESEQoJcGFnZV9zaXplGAQgASgNEhIKCnBhZ2VfdG9rZW4YBSABKAkSGQoMYnlfZnJlcXVlbmN5GAYgASgISACIAQFCDwoNX2J5X2ZyZXF1ZW5jeSKJAQoXTGlzdFByZWRpY3Rpb25zUmVzcG9uc2USCwoDaWRzGAEgAygJEg4KBmxhYmVscxgCIAMoCRITCgtjb25maWRlbmNlcxgDIAMoAhIQCghyZWplY3RlZBgEIAMoCBIXCg9uZXh0X3BhZ2VfdG9rZW4YBSABKAkSEQoJYnlfcGVyc29uGAYgAygIIt8BChhTdWJtaXRQcmVkaWN0aW9uc1JlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSDQoFbW9kZWwYAiABKAkSCwoDaWRzGAMgAygJEg8KB2NsYXNzZXMYBCADKAkSKwoNcHJvYmFiaWxpdGllcxgFIAEoCzIULnBpY2t3aXNlLnYxLlZlY3RvcnMSJAoGc2NvcmVzGAYgASgLMhQucGlja3dpc2UudjEuVmVjdG9ycxIOCgZsYWJlbHMYByADKAkSDQoFY2xlYXIYCCABKAgSEgoKcmVxdWVzdF9pZBgJIAEoCSItChlTdWJtaXRQcmVkaWN0aW9uc1Jlc3BvbnNlEhAKCGFjY2VwdGVkGAEgASgNYgZwcm90bzM", [file_pickwise_v1_pools]);
+  fileDesc("Ch1waWNrd2lzZS92MS9wcmVkaWN0aW9ucy5wcm90bxILcGlja3dpc2UudjEiggEKDlByZWRpY3RSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEgsKA2lkcxgCIAMoCRIlCgd2ZWN0b3JzGAMgASgLMhQucGlja3dpc2UudjEuVmVjdG9ycxIZCgxieV9mcmVxdWVuY3kYBCABKAhIAIgBAUIPCg1fYnlfZnJlcXVlbmN5IqkBCg9QcmVkaWN0UmVzcG9uc2USDgoGbGFiZWxzGAEgAygJEg8KB2NsYXNzZXMYAiADKAkSKwoNcHJvYmFiaWxpdGllcxgDIAEoCzIULnBpY2t3aXNlLnYxLlZlY3RvcnMSEAoIcmVqZWN0ZWQYBCADKAgSIgoGdmFsdWVzGAUgAygLMhIucGlja3dpc2UudjEuTGFiZWwSEgoKZGV2aWF0aW9ucxgGIAMoASKuAQoWTGlzdFByZWRpY3Rpb25zUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRIXCg91bmxhYmVsbGVkX29ubHkYAiABKAgSFgoObWluX2NvbmZpZGVuY2UYAyABKAESEQoJcGFnZV9zaXplGAQgASgNEhIKCnBhZ2VfdG9rZW4YBSABKAkSGQoMYnlfZnJlcXVlbmN5GAYgASgISACIAQFCDwoNX2J5X2ZyZXF1ZW5jeSLBAQoXTGlzdFByZWRpY3Rpb25zUmVzcG9uc2USCwoDaWRzGAEgAygJEg4KBmxhYmVscxgCIAMoCRITCgtjb25maWRlbmNlcxgDIAMoAhIQCghyZWplY3RlZBgEIAMoCBIXCg9uZXh0X3BhZ2VfdG9rZW4YBSABKAkSEQoJYnlfcGVyc29uGAYgAygIEiIKBnZhbHVlcxgHIAMoCzISLnBpY2t3aXNlLnYxLkxhYmVsEhIKCmRldmlhdGlvbnMYCCADKAEilwIKGFN1Ym1pdFByZWRpY3Rpb25zUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRINCgVtb2RlbBgCIAEoCRILCgNpZHMYAyADKAkSDwoHY2xhc3NlcxgEIAMoCRIrCg1wcm9iYWJpbGl0aWVzGAUgASgLMhQucGlja3dpc2UudjEuVmVjdG9ycxIkCgZzY29yZXMYBiABKAsyFC5waWNrd2lzZS52MS5WZWN0b3JzEg4KBmxhYmVscxgHIAMoCRINCgVjbGVhchgIIAEoCBISCgpyZXF1ZXN0X2lkGAkgASgJEiIKBnZhbHVlcxgKIAMoCzISLnBpY2t3aXNlLnYxLkxhYmVsEhIKCmRldmlhdGlvbnMYCyADKAEiLQoZU3VibWl0UHJlZGljdGlvbnNSZXNwb25zZRIQCghhY2NlcHRlZBgBIAEoDSIwCgZSZWdpb24SEgoKY2xhc3NfbmFtZRgBIAEoCRISCgpjb25maWRlbmNlGAIgASgCIj8KC0l0ZW1SZWdpb25zEgoKAmlkGAEgASgJEiQKB3JlZ2lvbnMYAiADKAsyEy5waWNrd2lzZS52MS5SZWdpb24idAoUU3VibWl0UmVnaW9uc1JlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSJwoFaXRlbXMYAiADKAsyGC5waWNrd2lzZS52MS5JdGVtUmVnaW9ucxINCgVjbGVhchgDIAEoCBISCgpyZXF1ZXN0X2lkGAQgASgJIikKFVN1Ym1pdFJlZ2lvbnNSZXNwb25zZRIQCghhY2NlcHRlZBgBIAEoDSJnChNTdWJtaXRTY29yZXNSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEgsKA2lkcxgCIAMoCRIOCgZzY29yZXMYAyADKAESDQoFY2xlYXIYBCABKAgSEgoKcmVxdWVzdF9pZBgFIAEoCSIoChRTdWJtaXRTY29yZXNSZXNwb25zZRIQCghhY2NlcHRlZBgBIAEoDWIGcHJvdG8z", [file_pickwise_v1_labels, file_pickwise_v1_pools]);
 
 /**
- * What to classify: either stored items or new vectors.
+ * What to predict: either stored items or new vectors.
  *
  * @generated from message pickwise.v1.PredictRequest
  */
@@ -38,7 +40,7 @@ export type PredictRequest = Message<"pickwise.v1.PredictRequest"> & {
   /**
    * True if unset: the probabilities are calibrated, and allow for how common each class is in the
    * pool. False makes every class count the same, which finds more of a rare class and gives the best
-   * balanced accuracy, but calls many other items that class too.
+   * balanced accuracy, but calls many other items that class too. Only the class task reads it.
    *
    * @generated from field: optional bool by_frequency = 4;
    */
@@ -53,27 +55,28 @@ export const PredictRequestSchema: GenMessage<PredictRequest> = /*@__PURE__*/
   messageDesc(file_pickwise_v1_predictions, 0);
 
 /**
- * The classifier's view of each item, in the order asked for.
+ * The model's view of each item, in the order asked for.
  *
  * @generated from message pickwise.v1.PredictResponse
  */
 export type PredictResponse = Message<"pickwise.v1.PredictResponse"> & {
   /**
-   * The likeliest class of each item.
+   * The likeliest class of each item, in the class task.
    *
    * @generated from field: repeated string labels = 1;
    */
   labels: string[];
 
   /**
-   * The columns of `probabilities`.
+   * The columns of `probabilities`. For tags and regions, every declared class is among them.
    *
    * @generated from field: repeated string classes = 2;
    */
   classes: string[];
 
   /**
-   * One row for each item, summing to 1.
+   * One row for each item. In the class task it sums to 1. For tags and regions, each is the chance
+   * that the item has that class. Numbers have none.
    *
    * @generated from field: pickwise.v1.Vectors probabilities = 3;
    */
@@ -85,6 +88,20 @@ export type PredictResponse = Message<"pickwise.v1.PredictResponse"> & {
    * @generated from field: repeated bool rejected = 4;
    */
   rejected: boolean[];
+
+  /**
+   * For the other tasks, in place of `labels`: a number, or as `tags` the classes that are present.
+   *
+   * @generated from field: repeated pickwise.v1.Label values = 5;
+   */
+  values: Label[];
+
+  /**
+   * For numbers, the standard deviation of each. Nine labels in ten lie within 1.645 of them.
+   *
+   * @generated from field: repeated double deviations = 6;
+   */
+  deviations: number[];
 };
 
 /**
@@ -162,11 +179,16 @@ export type ListPredictionsResponse = Message<"pickwise.v1.ListPredictionsRespon
   ids: string[];
 
   /**
+   * For the class task.
+   *
    * @generated from field: repeated string labels = 2;
    */
   labels: string[];
 
   /**
+   * The chance that a class, or a whole set of tags, is right. For a number it is 1 less its
+   * variance over that of the labels.
+   *
    * @generated from field: repeated float confidences = 3;
    */
   confidences: number[];
@@ -190,6 +212,20 @@ export type ListPredictionsResponse = Message<"pickwise.v1.ListPredictionsRespon
    * @generated from field: repeated bool by_person = 6;
    */
   byPerson: boolean[];
+
+  /**
+   * For the other tasks, in place of `labels`.
+   *
+   * @generated from field: repeated pickwise.v1.Label values = 7;
+   */
+  values: Label[];
+
+  /**
+   * For numbers. A person's label has 0.
+   *
+   * @generated from field: repeated double deviations = 8;
+   */
+  deviations: number[];
 };
 
 /**
@@ -200,9 +236,9 @@ export const ListPredictionsResponseSchema: GenMessage<ListPredictionsResponse> 
   messageDesc(file_pickwise_v1_predictions, 3);
 
 /**
- * A model's output for some items, in one of three forms. It replaces that model's earlier output for
- * those items. Several models form a committee, whose probabilities are averaged. Each item's 32
- * likeliest classes are kept, and the rest of its probability is spread evenly.
+ * A model's output for some items, as probabilities, scores or bare labels. It replaces that model's
+ * earlier output for those items. Several models form a committee, whose outputs are averaged. Each
+ * item's 32 likeliest classes are kept. In the class task, the rest of its probability is spread evenly.
  *
  * @generated from message pickwise.v1.SubmitPredictionsRequest
  */
@@ -232,7 +268,7 @@ export type SubmitPredictionsRequest = Message<"pickwise.v1.SubmitPredictionsReq
   classes: string[];
 
   /**
-   * One row for each item, summing to 1.
+   * One row for each item. In the class task it must sum to 1.
    *
    * @generated from field: pickwise.v1.Vectors probabilities = 5;
    */
@@ -240,7 +276,7 @@ export type SubmitPredictionsRequest = Message<"pickwise.v1.SubmitPredictionsReq
 
   /**
    * Decision scores, such as an SVM's: one row for each item. With two classes there may be one
-   * score for each item, positive for the second class.
+   * score for each item, positive for the second class. For tags and regions they are log odds.
    *
    * @generated from field: pickwise.v1.Vectors scores = 6;
    */
@@ -264,6 +300,20 @@ export type SubmitPredictionsRequest = Message<"pickwise.v1.SubmitPredictionsReq
    * @generated from field: string request_id = 9;
    */
   requestId: string;
+
+  /**
+   * For the other tasks, in place of `labels`. It is the only form for numbers.
+   *
+   * @generated from field: repeated pickwise.v1.Label values = 10;
+   */
+  values: Label[];
+
+  /**
+   * The standard deviation of each number, if the model knows it.
+   *
+   * @generated from field: repeated double deviations = 11;
+   */
+  deviations: number[];
 };
 
 /**
@@ -291,4 +341,173 @@ export type SubmitPredictionsResponse = Message<"pickwise.v1.SubmitPredictionsRe
  */
 export const SubmitPredictionsResponseSchema: GenMessage<SubmitPredictionsResponse> = /*@__PURE__*/
   messageDesc(file_pickwise_v1_predictions, 5);
+
+/**
+ * A box, mask or span that a model predicts. The platform keeps its shape.
+ *
+ * @generated from message pickwise.v1.Region
+ */
+export type Region = Message<"pickwise.v1.Region"> & {
+  /**
+   * @generated from field: string class_name = 1;
+   */
+  className: string;
+
+  /**
+   * From 0 to 1.
+   *
+   * @generated from field: float confidence = 2;
+   */
+  confidence: number;
+};
+
+/**
+ * Describes the message pickwise.v1.Region.
+ * Use `create(RegionSchema)` to create a new message.
+ */
+export const RegionSchema: GenMessage<Region> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_predictions, 6);
+
+/**
+ * The regions that a model predicts in one item, which may be none.
+ *
+ * @generated from message pickwise.v1.ItemRegions
+ */
+export type ItemRegions = Message<"pickwise.v1.ItemRegions"> & {
+  /**
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * @generated from field: repeated pickwise.v1.Region regions = 2;
+   */
+  regions: Region[];
+};
+
+/**
+ * Describes the message pickwise.v1.ItemRegions.
+ * Use `create(ItemRegionsSchema)` to create a new message.
+ */
+export const ItemRegionsSchema: GenMessage<ItemRegions> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_predictions, 7);
+
+/**
+ * A detector's or tagger's output for some items of a `regions` campaign. It replaces the earlier
+ * regions of those items. Send the doubtful regions too, down to a confidence of about 0.05.
+ *
+ * @generated from message pickwise.v1.SubmitRegionsRequest
+ */
+export type SubmitRegionsRequest = Message<"pickwise.v1.SubmitRegionsRequest"> & {
+  /**
+   * @generated from field: string campaign = 1;
+   */
+  campaign: string;
+
+  /**
+   * @generated from field: repeated pickwise.v1.ItemRegions items = 2;
+   */
+  items: ItemRegions[];
+
+  /**
+   * First forgets all earlier regions.
+   *
+   * @generated from field: bool clear = 3;
+   */
+  clear: boolean;
+
+  /**
+   * @generated from field: string request_id = 4;
+   */
+  requestId: string;
+};
+
+/**
+ * Describes the message pickwise.v1.SubmitRegionsRequest.
+ * Use `create(SubmitRegionsRequestSchema)` to create a new message.
+ */
+export const SubmitRegionsRequestSchema: GenMessage<SubmitRegionsRequest> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_predictions, 8);
+
+/**
+ * The regions are durable.
+ *
+ * @generated from message pickwise.v1.SubmitRegionsResponse
+ */
+export type SubmitRegionsResponse = Message<"pickwise.v1.SubmitRegionsResponse"> & {
+  /**
+   * @generated from field: uint32 accepted = 1;
+   */
+  accepted: number;
+};
+
+/**
+ * Describes the message pickwise.v1.SubmitRegionsResponse.
+ * Use `create(SubmitRegionsResponseSchema)` to create a new message.
+ */
+export const SubmitRegionsResponseSchema: GenMessage<SubmitRegionsResponse> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_predictions, 9);
+
+/**
+ * The platform's own measure of how useful some items' labels would be, in a campaign of any task.
+ * It replaces the earlier scores of those items.
+ *
+ * @generated from message pickwise.v1.SubmitScoresRequest
+ */
+export type SubmitScoresRequest = Message<"pickwise.v1.SubmitScoresRequest"> & {
+  /**
+   * @generated from field: string campaign = 1;
+   */
+  campaign: string;
+
+  /**
+   * @generated from field: repeated string ids = 2;
+   */
+  ids: string[];
+
+  /**
+   * A finite number for each id. Higher is more useful, and only their order counts.
+   *
+   * @generated from field: repeated double scores = 3;
+   */
+  scores: number[];
+
+  /**
+   * First forgets all earlier scores.
+   *
+   * @generated from field: bool clear = 4;
+   */
+  clear: boolean;
+
+  /**
+   * @generated from field: string request_id = 5;
+   */
+  requestId: string;
+};
+
+/**
+ * Describes the message pickwise.v1.SubmitScoresRequest.
+ * Use `create(SubmitScoresRequestSchema)` to create a new message.
+ */
+export const SubmitScoresRequestSchema: GenMessage<SubmitScoresRequest> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_predictions, 10);
+
+/**
+ * The scores are durable.
+ *
+ * @generated from message pickwise.v1.SubmitScoresResponse
+ */
+export type SubmitScoresResponse = Message<"pickwise.v1.SubmitScoresResponse"> & {
+  /**
+   * @generated from field: uint32 accepted = 1;
+   */
+  accepted: number;
+};
+
+/**
+ * Describes the message pickwise.v1.SubmitScoresResponse.
+ * Use `create(SubmitScoresResponseSchema)` to create a new message.
+ */
+export const SubmitScoresResponseSchema: GenMessage<SubmitScoresResponse> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_predictions, 11);
 
