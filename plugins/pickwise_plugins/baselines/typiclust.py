@@ -9,7 +9,7 @@ with the fewest labels, and takes its most typical item:
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from pickwise.terms import Context, Floats, Ints, groups, row_blocks, squared_distances
+from pickwise.terms import EVERY_TASK, Context, Floats, Ints, groups, row_blocks, squared_distances
 from pickwise_plugins.baselines.batch import Baseline, Batch
 
 NEIGHBOURS = 20
@@ -39,6 +39,7 @@ class TypiClust(Baseline):
     """The most typical item of each of the largest clusters that have no label."""
 
     name = "typiclust"
+    tasks = EVERY_TASK
 
     def pick(self, batch: Batch, context: Context) -> None:
         count = len(batch.items)

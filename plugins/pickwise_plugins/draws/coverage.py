@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from pickwise.terms import (
+    EVERY_TASK,
     Candidates,
     Context,
     Draw,
@@ -18,7 +19,7 @@ from pickwise.terms import (
     together,
 )
 from pickwise_plugins.draws.forms import gathered, sharing_cells
-from pickwise_plugins.draws.process import NOISE, HeadBeliefs, Kernel, posterior
+from pickwise_plugins.draws.process import HeadBeliefs, Kernel, Shape, posterior
 from pickwise_plugins.draws.regions import split
 
 MEMBERSHIP_STRENGTH = 0.5
@@ -36,14 +37,26 @@ class Coverage(Draw):
     """Each slot takes the item whose label would teach most about the others."""
 
     name = "coverage"
+    tasks = EVERY_TASK
     uses_predictions = defers_copies = gives_variance_removed = True
     stream_exploration = 0.5
+    shape = Shape()
 
     def fill(self, slots: Slots, candidates: Candidates, context: Context) -> None:
-        fill_greedily(_conditioned(slots, candidates, context), candidates.stands_for, slots)
+        regions = _conditioned(self.shape, slots, candidates, context)
+        fill_greedily(regions, candidates.stands_for, slots)
 
 
-def _conditioned(slots: Slots, candidates: Candidates, context: Context) -> list[Region]:
+class SmoothCoverage(Coverage):
+    """Coverage for a target that changes gradually, such as a number."""
+
+    name = "smooth-coverage"
+    shape = Shape("vectors", squared_width=2, linear=0.01)
+
+
+def _conditioned(
+    shape: Shape, slots: Slots, candidates: Candidates, context: Context
+) -> list[Region]:
     """The shortlist in regions, each given the labelled and pending items near it."""
     items, labelled, pending = candidates.items, context.labelled_items, slots.pending
     kept = np.arange(len(labelled))[sharing_cells(labelled, items, _MOST_LABELLED)]
@@ -68,7 +81,7 @@ def _conditioned(slots: Slots, candidates: Candidates, context: Context) -> list
         taught, held = np.split(near, [near.searchsorted(len(kept))])
         held = leased[held - len(kept)]
         chosen = (items, members), (labelled, kept[taught]), (pending, held)
-        kernel = Kernel(gathered(chosen, "vectors"), gathered(chosen, "smoothed"))
+        kernel = Kernel(shape, gathered(chosen, "vectors"), gathered(chosen, shape.form))
         covariance, errors = posterior(
             kernel,
             len(members),
@@ -76,7 +89,7 @@ def _conditioned(slots: Slots, candidates: Candidates, context: Context) -> list
             None if teaches is None else HeadBeliefs(teaches[members], usual),
         )
         share = -(-slots.count * len(members) // len(items))
-        return Region(members, covariance, errors, mass[members], share)
+        return Region(members, covariance, errors, mass[members], share, shape.noise)
 
     return parallel(region, parts)
 
@@ -97,10 +110,16 @@ class Region:
     """
 
     def __init__(
-        self, members: Ints, covariance: Floats, errors: Floats, mass: Floats, slots: int
+        self,
+        members: Ints,
+        covariance: Floats,
+        errors: Floats,
+        mass: Floats,
+        slots: int,
+        noise: float,
     ) -> None:
         self.members, self._covariance, self._mass = members, covariance, mass
-        self._variance = covariance.diagonal() + NOISE
+        self._variance, self._noise = covariance.diagonal() + noise, noise
         self._removed = np.square(covariance) @ mass
         self._both = np.array([errors.T, (errors.T * mass) @ covariance], "f4", order="C")
         self._errors, self._spread = self._both
@@ -108,7 +127,7 @@ class Region:
 
     def gains(self) -> tuple[Floats, Floats]:
         """In variance alone, and with the head's errors."""
-        variance = np.maximum(self._variance, NOISE, out=self._variance)
+        variance = np.maximum(self._variance, self._noise, out=self._variance)
         coverage = np.maximum(self._removed, 1e-20) / variance
         squared, crossed = np.einsum("kci,ci->ki", self._both, self._errors)
         taught = (2 * crossed - squared * coverage) / variance
@@ -122,7 +141,7 @@ class Region:
         v = self._past[self._picks]
         np.divide(self._covariance[pick] - earlier[:, pick] @ earlier, root, out=v)
         # Rounding among far outliers could remove more variance than there is, and diverge.
-        most = np.sqrt(self._variance - NOISE)
+        most = np.sqrt(self._variance - self._noise)
         np.minimum(np.maximum(v, -most, out=v), most, out=v)
         self._picks += 1
         weighted, step = v * self._mass, self._errors[:, pick] / root

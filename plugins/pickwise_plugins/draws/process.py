@@ -18,27 +18,34 @@ from pickwise.terms import (
     whiten,
 )
 
-NOISE = 0.2
 _SHARPNESS = 16.0  # turns least-squares scores into logits
 _WIDEST_ERRORS = 96
 _ROWS = 128  # of a kernel matrix, worked out together
 
 
-class Kernel:
-    """Gaussian on the smoothed vectors, plus linear on the vectors, plus a constant."""
+@dataclass(frozen=True)
+class Shape:
+    """Of a kernel: Gaussian on one form of the vectors, plus linear, plus a constant."""
 
-    def __init__(self, vectors: Floats, smoothed: Floats) -> None:
+    form: str = "smoothed"
+    squared_width: float = 1.0
+    linear: float = 1.0
+    noise: float = 0.2
+
+
+class Kernel:
+    def __init__(self, shape: Shape, vectors: Floats, formed: Floats) -> None:
         # An outlier among standardised features would swamp the linear part.
         self._plain = RoundedVectors(
-            vectors, 1 / np.sqrt(np.maximum(squared_norms(vectors) / 16, 1))
+            vectors, np.sqrt(shape.linear / np.maximum(squared_norms(vectors) / 16, 1))
         )
-        self._smoothed = RoundedVectors(smoothed, 2**0.5)
+        self._formed = RoundedVectors(formed, (2 / shape.squared_width) ** 0.5)
         # Of the rounded vectors, so that the kernel stays positive definite.
-        self._halves = self._smoothed.squared_norms() / 2
-        self.size = len(vectors)
+        self._halves = self._formed.squared_norms() / 2
+        self.size, self.noise = len(vectors), shape.noise
 
     def between(self, rows: slice, columns: slice) -> Floats:
-        values = self._smoothed.inner(rows, columns)
+        values = self._formed.inner(rows, columns)
         values -= self._halves[rows, None]
         values -= self._halves[columns]
         np.exp(values.clip(-30, 0, out=values), out=values)
@@ -93,7 +100,7 @@ def _root(kernel: Kernel, start: int) -> Floats | None:
     for part in blocks(count, _ROWS):
         rows = slice(start + part.start, start + part.stop)
         prior[part, part.start :] = kernel.between(rows, slice(rows.start, None))
-    return cholesky(prior, NOISE)
+    return cholesky(prior, kernel.noise)
 
 
 def _head_errors(explained: Floats, root: Floats, labels: Ints, head: HeadBeliefs) -> Floats:

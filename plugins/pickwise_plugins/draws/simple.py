@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pickwise.terms import Candidates, Context, Draw, Floats, Slots, blocks, parallel
+from pickwise.terms import EVERY_TASK, Candidates, Context, Draw, Floats, Slots, blocks, parallel
 from pickwise_plugins.draws.forms import sharing_cells
 
 _MOST_LABELS = 16_384  # beyond this, only those in the candidates' own cells count
@@ -12,6 +12,7 @@ class Top(Draw):
     """The largest memberships: the display paper's rule."""
 
     name = "top"
+    tasks = EVERY_TASK
     sampled = False
 
     def fill(self, slots: Slots, candidates: Candidates, context: Context) -> None:
@@ -24,6 +25,7 @@ class Sample(Draw):
     """A sample from the membership, without replacement."""
 
     name = "sample"
+    tasks = EVERY_TASK
 
     def fill(self, slots: Slots, candidates: Candidates, context: Context) -> None:
         while (pick := slots.best(candidates.noise)) is not None:
@@ -34,6 +36,7 @@ class Farthest(Draw):
     """The candidate farthest from all that is labelled, leased or already picked."""
 
     name = "farthest"
+    tasks = EVERY_TASK
     shortlist = 8192
     stream_exploration = 1.0
 

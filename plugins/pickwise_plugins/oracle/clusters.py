@@ -3,6 +3,7 @@
 import numpy as np
 
 from pickwise.terms import (
+    EVERY_TASK,
     Context,
     Family,
     Floats,
@@ -23,6 +24,7 @@ class Unexplored(Term):
     """Being in a cluster that has no label yet."""
 
     name = "unexplored"
+    tasks = EVERY_TASK
     family = Family.ORACLE
     needs = (Need.LABELS,)
     scope = Scope.CELL

@@ -1,6 +1,6 @@
 import numpy as np
 
-from pickwise.terms import Context, Family, Floats, Items, Need, Scale, Term
+from pickwise.terms import EVERY_TASK, Context, Family, Floats, Items, Need, Scale, Term
 
 # An outlier is of no class, so it is often the most doubtful item of all. Only a steep fall
 # outweighs that.
@@ -12,6 +12,7 @@ class Inlier(Term):
 
     name = "inlier"
     family = Family.ORACLE
+    tasks = EVERY_TASK
     needs = (Need.REJECTS,)
     scale = Scale.LOG
 

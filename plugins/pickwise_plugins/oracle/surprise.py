@@ -1,6 +1,7 @@
 import numpy as np
 
 from pickwise.terms import (
+    EVERY_TASK,
     Context,
     Family,
     Floats,
@@ -21,6 +22,7 @@ class Surprise(Term):
 
     name = "surprise"
     family = Family.ORACLE
+    tasks = EVERY_TASK
     needs = (Need.LABELS, Need.PREDICTIONS)
     scope = Scope.CELL
     scale = Scale.USABILITY

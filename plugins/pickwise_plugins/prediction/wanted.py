@@ -10,6 +10,7 @@ class Wanted(Term):
 
     name = "wanted"
     family = Family.PREDICTION
+    tasks = ("class", "tags", "regions")
     scale = Scale.LOG
     label: str = ""
 
@@ -19,6 +20,7 @@ class Wanted(Term):
         column = context.classes.index(self.label)
         if not context.predicts:
             return -items.squared_distances(context.labelled_items.vectors[-EXAMPLES:]).min(axis=1)
-        # As odds, since many probabilities round to 1.
-        others = np.delete(items.probabilities, column, axis=1).sum(axis=1)
+        others = 1 - items.probabilities[:, column]
+        if context.exclusive:  # which is exact even where a probability rounds to 1
+            others = np.delete(items.probabilities, column, axis=1).sum(axis=1)
         return np.log(items.probabilities[:, column] + 1e-30) - np.log(others + 1e-30)

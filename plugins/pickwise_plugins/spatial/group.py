@@ -3,7 +3,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from pickwise.terms import Context, Family, Floats, Items, Scale, Scope, Term
+from pickwise.terms import EVERY_TASK, Context, Family, Floats, Items, Scale, Scope, Term
 
 
 class Group(Term):
@@ -11,6 +11,7 @@ class Group(Term):
 
     name = "group"
     family = Family.SPATIAL
+    tasks = EVERY_TASK
     scope = Scope.SHORTLIST
     scale = Scale.USABILITY
     attribute: str = "group"

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from scipy.spatial import KDTree
 
-from pickwise.terms import Context, Family, Floats, Items, Scale, Scope, Term
+from pickwise.terms import EVERY_TASK, Context, Family, Floats, Items, Scale, Scope, Term
 
 
 def _positions(items: Items) -> Floats:
@@ -19,6 +19,7 @@ def _distances_from(items: Items, pick: int) -> Floats:
 
 class _Positional(Term):
     family = Family.SPATIAL
+    tasks = EVERY_TASK
     scope = Scope.SHORTLIST
     scale = Scale.USABILITY
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pickwise.terms import Context, Family, Floats, Items, Scope, Term
+from pickwise.terms import EVERY_TASK, Context, Family, Floats, Items, Scope, Term
 from pickwise_plugins.neighbours import nearest
 
 
@@ -10,6 +10,7 @@ class _Change(Term):
     """How much some local measure varies among an item's neighbours."""
 
     family = Family.STRUCTURAL
+    tasks = EVERY_TASK
     scope = Scope.CELL
     static = True
     neighbours: int = 20

@@ -1,6 +1,6 @@
 import numpy as np
 
-from pickwise.terms import Context, Family, Floats, Items, Need, Scale, Scope, Term
+from pickwise.terms import EVERY_TASK, Context, Family, Floats, Items, Need, Scale, Scope, Term
 
 
 def _nearest(items: Items, points: Floats) -> Floats:
@@ -12,6 +12,7 @@ class Distance(Term):
     """Distance to the nearest labelled item."""
 
     name = "distance"
+    tasks = EVERY_TASK
     family = Family.STRUCTURAL
     needs = (Need.LABELS,)
     scope = Scope.CELL
@@ -24,6 +25,7 @@ class Similarity(Term):
     """Closeness to the nearest of a request's examples."""
 
     name = "similarity"
+    tasks = EVERY_TASK
     family = Family.STRUCTURAL
     needs = (Need.EXAMPLES,)
     scale = Scale.LOG

@@ -1,6 +1,6 @@
 import numpy as np
 
-from pickwise.terms import Context, Family, Floats, Items, Term, squared_norms
+from pickwise.terms import EVERY_TASK, Context, Family, Floats, Items, Term, squared_norms
 
 NEIGHBOURHOOD = 0.01  # of a large pool
 FADE = 8  # for each standard deviation of distance beyond that
@@ -11,6 +11,7 @@ class Density(Term):
     """Closeness to the item's neighbours."""
 
     name = "density"
+    tasks = EVERY_TASK
     family = Family.STRUCTURAL
     static = True
 
@@ -22,6 +23,7 @@ class Isolation(Term):
     """Lying off the pool's main axes and being few items' neighbour, or lying far out along one."""
 
     name = "isolation"
+    tasks = EVERY_TASK
     family = Family.STRUCTURAL
     static = True
     axes: int = 10

@@ -1,6 +1,6 @@
 import numpy as np
 
-from pickwise.terms import Context, Family, Floats, Items, Scale, Term, groups
+from pickwise.terms import EVERY_TASK, Context, Family, Floats, Items, Scale, Term, groups
 
 
 class Representativity(Term):
@@ -8,6 +8,7 @@ class Representativity(Term):
 
     name = "representativity"
     family = Family.STRUCTURAL
+    tasks = EVERY_TASK
     scale = Scale.LOG
     static = True
 

@@ -14,7 +14,7 @@ from pickwise.threads import CancelCheck, never_cancelled
 def diagnose(campaign: Campaign, check_cancelled: CancelCheck = never_cancelled) -> Diagnosis:
     view, settings = CampaignView.of(campaign, check_cancelled), campaign.state.settings
     labels, training = (view.consensus, view.training) if view else (campaign.consensus(), None)
-    found = settings.task.diagnose(labels, settings.classes, training, _ending(campaign))
+    found = settings.rules.diagnose(labels, settings.classes, training, _ending(campaign))
     return replace(found, training_errors=campaign.pool().ids(found.training_errors))
 
 

@@ -3,7 +3,6 @@
 import math
 import statistics
 
-from pickwise.campaign.answers import are_votes
 from pickwise.campaign.campaign import Campaign, Summary
 from pickwise.campaign.weighting import learned_in
 
@@ -34,7 +33,7 @@ def _progress(campaign: Campaign, summary: Summary) -> dict[str, float]:
 def _learning(campaign: Campaign, summary: Summary) -> dict[str, float]:
     """Leaves out what cannot be known yet."""
     counts = summary.class_counts.values()
-    values: dict[str, float] = {"classes": len(counts)}
+    values: dict[str, float] = {"classes": len(counts)} if campaign.task.has_classes else {}
     if total := sum(counts):
         entropy = sum(count / total * math.log(total / count) for count in counts)
         classes = max(len(counts), len(summary.settings.classes), 2)
@@ -42,11 +41,16 @@ def _learning(campaign: Campaign, summary: Summary) -> dict[str, float]:
     if rewards := learned_in(campaign.state.weighting).memory.get("rewards"):
         values["reward"] = statistics.fmean(rewards)
     records = campaign.state.answers.records[-_SEARCHED:]
-    judged, right = (
-        are_votes(records) & (records["predicted"] >= 0),
-        records["predicted"] == records["label"],
+    judged, names = (
+        (records["label"] >= 0) & (records["predicted"] >= 0),
+        campaign.state.answers.labels.names,
     )
-    for name, among in (("accuracy", judged), ("audit_accuracy", judged & records["audit"])):
-        if len(recent := right[among][-_RECENT:]) >= _LEAST:
-            values[f"{name}_ratio"] = float(recent.mean())
+    for prefix, among in (("", judged), ("audit_", judged & records["audit"])):
+        recent = records[among][-_RECENT:]
+        if len(recent) >= _LEAST:
+            given, predicted = (
+                [names[n] for n in recent[c].tolist()] for c in ("label", "predicted")
+            )
+            scores = campaign.task.recent_scores(given, predicted)
+            values |= {prefix + name: score for name, score in scores.items()}
     return values

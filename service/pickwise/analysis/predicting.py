@@ -26,10 +26,11 @@ class ListedLabels:
     """What people say of some items, and where they have not spoken, what the head does."""
 
     ids: list[str]
-    labels: list[Any]
+    labels: list[Any]  # None where a person rejected the item
     confidences: Floats
     rejected: Bools
     by_person: Bools
+    deviations: Floats | None
 
 
 def _model(
@@ -38,7 +39,7 @@ def _model(
     view = CampaignView.of(campaign, check_cancelled)
     if view is None or not view.training.labels.names:
         raise NotReadyError(f"campaign {campaign.entry.name!r} has no labels to predict from")
-    return view, campaign.task.model(view.training, by_frequency)
+    return view, campaign.task.model(view.training, campaign.state.settings.classes, by_frequency)
 
 
 def _outputs_for_stored(model: Model, locations: Locations) -> Floats:
@@ -93,7 +94,7 @@ def list_predictions(
     if unlabelled_only:
         rows = rows[~np.isin(rows, people.rows)]
     _, at, theirs = np.intersect1d(rows, people.rows, assume_unique=True, return_indices=True)
-    labels, confidences = np.full(len(rows), "", object), np.empty(len(rows), "f4")
+    labels, confidences = np.full(len(rows), None, object), np.empty(len(rows), "f4")
     rejected, by_person = np.zeros((2, len(rows)), bool)
     by_person[at], rejected[at], confidences[at] = (
         True,
@@ -101,14 +102,22 @@ def list_predictions(
         people.agreement[theirs],
     )
     labelled = ~people.rejected[theirs]
-    labels[at[labelled]] = [task.decode(text) for text in people.labels(theirs[labelled])]
+    labels[at[labelled]] = np.fromiter(map(task.decode, people.labels(theirs[labelled])), object)
     predicted = _predict_rows(view, model, rows[~by_person])
-    labels[~by_person], rejected[~by_person] = predicted.labels, predicted.rejected
+    labels[~by_person], rejected[~by_person] = (
+        np.fromiter(predicted.labels, object),
+        predicted.rejected,
+    )
     confidences[~by_person] = predicted.confidences
     unseen = task.unseen_chance(people, campaign.state.settings.classes)
     kept = confidences * np.where(by_person, 1, 1 - unseen) >= min_confidence
     if min_confidence:
         kept &= ~rejected
-    columns = confidences[kept], rejected[kept], by_person[kept]
+    deviations = None
+    if predicted.deviations is not None:
+        deviations = np.zeros(len(rows))
+        deviations[~by_person] = predicted.deviations
+        deviations = deviations[kept]
+    columns = confidences[kept], rejected[kept], by_person[kept], deviations
     listed = ListedLabels(view.pool.ids(rows[kept]), labels[kept].tolist(), *columns)
     return listed, stop if stop < len(view.items.alive) else None

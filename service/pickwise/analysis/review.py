@@ -1,6 +1,8 @@
 """Which annotators and labels to trust."""
 
+import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +22,8 @@ class Annotator:
 @dataclass(frozen=True)
 class Suspect:
     id: str
-    label: str
-    suggested: str
+    label: Any
+    suggested: Any
     doubt: float
 
 
@@ -32,10 +34,14 @@ def rate_annotators(campaign: Campaign) -> list[Annotator]:
             campaign.state.answers.annotators.names[number],
             int(consensus.cast[number]),
             int(consensus.shared[number]),
-            float(consensus.reliability[number]) if consensus.shared[number] else None,
+            _known(float(consensus.reliability[number])) if consensus.shared[number] else None,
         )
         for number in np.flatnonzero(consensus.cast)
     ]
+
+
+def _known(number: float) -> float | None:
+    return None if math.isnan(number) else number
 
 
 def find_suspects(

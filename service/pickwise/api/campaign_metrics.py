@@ -25,6 +25,12 @@ _GAUGES = {
     "reward": "The mean of the policy's latest rewards.",
     "accuracy_ratio": "The share of recent labels that were predicted when the item was displayed.",
     "audit_accuracy_ratio": "The same share among audit items, which are picked at random.",
+    "f1_ratio": "The F1 of recent tags or regions against what was predicted at their display.",
+    "audit_f1_ratio": "The same F1 among audit items.",
+    "r_squared": "The R squared of recent numbers against what was predicted at their display.",
+    "audit_r_squared": "The same R squared among audit items.",
+    "mean_absolute_error": "The mean error of those predictions, in the labels' units.",
+    "audit_mean_absolute_error": "The same error among audit items.",
 }
 _COUNTERS = {
     "displayed_items": "Items displayed, not counting repeats for further votes.",

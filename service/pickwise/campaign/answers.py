@@ -66,12 +66,13 @@ class Names:
 class Answers:
     def __init__(
         self,
+        task: Task,
         records: Array | None = None,
         annotators: Iterable[str] = (),
         labels: Iterable[str] = (),
     ) -> None:
         records = np.empty(0, RECORD) if records is None else records
-        self.annotators, self.labels = Names(annotators), Names(labels)
+        self.task, self.annotators, self.labels = task, Names(annotators), Names(labels)
         self.version = 0  # changes with the votes
         self._given = int(records["order"].max(initial=0))
         self._records = Column(RECORD)
@@ -82,8 +83,11 @@ class Answers:
         self.votes = Column(np.int16)  # on each row
         self.votes.put(*np.unique(votes["row"], return_counts=True))
         self.vote_count = len(votes)
-        given = votes["label"][votes["outcome"] == Outcome.LABEL].tolist()
-        self.label_counts = Counter(self.labels.names[label] for label in given)
+        self.class_counts = Counter[str]()  # of the votes that name each
+        for label, count in Counter(
+            votes["label"][votes["outcome"] == Outcome.LABEL].tolist()
+        ).items():
+            self._count_classes(label, count)
         self.unavailable = Counter(
             records["row"][records["outcome"] == Outcome.UNAVAILABLE].tolist()
         )
@@ -111,7 +115,7 @@ class Answers:
         return rows
 
     def record(
-        self, row: int, annotator: str, outcome: int, label: str, shown: Slot | None, task: Task
+        self, row: int, annotator: str, outcome: int, label: str, shown: Slot | None
     ) -> bool:
         """Returns whether this is a new vote, as opposed to a correction or no vote."""
         number = self.annotators.add(annotator)
@@ -127,7 +131,7 @@ class Answers:
             withdrawn = [Outcome.WITHDRAW, -1] if is_vote else [was, old_label]
         if shown is not None:
             audit, holdout = audit or shown.audit, holdout or shown.holdout
-            if expected := task.expectation(label if new_label >= 0 else None, shown.probabilities):
+            if expected := self.task.expectation(label if new_label >= 0 else None, shown):
                 predicted, confidence = self.labels.add(expected.predicted), expected.confidence
                 belief = expected.belief or 0.0
         elif is_changed:  # only the predicted label's probability is still known
@@ -155,9 +159,13 @@ class Answers:
             self.vote_count += change
             self.version += 1
         if outcome == Outcome.LABEL:
-            _adjust(self.label_counts, self.labels.names[label], change)
+            self._count_classes(label, change)
         elif outcome == Outcome.UNAVAILABLE:
             _adjust(self.unavailable, row, change)
+
+    def _count_classes(self, label: int, change: int) -> None:
+        for name in self.task.classes_of(self.labels.names[label]):
+            _adjust(self.class_counts, name, change)
 
 
 def _adjust(counter: Counter[str] | Counter[int], key: str | int, change: int) -> None:

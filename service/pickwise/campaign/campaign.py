@@ -87,12 +87,12 @@ class Campaign:
 
     @property
     def task(self) -> Task:
-        return self.state.settings.task
+        return self.state.settings.rules
 
     @property
     def class_counts(self) -> Mapping[str, int]:
         """Of the votes that name each class. Hold the lock while using them."""
-        return self.task.class_counts(self.state.answers.label_counts)
+        return self.state.answers.class_counts
 
     def summary(self) -> Summary:
         with self.journal.lock:
@@ -113,7 +113,7 @@ class Campaign:
     def history(self) -> History:
         with self.journal.lock:
             state, answers = self.state, self.state.answers
-            classes = list(self.task.class_counts(dict.fromkeys(answers.labels.names, 1)))
+            classes = self.task.classes_among(answers.labels.names)
             shown = answers.version, state.tallies.displays
             return History(list(state.history), classes, self.journal.offset, shown)
 

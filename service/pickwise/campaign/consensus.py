@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pickwise.arrays import Array
-from pickwise.campaign.answers import Outcome, are_votes
+from pickwise.campaign.answers import Names, Outcome, are_votes
 from pickwise.campaign.settings import Settings
 from pickwise.tasks.consensus import Consensus, Settled, in_use
 
@@ -19,7 +19,7 @@ def reach_consensus(
     order: slice | Array = slice(None)
     if annotators > 1 and (np.diff(np.sort(votes["row"])) == 0).any():
         _, firsts, item = np.unique(votes["row"], return_index=True, return_inverse=True)
-        settled = settings.task.settle(item, votes, annotators, settings.labels_per_item)
+        settled = settings.rules.settle(item, votes, names, annotators, settings.labels_per_item)
         order = np.argsort(firsts)
         first = votes[firsts[order]]
     else:
@@ -28,8 +28,13 @@ def reach_consensus(
     if len(first) < len(records):  # how an item was drawn outlasts the vote that it first had
         for flag in ("audit", "holdout"):
             first[flag] = np.isin(first["row"], records["row"][records[flag]])
+    given = votes["label"][settled.winners]
+    if settled.blended:
+        is_rejected, known = given == len(names), Names(names)
+        given[list(settled.blended)] = list(map(known.add, settled.blended.values()))
+        names, given[is_rejected] = known.names, len(known.names)
     return Consensus(
-        *in_use(names, votes["label"][settled.winners[order]], first["predicted"]),
+        *in_use(names, given[order], first["predicted"]),
         settled.agreement[order],
         settled.disputed[order],
         first,

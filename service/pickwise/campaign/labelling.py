@@ -1,7 +1,6 @@
 """SubmitLabels: labels -> reward -> policy -> weights -> log."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,11 +26,7 @@ class Answer:
 def submit_labels(
     campaign: Campaign, answers: Sequence[Answer], annotator: str = "", key: RequestKey = NO_KEY
 ) -> None:
-    answered = _encoded(campaign, answers, annotator)  # the labels
-    pairs = zip(answered.labels, answered.outcomes, strict=True)
-    classes = set(
-        campaign.task.class_counts(Counter(text for text, how in pairs if how == Outcome.LABEL))
-    )
+    answered, classes = _encoded(campaign, answers, annotator)  # the labels
 
     def decide(ahead: Sequence[CampaignEvent]) -> CampaignEvent | None:
         _check_classes(campaign, classes, ahead)
@@ -46,27 +41,34 @@ def submit_labels(
     campaign.commit_together([(key, decide)], beside="answered")  # the log
 
 
-def _encoded(campaign: Campaign, answers: Sequence[Answer], annotator: str) -> Answered:
+def _encoded(
+    campaign: Campaign, answers: Sequence[Answer], annotator: str
+) -> tuple[Answered, dict[str, str]]:
+    """Also the classes that the labels name, each with one of its items."""
     limits.NAME_LENGTH.check_texts("annotator", [annotator], empty=True)
-    encode, given = campaign.task.encode, dict[str, tuple[Outcome, str]]()
+    task, given = campaign.task, dict[str, tuple[Outcome, str]]()
     for answer in answers:
-        text = encode(answer.label, answer.id) if answer.outcome == Outcome.LABEL else ""
+        text = task.encode(answer.label, answer.id) if answer.outcome == Outcome.LABEL else ""
         if given.setdefault(answer.id, (answer.outcome, text)) != (answer.outcome, text):
             raise InvalidError(f"id {answer.id[:200]!r} comes twice, with different answers")
     pool = campaign.pool()
     rows = pool.rows(list(given))
-    return Answered(
+    answered = Answered(
         annotator=annotator,
         rows=rows.tolist(),
         outcomes=[outcome for outcome, _ in given.values()],
         labels=[text for _, text in given.values()],
         costs=campaign.costs(pool, rows).tolist(),
     )
+    items = {text: item for item, (how, text) in reversed(given.items()) if how == Outcome.LABEL}
+    return answered, {name: item for text, item in items.items() for name in task.classes_of(text)}
 
 
-def _check_classes(campaign: Campaign, classes: set[str], ahead: Sequence[CampaignEvent]) -> None:
-    campaign.state.settings.check_classes(classes)
-    if new := classes - campaign.class_counts.keys():
+def _check_classes(
+    campaign: Campaign, classes: Mapping[str, str], ahead: Sequence[CampaignEvent]
+) -> None:
+    campaign.state.settings.check_labels(classes)
+    if new := classes.keys() - campaign.class_counts.keys():
         if ahead:  # which may bring new classes too
             raise NextCommit
         limits.CLASSES.check_room(len(campaign.class_counts) + len(new))
@@ -105,7 +107,7 @@ def _feedback(
         given = slot.signs
         signs = {name: given[name] for name in given if name not in pinned}
         known, is_label = slot.known_classes, outcome == Outcome.LABEL
-        expected = campaign.task.expectation(label if is_label else None, slot.probabilities)
+        expected = campaign.task.expectation(label if is_label else None, slot)
         belief = expected.belief if expected else None
         if belief is None and (not is_label or numbers.get(label, known) < known):
             belief = 0.0  # it could have been expected, unlike a new class

@@ -70,10 +70,8 @@ def _by_item(
 ) -> Iterator[tuple[int, str, list[tuple[str, Answer]]]]:
     """Each row of the records, in ascending order, with its id and its answers."""
     answers, votes = campaign.state.answers, records[["annotator", "outcome", "label"]].tolist()
-    annotators, labels = (
-        answers.annotators.names,
-        [*map(campaign.task.decode, answers.labels.names), None],
-    )
+    annotators, names, used = answers.annotators.names, answers.labels.names, records["label"]
+    labels = {n: campaign.task.decode(names[n]) for n in np.unique(used[used >= 0]).tolist()}
     ids = campaign.pool().ids(np.unique(records["row"]))
     for item, (row, members) in zip(ids, groups(records["row"]), strict=True):
         theirs = (votes[member] for member in members.tolist())
@@ -81,7 +79,7 @@ def _by_item(
             row,
             item,
             [
-                (annotators[who], Answer(item, Outcome(how), labels[what]))
+                (annotators[who], Answer(item, Outcome(how), labels.get(what)))
                 for who, how, what in theirs
             ],
         )

@@ -14,8 +14,8 @@ from pickwise.campaign.campaign import Campaign
 from pickwise.errors import ExhaustedError, GoneError, InvalidError, ServiceError
 from pickwise.models.platform import storage
 from pickwise.models.platform.outputs import Output
-from pickwise.models.platform.predictor import Submitted
-from pickwise.models.platform.storage import RECENT, Files
+from pickwise.models.platform.storage import RECENT, REGIONS, SCORES, Files, Source
+from pickwise.models.platform.submitted import Submitted
 from pickwise.store.events.campaign_pb2 import CampaignEvent, PredictionFile, PredictionsStored
 from pickwise.store.events.catalog_pb2 import RequestKey
 from pickwise.store.requests import NO_KEY
@@ -23,7 +23,7 @@ from pickwise.store.requests import NO_KEY
 # A file that no log names may belong to a submission under way. One commits within half of this
 # time or not at all, so an older file was left by a crash.
 ABANDONED_SECONDS = 600
-_turns: WeakValueDictionary[tuple[Campaign, str], threading.Lock] = WeakValueDictionary()
+_turns: WeakValueDictionary[tuple[Campaign, Source], threading.Lock] = WeakValueDictionary()
 
 
 def submitted_predictions(campaign: Campaign) -> Submitted:
@@ -33,8 +33,8 @@ def submitted_predictions(campaign: Campaign) -> Submitted:
         present = {path.name for path in folder.data.glob(f"*{storage.SUFFIX}")}
         try:
             recent = {
-                model: storage.load(folder, file)
-                for (model, shard), file in files.items()
+                source: storage.load(folder, file)
+                for (source, shard), file in files.items()
                 if shard == RECENT
             }
         except GoneError as error:
@@ -64,14 +64,21 @@ def _raise_if_lost(campaign: Campaign, error: GoneError) -> None:
 
 
 def submit_predictions(
-    campaign: Campaign, model: str, output: Output, clear: bool = False, key: RequestKey = NO_KEY
+    campaign: Campaign,
+    source: Source,
+    output: Output,
+    clear: bool = False,
+    key: RequestKey = NO_KEY,
 ) -> None:
-    limits.NAME_LENGTH.check_texts("model", [model], empty=True)
-    campaign.state.settings.check_classes(output.classes, "class")
-    with _turns.setdefault((campaign, model), threading.Lock()):
+    limits.NAME_LENGTH.check_texts("model", [source.model], empty=True)
+    if source.form == REGIONS and not campaign.task.takes_regions:
+        raise InvalidError(f"the campaign's task is {campaign.task.name!r}, so it takes no regions")
+    classes = () if source.form == SCORES else output.classes
+    campaign.state.settings.check_classes(classes)
+    with _turns.setdefault((campaign, source), threading.Lock()):
         while campaign.answer_to(key) is None:  # again if another server's submission got in first
             try:
-                if _try_to_store(campaign, model, output, clear, key):
+                if _try_to_store(campaign, source, output, clear, key):
                     return
             except GoneError as error:
                 _raise_if_lost(campaign, error)
@@ -81,32 +88,35 @@ def _names(files: Iterable[PredictionFile]) -> set[str]:
     return {file.name for file in files}
 
 
-def _of_model(files: Files, model: str) -> dict[int, PredictionFile]:
-    return {file.shard: file for file in files.values() if file.model == model}
+def _of_source(files: Files, source: Source) -> dict[int, PredictionFile]:
+    return {file.shard: file for file in files.values() if Source.of(file) == source}
 
 
 def _try_to_store(
-    campaign: Campaign, model: str, output: Output, clear: bool, key: RequestKey
+    campaign: Campaign, source: Source, output: Output, clear: bool, key: RequestKey
 ) -> bool:
     before, folder, began = campaign.state.predictions, campaign.folder, time.time()
-    staying = {place: file for place, file in before.items() if not (clear and file.model == model)}
+    staying = {
+        place: file for place, file in before.items() if not (clear and Source.of(file) == source)
+    }
     if len(output.rows):
-        limits.MODELS.check_room(len({model, *(file.model for file in staying.values())}))
+        sources = {source, *(other for other, _ in staying)}
+        limits.MODELS.check_room(sum(other.form == source.form for other in sources))
         limits.CLASSES.check_room(len({*output.classes, *storage.classes_in(staying)}))
-    own, written = _of_model(staying, model), {}
+    own, written = _of_source(staying, source), {}
     try:
         for shard, content in storage.rewritten(folder, own, output):
-            written[shard] = storage.write(folder, model, shard, content)
+            written[shard] = storage.write(folder, source, shard, content)
     except ServiceError:
         _sweep(campaign, written.values())
         raise
-    stored = PredictionsStored(model=model, clear=clear, files=written.values())
+    stored = PredictionsStored(**source._asdict(), clear=clear, files=written.values())
     if written and RECENT in own.keys() - written.keys():  # its items have moved to their ranges
         ranges = [file for shard, file in (own | written).items() if shard != RECENT]
-        stored = PredictionsStored(model=model, clear=True, files=ranges)
+        stored = PredictionsStored(**source._asdict(), clear=True, files=ranges)
 
     def decide() -> CampaignEvent | None:
-        is_overtaken = _of_model(campaign.state.predictions, model) != _of_model(before, model)
+        is_overtaken = _of_source(campaign.state.predictions, source) != _of_source(before, source)
         if is_overtaken or time.time() > began + ABANDONED_SECONDS / 2:
             return None
         return CampaignEvent(predicted=stored)
@@ -118,7 +128,7 @@ def _try_to_store(
         raise
     _sweep(campaign, [*before.values(), *written.values()])
     if clear:
-        storage.forget(folder, model)
+        storage.forget(folder, source)
     return done
 
 

@@ -8,6 +8,7 @@ from pickwise.campaign.answers import Answers
 from pickwise.campaign.settings import Settings
 from pickwise.campaign.state import CampaignState, Tallies
 from pickwise.errors import ServiceError
+from pickwise.models.platform.storage import by_place
 from pickwise.store.events.campaign_pb2 import CampaignSnapshot, Displayed, Slot
 from pickwise.store.events.catalog_pb2 import RequestKey
 from pickwise.store.files import decode_arrays, encode_arrays
@@ -65,13 +66,13 @@ def decode_state(snapshot: bytes | None) -> tuple[CampaignState, int]:
         return state, 0
     state.time, state.weighting = rest.time, rest.weighting
     state.settings = Settings.from_json(rest.settings)
-    state.answers = Answers(arrays["answers"], rest.annotators, rest.labels)
+    state.answers = Answers(state.settings.rules, arrays["answers"], rest.annotators, rest.labels)
     for lease in rest.leases:
         state.leases.grant(lease)
     state.shown.update((slot.row, slot) for slot in rest.shown)
     for key, offset in zip(rest.requests, arrays["request_offsets"].tolist(), strict=True):
         state.requests.record(key, offset)
-    state.predictions = {(file.model, file.shard): file for file in rest.predictions}
+    state.predictions = by_place(rest.predictions)
     state.history, state.last_display = list(rest.history), rest.last_display
     state.tallies = Tallies(**{k: type(v)(rest.tallies[k]) for k, v in asdict(Tallies()).items()})
     state.stream.extend(rest.stream)

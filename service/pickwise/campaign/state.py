@@ -8,11 +8,11 @@ from pickwise.campaign.leases import Leases
 from pickwise.campaign.settings import Settings
 from pickwise.campaign.weighting import current_weights
 from pickwise.errors import NewerError
+from pickwise.models.platform.storage import Files, Source, by_place
 from pickwise.store.events.campaign_pb2 import (
     Answered,
     CampaignEvent,
     Displayed,
-    PredictionFile,
     PredictionsStored,
     Slot,
     Weighting,
@@ -40,13 +40,13 @@ class CampaignState:
     def __init__(self) -> None:
         self.settings = Settings()
         self.weighting = Weighting()
-        self.answers = Answers()
+        self.answers = Answers(self.settings.rules)
         self.leases = Leases()
         self.requests = Requests()
         self.tallies = Tallies()
         self.time = 0.0
         self.shown: OrderedDict[int, Slot] = OrderedDict()
-        self.predictions: dict[tuple[str, int], PredictionFile] = {}
+        self.predictions: Files = {}
         self.history: list[WeightsAt] = []
         self.last_display = Displayed()
         self.stream: deque[float] = deque(maxlen=STREAM_WINDOW)
@@ -57,6 +57,7 @@ class CampaignState:
             raise NewerError(f"record {offset} of the campaign has an answer of kind {outcome}")
         if event.HasField("configured"):  # first, so that a refusal leaves the state as it was
             self.settings = Settings.from_json(event.configured)
+            self.answers.task = self.settings.rules
         self.time = max(self.time, event.time)
         self.unsaved += 20 + len(event.displayed.slots) + len(event.answered.rows)
         self.requests.record(event.request, offset)
@@ -105,7 +106,7 @@ class CampaignState:
         columns = answered.rows, answered.outcomes, answered.labels, answered.costs
         for row, outcome, label, cost in zip(*columns, strict=True):
             shown = self.shown.pop(row, None) if outcome <= Outcome.REJECT else None
-            if answers.record(row, annotator, outcome, label, shown, self.settings.task):
+            if answers.record(row, annotator, outcome, label, shown):
                 self.tallies.spent += cost
             if outcome != Outcome.WITHDRAW:
                 full = answers.votes_on(row) >= self.settings.labels_per_item
@@ -114,7 +115,6 @@ class CampaignState:
                 )
 
     def _predicted(self, stored: PredictionsStored) -> None:
-        kept = {
-            k: f for k, f in self.predictions.items() if not stored.clear or f.model != stored.model
-        }
-        self.predictions = kept | {(file.model, file.shard): file for file in stored.files}
+        cleared = Source.of(stored) if stored.clear else None
+        kept = [file for file in self.predictions.values() if Source.of(file) != cleared]
+        self.predictions = by_place([*kept, *stored.files])

@@ -53,7 +53,7 @@ class CampaignView:
 
     def priors(self, strategy: Strategy) -> dict[str, float]:
         labels, installed = self.training.labels, self.campaign.toolkit.registry.terms
-        classes = len(self.campaign.task.class_counts(labels.counts))
+        classes = len(self.campaign.task.classes_among(labels.names))
         priors = {name: p.at(len(labels), classes) for name, p in strategy.priors.items()}
         agreement = (
             self.campaign.task.cluster_agreement(self.training)

@@ -1,6 +1,6 @@
 """How useful the items of a stream are, compared with other unlabelled items."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -13,7 +13,8 @@ from pickwise.displays.planning import DisplayPlan
 from pickwise.pool.cache import CACHE
 from pickwise.pool.columns import is_text
 from pickwise.pool.upload import Batch
-from pickwise.selection.shortlist import Pick, likeliest
+from pickwise.selection.forecasts import Forecast, forecasts
+from pickwise.selection.shortlist import Pick
 from pickwise.store.events.campaign_pb2 import Displayed
 from pickwise.terms import Context, Items
 from pickwise.threads import CancelCheck
@@ -33,9 +34,9 @@ class Arrivals:
     scored: tuple[Items, Context] | None = None
 
     def picks(self, asked: Ints, rows: Ints) -> list[Pick]:
-        beliefs: Sequence[dict[str, float]] = [{}] * len(asked)
+        beliefs = [Forecast()] * len(asked)
         if self.scored is not None:
-            beliefs = likeliest(self.scored[0][asked], self.scored[1])
+            beliefs = forecasts(self.scored[0][asked], self.scored[1])
         columns = rows.tolist(), self.contributions[asked].tolist(), beliefs
         return [Pick(*fields, signs={}) for fields in zip(*columns, strict=True)]
 

@@ -49,7 +49,7 @@ def build_display(
                     contributions=pick.contributions,
                     signs=pick.signs,
                     variance_removed=pick.variance_removed,
-                    probabilities=pick.probabilities,
+                    **pick.forecast._asdict(),
                     audit=audit,
                     cost=cost_of[pick.row],
                     repeat=places_of[pick.row] < settings.labels_per_item,

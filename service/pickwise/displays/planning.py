@@ -8,7 +8,7 @@ import numpy as np
 from pickwise.campaign.view import CampaignView
 from pickwise.campaign.weighting import changed, current_weights, learned_in
 from pickwise.displays.request import DisplayRequest
-from pickwise.errors import NotReadyError, listed
+from pickwise.errors import InvalidError, NotReadyError, listed
 from pickwise.pool.rowset import RowSet
 from pickwise.selection.rehearsal import rehearse
 from pickwise.selection.strategy import TermChoice, by_draw, by_one_term
@@ -98,6 +98,8 @@ def _query(view: CampaignView, request: DisplayRequest) -> DisplayPlan:
     if request.like_ids:
         examples = view.items.read(view.pool.rows(request.like_ids)).compact.vectors()
         term_set = view.term_set(by_one_term(TermChoice("similarity")), examples)
+    elif not (task := view.campaign.task).has_classes:
+        raise InvalidError(f"a campaign whose task is {task.name!r} has no class to be wanted")
     else:
         term_set = view.term_set(
             by_one_term(TermChoice("wanted", parameters={"label": request.wanted_class}))

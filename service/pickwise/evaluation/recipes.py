@@ -18,7 +18,7 @@ from pickwise.terms.registry import Registry
 from pickwise_client.arguments import strategy_message
 
 type Recipe = str | Strategy | pickwise_client.Strategy | MakeSelector
-_NAMED = Settings().task.strategies
+_NAMED = Settings().rules.strategies
 _ADDITION = re.compile(r"([\w.-]+)(?:@(\d+\.?\d*|\.\d+))?((?::\w+=[^:]*)*)")
 _IMPORT_PATH = re.compile(r"([\w.]+):[\w.]+")
 

@@ -12,11 +12,12 @@ from pickwise.pool.rowset import RowSet
 from pickwise.pool.view import PoolView
 from pickwise.selection.shortlist import Shortlist
 from pickwise.selection.term_set import TermSet
-from pickwise.terms import Feedback, Learned, Policy
+from pickwise.terms import Feedback, Learned, Need, Policy
 from pickwise.threads import CancelCheck
 
 _SIZE = 20
 _LIGHT = 0.5  # terms no heavier than this do too little harm to be worth rehearsing
+_SENT = {Need.REGIONS, Need.SCORES}
 
 
 def rehearse(
@@ -31,12 +32,15 @@ def rehearse(
 ) -> Learned:
     def run() -> Learned:
         learned = Learned()
-        if all(weight <= _LIGHT for _, weight in term_set.weighted(weights_under(learned))):
+        weighted = term_set.weighted(weights_under(learned))
+        # What the platform's model knows of the labels cannot be judged before there are any.
+        spared = {*pinned, *(s.term.name for s, _ in weighted if _SENT & set(s.term.needs))}
+        if all(weight <= _LIGHT or scorer.term.name in spared for scorer, weight in weighted):
             return learned
         for _ in range(policy.rehearsals):
             weights = weights_under(learned)
             shortlist = Shortlist(view, term_set, weights, open_rows, 1, rng, check_cancelled)
-            picks = shortlist.draw(_SIZE, jitter=policy.jitter, pinned=pinned)
+            picks = shortlist.draw(_SIZE, jitter=policy.jitter, pinned=spared)
             if term_set.draw_failed:
                 return Learned()
             feedback = [Feedback(pick.signs, pick.variance_removed) for pick in picks]

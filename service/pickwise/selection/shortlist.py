@@ -1,17 +1,18 @@
 """One selection: terms, then membership over the pool, then a shortlist, then the draw."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
 
-from pickwise.arrays import NO_ROWS, Bools, Floats, Ints, blocks
+from pickwise.arrays import NO_ROWS, Bools, Floats, Ints
 from pickwise.instruments import STAGE_SECONDS
 from pickwise.pool.atlas import Block
 from pickwise.pool.rowset import RowSet
 from pickwise.pool.view import MOST_FLOATS, PoolView
 from pickwise.selection.copies import NearCopies
+from pickwise.selection.forecasts import Forecast, bounded_parts, forecasts
 from pickwise.selection.poolwide import solve
 from pickwise.selection.slots import DisplaySlots, ScoredCandidates
 from pickwise.selection.term_set import TermSet
@@ -24,14 +25,13 @@ _MOST_FOR_CLASSES = 2500
 _FEW_LABELS = 2048  # with more, a longer shortlist for many classes gains nothing
 _LEAST_RANKED = 8  # variance_removed is relative to a median, so a tiny display draws a few more
 _LARGEST_RATIO = 1e30  # it is stored as a float32
-_LIKELIEST = 5
 
 
 @dataclass(frozen=True)
 class Pick:
     row: int
     contributions: Sequence[float]
-    probabilities: Mapping[str, float]  # of the likeliest classes
+    forecast: Forecast
     signs: Mapping[str, float]  # empty unless the policy can learn from this item
     variance_removed: float = 0.0
 
@@ -88,7 +88,8 @@ class Shortlist:
                     log_membership
                 )
             inclusion = -np.expm1(-np.exp(np.clip(drawn_under - membership.keys[-1], -20, 20)))
-            teaches = context.predicts and len(items) * len(context.classes) <= 2 * MOST_FLOATS
+            are_few = len(items) * len(context.classes) <= 2 * MOST_FLOATS
+            teaches = context.predicts and context.exclusive and are_few
             candidates = Candidates(
                 items,
                 log_membership,
@@ -147,12 +148,12 @@ class Shortlist:
             taken = slots.new_picks()
         self.met_copies = copies is not None and bool(copies.found.any())
         typical = float(np.median([one.variance_removed for one in taken] or [0])) or 1.0
-        beliefs = likeliest(items[np.array([one.candidate for one in taken[:count]], int)], context)
+        beliefs = forecasts(items[np.array([one.candidate for one in taken[:count]], int)], context)
         return [
             Pick(
                 int(self.rows[one.candidate]),
                 one.contributions.tolist(),
-                probabilities,
+                forecast,
                 {
                     name: sign
                     for name, sign in zip(self.versions, one.signs.tolist(), strict=True)
@@ -160,7 +161,7 @@ class Shortlist:
                 },
                 min(one.variance_removed / typical, _LARGEST_RATIO),
             )
-            for one, probabilities in zip(taken[:count], beliefs, strict=True)
+            for one, forecast in zip(taken[:count], beliefs, strict=True)
         ]
 
     def _fill(self, slots: Slots) -> None:
@@ -179,14 +180,14 @@ class Shortlist:
             return []
         items = self._term_set.context.items(self._view.read_bounded(np.array(rows)))
         contributions = self._contributions(items).T.tolist()
-        beliefs = likeliest(items, self._term_set.context)
+        beliefs = forecasts(items, self._term_set.context)
         return [
             Pick(*fields, signs={}) for fields in zip(rows, contributions, beliefs, strict=True)
         ]
 
     def _contributions(self, items: Items) -> Floats:
         """Many items are scored in parts, unless a term has asked to see them all together."""
-        parts = _parts(items, self._term_set.context) if self._is_pool_wide else [items]
+        parts = bounded_parts(items, self._term_set.context) if self._is_pool_wide else [items]
         return np.hstack([self._term_set.contributions(self._weights, part) for part in parts])
 
 
@@ -196,25 +197,6 @@ def _in_shortlist_order(slots: Slots, candidates: Candidates, context: Context) 
         slots.take(pick)
 
 
-def _parts(items: Items, context: Context) -> Iterable[Items]:
-    most = MOST_FLOATS // max(context.centroids.shape[1], len(context.classes))
-    return [items] if len(items) <= most else (items[part] for part in blocks(len(items), most))
-
-
 def shortlist_length(size: int, classes: int, least: int = Draw.shortlist) -> int:
     for_classes = min(_CANDIDATES_PER_CLASS * classes, _MOST_FOR_CLASSES)
     return max(least, _CANDIDATES_PER_SLOT * size, for_classes)
-
-
-def likeliest(items: Items, context: Context) -> list[dict[str, float]]:
-    """The probabilities of each item's likeliest few classes."""
-    if not context.predicts or not len(items):
-        return [{}] * len(items)
-    most, classes = min(_LIKELIEST, len(context.classes)), np.array(context.classes, object)
-    found: list[dict[str, float]] = []
-    for part in _parts(items, context):
-        best = np.argpartition(part.probabilities, -most, axis=1)[:, -most:]
-        chances = np.take_along_axis(part.probabilities, best, 1).tolist()
-        pairs = zip(classes[best].tolist(), chances, strict=True)
-        found += (dict(zip(*pair, strict=True)) for pair in pairs)
-    return found

@@ -81,7 +81,7 @@ class Strategy:
     def priors(self) -> dict[str, Prior]:
         return {choice.name: choice.prior for choice in self.terms} | {DIVERSITY: self.diversity}
 
-    def check(self, registry: Registry) -> None:
+    def check(self, registry: Registry, task: str = "class") -> None:
         limits.TERMS.check("terms", len(self.terms))
         for choice in self.terms:
             registry.make(choice.name, choice.parameters)
@@ -90,6 +90,11 @@ class Strategy:
         for name, prior in self.priors.items():
             prior.check(name)
         policy, draw = registry.policies.named(self.policy), registry.draws.named(self.draw)
+        if task not in draw.tasks:
+            suited = [name for name, found in registry.draws.items() if task in found.plugin.tasks]
+            raise InvalidError(
+                f"draw {self.draw!r} does not support the task {task!r}; these do: {listed(suited)}"
+            )
         if policy.needs_variance_removed and not draw.gives_variance_removed:
             giving = [
                 n for n, found in registry.draws.items() if found.plugin.gives_variance_removed

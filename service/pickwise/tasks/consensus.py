@@ -1,7 +1,7 @@
 """The label that each item has once its annotators' votes are settled."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ class Settled:
     disputed: Bools  # only the order of the votes decided
     reliability: Floats  # by annotator
     shared: Ints  # by annotator: votes on items that have other votes
+    blended: Mapping[int, str] = field(default_factory=dict)  # by item, in place of its winner
 
 
 @dataclass(frozen=True)

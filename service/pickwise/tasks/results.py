@@ -9,11 +9,12 @@ from pickwise.arrays import Bools, Floats
 
 @dataclass(frozen=True)
 class Prediction:
-    labels: list[str]
+    labels: list[Any]  # as the task decodes them
     confidences: Floats
     classes: Sequence[str]
     probabilities: Floats
     rejected: Bools
+    deviations: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,31 @@ class ClassScore:
     precision: float | None
     recall: float
     f1: float
+    average_precision: float | None = None
+
+
+@dataclass(frozen=True)
+class TagScores:
+    macro_f1: float
+    mean_average_precision: float
+    micro_f1: float
+    sample_size: int
+
+
+@dataclass(frozen=True)
+class Residual:
+    label: float
+    predicted: float
+    deviation: float
+
+
+@dataclass(frozen=True)
+class NumberScores:
+    mean_absolute_error: float
+    root_mean_squared_error: float
+    r_squared: float
+    sample_size: int
+    residuals: list[Residual]
 
 
 @dataclass(frozen=True)
@@ -73,3 +99,5 @@ class Diagnosis:
     advice: list[str] = field(default_factory=list)
     class_scores: list[ClassScore] = field(default_factory=list)
     has_class_list: bool = False
+    tag_scores: TagScores | None = None
+    number_scores: NumberScores | None = None

@@ -4,14 +4,17 @@ The service holds a label as the text that its task encodes it in.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Protocol
 
 from pickwise.arrays import Array, Floats, Ints
-from pickwise.models.platform.predictor import Submitted
+from pickwise.errors import InvalidError
+from pickwise.models.platform.outputs import Output, Submission
+from pickwise.models.platform.submitted import Submitted
 from pickwise.selection.strategy import Strategy
+from pickwise.store.events.campaign_pb2 import Slot
 from pickwise.tasks.consensus import Consensus, Settled
 from pickwise.tasks.results import Diagnosis, Prediction, Suspect
 from pickwise.tasks.training import Training
@@ -48,6 +51,9 @@ class Model(Protocol):
 
 class Task(ABC):
     name: str
+    takes: str  # what a label is, in words
+    has_classes = True
+    takes_regions = False  # from the platform's model
     strategies: Mapping[str, Strategy]  # by name, `auto` with its prior weights among them
     scores: Mapping[str, Callable[[Any, Any], float]]  # in a simulation: of truth and predictions
 
@@ -57,22 +63,45 @@ class Task(ABC):
     def encode(self, label: Any, item: str) -> str:
         """Refuses a label that is not of this task's kind, naming the item."""
 
+    def wrong_kind(self, label: Any, item: str) -> InvalidError:
+        return InvalidError(
+            f"the campaign's task is {self.name!r}, so the label of id {item[:200]!r} must be"
+            f" {self.takes}, not {'empty' if label is None else f'{label!r:.100}'}"
+        )
+
     @abstractmethod
     def decode(self, text: str) -> Any: ...
 
     @abstractmethod
-    def class_counts(self, label_counts: Mapping[str, int]) -> Mapping[str, int]:
-        """How many of some labels name each class."""
+    def classes_of(self, text: str) -> Collection[str]:
+        """Those that a label names."""
+
+    def classes_among(self, texts: Collection[str]) -> list[str]:
+        """In the order in which the labels first name them."""
+        return list({name: None for text in texts for name in self.classes_of(text)})
 
     @abstractmethod
-    def settle(self, item: Ints, votes: Array, annotators: int, asked_for: int) -> Settled:
-        """`item` numbers each vote's item from 0, and each item should have `asked_for` votes."""
+    def settle(
+        self, item: Ints, votes: Array, names: Sequence[str], annotators: int, asked_for: int
+    ) -> Settled:
+        """`item` numbers each vote's item from 0, and each item should have `asked_for` votes.
+
+        A vote's label is a position in `names`, and a reject has the position after the last.
+        """
 
     @abstractmethod
-    def expectation(self, label: str | None, shown: Mapping[str, float]) -> Expectation | None:
+    def expectation(self, label: str | None, shown: Slot) -> Expectation | None:
         """From what a display recorded of the head's output. A reject has no label."""
 
+    @abstractmethod
+    def recent_scores(self, given: Sequence[str], predicted: Sequence[str]) -> dict[str, float]:
+        """How well some labels were predicted at their displays, by the name of each metric."""
+
     # Selection
+
+    @abstractmethod
+    def read_output(self, sent: Submission) -> Output:
+        """Checks the predictions of one of the platform's models."""
 
     @abstractmethod
     def context(
@@ -84,9 +113,9 @@ class Task(ABC):
     ) -> Context:
         """What the terms may know. Only if they use predictions is the head fitted."""
 
-    @abstractmethod
     def cluster_agreement(self, training: Training) -> float | None:
         """From 0 to 1: how well the pool's clusters follow the labels, if that can be known."""
+        return None
 
     @abstractmethod
     def holdout_score(self, training: Training) -> float | None:
@@ -95,7 +124,7 @@ class Task(ABC):
     # Analysis
 
     @abstractmethod
-    def model(self, training: Training, by_frequency: bool) -> Model: ...
+    def model(self, training: Training, declared: Sequence[str], by_frequency: bool) -> Model: ...
 
     @abstractmethod
     def unseen_chance(self, labels: Consensus, declared: Sequence[str]) -> float:

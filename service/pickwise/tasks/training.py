@@ -67,6 +67,17 @@ class Training:
         """The items of `labels`."""
         return self._examples.block
 
+    @cached_property
+    def without_rejects(self) -> tuple[Block, Consensus]:
+        block, labels = self.block, self.labels
+        if not len(labels.rejected_rows):
+            return block, labels
+        return block[np.flatnonzero(~labels.rejected)], labels.only(~labels.rejected)
+
+    @property
+    def held_out_labels(self) -> Consensus:
+        return self.consensus.only(self.consensus.first["holdout"] & ~self.consensus.rejected)
+
     def fitted[Model: _Sized](self, name: Hashable, fit: Callable[[Model | None], Model]) -> Model:
         """The model of that name. If the labels have changed, `fit` makes it from the older one."""
         stamp = self._examples.stamp

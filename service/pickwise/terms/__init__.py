@@ -15,14 +15,15 @@ from pickwise.arrays import (
 from pickwise.linalg import cholesky, solve_ridge, whiten
 from pickwise.terms.context import Context, Labelled, Need
 from pickwise.terms.draw import Draw
-from pickwise.terms.items import Items
+from pickwise.terms.items import Items, Regions
 from pickwise.terms.policy import Feedback, Learned, Policy, Progress
 from pickwise.terms.products import RoundedSearch, RoundedVectors
 from pickwise.terms.slots import Candidates, Slots
-from pickwise.terms.term import Family, Scale, Scope, Term
+from pickwise.terms.term import EVERY_TASK, Family, Scale, Scope, Term
 from pickwise.threads import parallel, together
 
 __all__ = [
+    "EVERY_TASK",
     "Bools",
     "Candidates",
     "Context",
@@ -37,6 +38,7 @@ __all__ = [
     "Need",
     "Policy",
     "Progress",
+    "Regions",
     "RoundedSearch",
     "RoundedVectors",
     "Scale",

@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from pickwise.arrays import NO_ROWS, Array, Floats, Ints, read_only
 from pickwise.pool.atlas import CLUSTERS, Block
 from pickwise.pool.portable import PortableBlock
 from pickwise.pool.view import PoolView
-from pickwise.terms.items import AttributeReader, Items, Predictor
+from pickwise.terms.items import AttributeReader, Items, Predictor, Signals, Sources
 
 _NOT_POOL_WIDE = "a term with Scope.POOL cannot use this; declare Scope.CELL or Scope.SHORTLIST"
 
@@ -25,6 +26,8 @@ class Need(StrEnum):
     PREDICTIONS = "predictions"
     REJECTS = "rejected items beside labelled ones"
     EXAMPLES = "examples"
+    REGIONS = "the platform's regions"
+    SCORES = "the platform's scores"
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,22 @@ class Labelled:
     """The oracle's word on each of `context.labelled_items`, oldest first, without the rejects."""
 
     rows: Ints
-    classes: Ints  # positions in `context.classes`
+    classes: Ints  # positions in `context.classes`; -1 outside the class task
     predicted: Ints  # the class predicted when the item was displayed; -1 if none was
     surprise: Floats  # 1 less the probability then given to its label; NaN if none was
+    counts: csr_array | None = None  # of tags or regions, with a column for each class
+    values: Floats | None = None  # of numbers
 
     def __post_init__(self) -> None:
-        for array in vars(self).values():
-            array.flags.writeable = False
+        counts = None if self.counts is None else self.counts.data
+        for array in (self.rows, self.classes, self.predicted, self.surprise, self.values, counts):
+            if array is not None:
+                array.flags.writeable = False
+
+    def class_counts(self, classes: int) -> Ints:
+        if self.counts is not None:
+            return np.asarray(self.counts.sum(axis=0), np.int64)
+        return np.bincount(self.classes[self.classes >= 0], minlength=classes)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -63,23 +75,32 @@ class Context:
         seed: Sequence[int] = (0,),
         clusters: int = CLUSTERS,
         has_rejects: bool = False,
+        exclusive: bool = True,
+        signals: Signals | None = None,
         leased_rows: Ints = NO_ROWS,
         examples: Floats | None = None,
     ) -> None:
         self.task, self.classes, self.labelled = task, tuple(classes), labelled
-        self.class_counts: Ints = read_only(np.bincount(labelled.classes, minlength=len(classes)))
+        self.class_counts: Ints = read_only(labelled.class_counts(len(classes)))
+        self.exclusive = exclusive  # whether each item is of exactly one class
         self.examples = examples  # the vectors that a search by example asks for
         self._view: PoolView | None = view
-        self._atlas, self._clusters = view.atlas, view.atlas.clusters(clusters)
-        self._labelled_block, self._predictor = PortableBlock(labelled_block), predictor
+        self._atlas, self._labelled_block = view.atlas, PortableBlock(labelled_block)
+        self._sources = Sources(view.atlas.clusters(clusters), predictor, signals)
         self._seed, self._has_rejects, self._leased_rows = tuple(seed), has_rejects, leased_rows
         self._read: AttributeReader = view.attributes.take
         self._memos: dict[Hashable, Any] = {}
 
     @property
     def predicts(self) -> bool:
-        """Whether items have probabilities for two classes or more."""
-        return self._predictor is not None and len(self.classes) > 1
+        """Whether items have predictions. In the class task that takes two classes."""
+        return self._sources.predictor is not None and (len(self.classes) > 1 or not self.exclusive)
+
+    @property
+    def usual_scores(self) -> Floats:
+        """A sample of the scores that the platform sent, in ascending order."""
+        signals = self._sources.signals
+        return np.empty(0) if signals is None else read_only(signals.usual_scores)
 
     def generator(self) -> np.random.Generator:
         """A new generator, seeded by the campaign's seed and the display's number."""
@@ -127,7 +148,7 @@ class Context:
     @property
     def centroids(self) -> Floats:
         """The centre of each cluster."""
-        return read_only(self._clusters.centroids)
+        return read_only(self._sources.clusters.centroids)
 
     def neighbours(self, items: Items, count: int) -> tuple[Floats, Ints]:
         """Squared distances to, and rows of, each item's nearest in the pool, itself included."""
@@ -144,21 +165,24 @@ class Context:
     # The rest is for the engine.
 
     def items(self, block: Block, read: AttributeReader | None = None) -> Items:
-        return Items(block, self._clusters, self._predictor, read or self._read)
+        return Items(block, self._sources, read or self._read)
 
     def arrivals(self, raw: Floats, attributes: Mapping[str, Array]) -> Items:
         """Vectors that are not in the pool."""
         block = self._whole_pool().place(raw)
-        return Items(block, self._clusters, self._predictor, self._read, attributes)
+        return Items(block, self._sources, self._read, attributes)
 
     def missing(self, needs: Iterable[Need], attributes: Iterable[str]) -> list[str]:
         """Those that the campaign does not have yet, in words."""
+        signals = self._sources.signals
         met = {
             Need.LABELS: len(self.labelled) > 0,
             Need.TWO_CLASSES: np.count_nonzero(self.class_counts) > 1,
             Need.PREDICTIONS: self.predicts,
-            Need.REJECTS: self._predictor is not None and self._has_rejects,
+            Need.REJECTS: self._sources.predictor is not None and self._has_rejects,
             Need.EXAMPLES: self.examples is not None,
+            Need.REGIONS: signals is not None and signals.has_regions,
+            Need.SCORES: signals is not None and signals.has_scores,
         }
         known = self._whole_pool().attributes.names
         unmet = [str(need) for need in needs if not met[need]]

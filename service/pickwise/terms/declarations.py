@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import re
 from annotationlib import Format
+from collections.abc import Collection
 from typing import Any, get_type_hints
 
 from pickwise import limits
@@ -39,8 +40,7 @@ def declared_term(loaded: object) -> type[Term]:
             raise TypeError(f"its `{field}` must be a {kind.__name__}")
     if not all(isinstance(need, Need) for need in term.needs):
         raise TypeError("its `needs` must be a collection of Need")
-    if isinstance(term.tasks, str) or not all(isinstance(task, str) for task in term.tasks):
-        raise TypeError('its `tasks` must be a collection of names, such as ("class",)')
+    _check_tasks(term.tasks)
     if not isinstance(term.version, str):
         raise TypeError("its `version` must be a string")
     if term.score is Term.score:
@@ -55,6 +55,7 @@ def declared_draw(loaded: object) -> Draw:
     draw = _named(loaded, Draw)()
     if type(draw).fill is Draw.fill:
         raise TypeError("it has no `fill` method")
+    _check_tasks(draw.tasks)
     _check_number(draw, "shortlist", int, limits.DISPLAY_SIZE.most)
     _check_number(draw, "extra_bytes", int, 2**40)
     _check_number(draw, "stream_exploration", float, 1)
@@ -87,6 +88,11 @@ def _named[P: Plugin](loaded: object, base: type[P]) -> type[P]:
             f"it needs a `name` of letters, digits, '-', '_' or '.', other than {DIVERSITY!r}"
         )
     return loaded
+
+
+def _check_tasks(tasks: Collection[str]) -> None:
+    if isinstance(tasks, str) or not all(isinstance(task, str) for task in tasks):
+        raise TypeError('its `tasks` must be a collection of names, such as ("class",)')
 
 
 def _check_number(plugin: Plugin, field: str, kind: type[float], most: float) -> None:

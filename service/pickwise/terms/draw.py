@@ -1,5 +1,7 @@
 """The base class of every draw."""
 
+from collections.abc import Collection
+
 from pickwise.terms.context import Context
 from pickwise.terms.slots import Candidates, Slots
 
@@ -8,6 +10,7 @@ class Draw:
     """Turns a shortlist into a display."""
 
     name: str
+    tasks: Collection[str] = ("class",)  # a campaign of any other is refused
     sampled = True  # whether the shortlist is a sample from the membership, or its top
     shortlist = 1000  # its least length
     extra_bytes = 0  # memory to set aside, beyond what the coverage draw would need

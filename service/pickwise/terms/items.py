@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from pickwise.arrays import Array, Floats, Ints, read_only
+from pickwise.arrays import NO_ROWS, Array, Bools, Floats, Ints, read_only
 from pickwise.pool.atlas import Block, Clusters
 from pickwise.pool.compact import Directions
 
@@ -20,10 +20,53 @@ class Beliefs:
     rejection: Floats | None = None
     votes: Ints | None = None
     hyperplane_distance: Floats | None = None
+    values: Floats | None = None
+    deviations: Floats | None = None
 
 
 class Predictor(Protocol):
     def beliefs(self, block: Block) -> Beliefs: ...
+
+
+@dataclass(frozen=True)
+class Regions:
+    """The boxes, masks or spans that the platform's model predicts in some items."""
+
+    items: Ints  # for each region, a position among those items
+    classes: Ints  # for each region, a position in `context.classes`
+    confidences: Floats
+    sent: Bools  # for each item: whether the model has looked at it
+
+    def sums(self, values: Floats | float = 1.0) -> Floats:
+        """Adds up a number of each region by item. With no argument, it counts the regions."""
+        weights = np.broadcast_to(values, self.items.shape)
+        return np.bincount(self.items, weights, len(self.sent)).astype("f4")
+
+
+class Signals(Protocol):
+    """What the platform has sent beside predictions."""
+
+    @property
+    def has_regions(self) -> bool: ...
+
+    @property
+    def has_scores(self) -> bool: ...
+
+    @property
+    def usual_scores(self) -> Floats: ...
+
+    def regions(self, rows: Ints) -> Regions: ...
+
+    def scores(self, rows: Ints) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Where items get all that is not in their vectors."""
+
+    clusters: Clusters
+    predictor: Predictor | None
+    signals: Signals | None
 
 
 class Items:
@@ -32,21 +75,19 @@ class Items:
     def __init__(
         self,
         block: Block,
-        clusters: Clusters,
-        predictor: Predictor | None,
+        sources: Sources,
         read: AttributeReader,
         brought: Mapping[str, Array] = {},
     ) -> None:
         """`brought` has the attributes of vectors that have no row to read them by."""
-        self._block, self._clusters, self._predictor = block, clusters, predictor
-        self._read, self._brought = read, brought
+        self._block, self._sources, self._read, self._brought = block, sources, read, brought
 
     def __len__(self) -> int:
         return len(self._block.rows)
 
     def __getitem__(self, part: slice | Ints) -> Items:
         brought = {name: values[part] for name, values in self._brought.items()}
-        return Items(self._block[part], self._clusters, self._predictor, self._read, brought)
+        return Items(self._block[part], self._sources, self._read, brought)
 
     @property
     def rows(self) -> Ints:
@@ -91,7 +132,7 @@ class Items:
     @cached_property
     def cluster(self) -> Ints:
         """A row of `context.centroids`."""
-        return read_only(self._clusters.of_cell.take(self._block.cell))
+        return read_only(self._sources.clusters.of_cell.take(self._block.cell))
 
     def attribute(self, name: str) -> Array:
         """Numbers with NaN for no value, or texts with "" for no value."""
@@ -101,14 +142,27 @@ class Items:
 
     @cached_property
     def _beliefs(self) -> Beliefs:
-        if self._predictor is None:
+        if self._sources.predictor is None:
             raise LookupError("there are no predictions yet: declare Need.PREDICTIONS")
-        return self._predictor.beliefs(self._block)
+        return self._sources.predictor.beliefs(self._block)
 
     @property
     def probabilities(self) -> Floats:
-        """A column for each of `context.classes`, from the platform's models or else the head."""
+        """A column for each of `context.classes`, from the platform's models or else the head.
+
+        For tags and regions each is the chance that the class is present.
+        """
         return read_only(self._beliefs.probabilities)
+
+    @property
+    def values(self) -> Floats:
+        """The predicted number, from the platform's models or else the head. NaN in other tasks."""
+        return self._or_nan(self._beliefs.values)
+
+    @property
+    def deviations(self) -> Floats:
+        """The standard deviation of each of `values`."""
+        return self._or_nan(self._beliefs.deviations)
 
     @property
     def rejection(self) -> Floats:
@@ -125,5 +179,20 @@ class Items:
     @property
     def hyperplane_distance(self) -> Floats:
         """The smallest absolute decision score that the platform sent; NaN if it sent none."""
-        distance = self._beliefs.hyperplane_distance
-        return np.full(len(self), np.nan, "f4") if distance is None else read_only(distance)
+        return self._or_nan(self._beliefs.hyperplane_distance)
+
+    @cached_property
+    def regions(self) -> Regions:
+        """Those that the platform sent with SubmitRegions."""
+        if self._sources.signals is None:
+            return Regions(NO_ROWS, NO_ROWS, np.empty(0, "f4"), np.zeros(len(self), bool))
+        return self._sources.signals.regions(self._block.rows)
+
+    @cached_property
+    def platform_scores(self) -> Floats:
+        """Those that the platform sent with SubmitScores; NaN where it sent none."""
+        signals = self._sources.signals
+        return self._or_nan(None if signals is None else signals.scores(self._block.rows))
+
+    def _or_nan(self, values: Floats | None) -> Floats:
+        return np.full(len(self), np.nan, "f4") if values is None else read_only(values)

@@ -23,7 +23,7 @@ class Candidates:
     log_membership: Floats
     noise: Floats  # what was added to the log membership to draw the shortlist
     stands_for: Floats  # one over the chance of being shortlisted
-    probabilities: Floats | None  # None without predictions, or if they are too many to hold
+    probabilities: Floats | None  # of the class task; None without any, or with too many to hold
 
     def __post_init__(self) -> None:
         for array in (self.log_membership, self.noise, self.stands_for):

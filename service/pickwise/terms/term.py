@@ -12,6 +12,8 @@ from pickwise.arrays import Floats
 from pickwise.terms.context import Context, Need
 from pickwise.terms.items import Items
 
+EVERY_TASK = ("class", "tags", "number", "regions")
+
 
 class Family(StrEnum):
     STRUCTURAL = "structural"

@@ -1,6 +1,6 @@
 """A handler converts a request, calls the engine once and converts the answer back."""
 
-from pickwise.api.handlers import campaigns, displays, labels, pools, predictions
+from pickwise.api.handlers import campaigns, displays, labels, outputs, pools, predictions
 from pickwise.api.handlers.handler import HANDLERS, Call
 
-__all__ = ["HANDLERS", "Call", "campaigns", "displays", "labels", "pools", "predictions"]
+__all__ = ["HANDLERS", "Call", "campaigns", "displays", "labels", "outputs", "pools", "predictions"]

@@ -1,7 +1,7 @@
 from dataclasses import asdict
 
 from pickwise import limits
-from pickwise.analysis.review import find_suspects, rate_annotators
+from pickwise.analysis.review import Suspect, find_suspects, rate_annotators
 from pickwise.api.handlers.handler import Call, page, request_key, rpc
 from pickwise.campaign import labelling, listing
 from pickwise.campaign.answers import Outcome
@@ -9,12 +9,13 @@ from pickwise.campaign.labelling import Answer
 from pickwise.campaign.listing import LabelledItem
 from pickwise.errors import InvalidError
 from pickwise_client.v1 import labels_pb2 as pb
+from pickwise_client.values import fill_label, label_value
 
 
 def _answer(message: pb.Answer) -> Answer:
     outcome = message.WhichOneof("outcome")
     if outcome == "label":
-        return Answer(message.id, Outcome.LABEL, message.label.class_name)
+        return Answer(message.id, Outcome.LABEL, label_value(message.label))
     if outcome is None or not getattr(message, outcome):
         raise InvalidError(f"the answer for id {message.id[:200]!r} has no outcome")
     return Answer(message.id, Outcome[outcome.upper()])
@@ -25,14 +26,23 @@ def _message(item: LabelledItem) -> pb.LabelledItem:
         id=item.id, rejected=item.rejected, agreement=item.agreement, disputed=item.disputed
     )
     if item.label is not None:
-        message.label.class_name = item.label
+        fill_label(message.label, item.label, item.id)
     for annotator, answer in item.answers:
         vote = message.votes.add(annotator=annotator).answer
         vote.id = item.id
         if answer.outcome == Outcome.LABEL:
-            vote.label.class_name = answer.label
+            fill_label(vote.label, answer.label, item.id)
         else:
             setattr(vote, answer.outcome.name.lower(), True)
+    return message
+
+
+def _suspect(suspect: Suspect) -> pb.Suspect:
+    if isinstance(suspect.label, str):
+        return pb.Suspect(**asdict(suspect))
+    message = pb.Suspect(id=suspect.id, doubt=suspect.doubt)
+    fill_label(message.value, suspect.label, suspect.id)
+    fill_label(message.suggested_value, suspect.suggested, suspect.id)
     return message
 
 
@@ -60,5 +70,5 @@ def review_labels(call: Call, request: pb.ReviewLabelsRequest) -> pb.ReviewLabel
     suspects = find_suspects(campaign, request.count or 100, call.check_cancelled)
     return pb.ReviewLabelsResponse(
         annotators=[pb.Annotator(**asdict(annotator)) for annotator in rate_annotators(campaign)],
-        suspects=[pb.Suspect(**asdict(suspect)) for suspect in suspects],
+        suspects=map(_suspect, suspects),
     )

@@ -1,99 +1,135 @@
-"""A model's output, and the check of the three forms that it may come in."""
+"""A model's output as it is stored, and the checks that the tasks share in reading one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from pickwise import limits
-from pickwise.arrays import Bools, Floats, Ints, softmax
+from pickwise.arrays import Bools, Floats, Ints
 from pickwise.errors import InvalidError
 
 KEPT_CLASSES = 32  # for each item, so that memory does not grow with the number of classes
-_SUM_TOLERANCE = 0.02
+SUM_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True)
 class Output:
     classes: Sequence[str]
     rows: Ints
-    probabilities: csr_array  # of each item's likeliest classes
+    table: csr_array  # each item's likeliest classes, or its regions, or its numbers
     hyperplane_distance: Floats
 
     def __getitem__(self, part: Ints) -> Output:
         return Output(
-            self.classes, self.rows[part], self.probabilities[part], self.hyperplane_distance[part]
+            self.classes, self.rows[part], self.table[part], self.hyperplane_distance[part]
         )
 
-    @property
-    def is_bare(self) -> Bools:
-        """Whether an item has a label with no certainty, which is stored as a single number."""
-        return np.asarray(np.diff(self.probabilities.indptr) == 1)
+    def dense(self, classes: Sequence[str]) -> Floats:
+        """A column for each of `classes`. Any other came during the call, and is left out."""
+        every = list(dict.fromkeys([*classes, *self.classes]))
+        return np.asarray(self.over(every).toarray()[:, : len(classes)])
 
     def over(self, classes: Sequence[str]) -> csr_array:
-        """The probabilities with a column for each of `classes`, which include this output's."""
+        """The table with a column for each of `classes`, which include this output's."""
         position = {name: index for index, name in enumerate(classes)}
-        column, own = np.array([position[name] for name in self.classes], "i4"), self.probabilities
+        column, own = np.array([position[name] for name in self.classes], "i4"), self.table
         return csr_array(
             (own.data, column[own.indices], own.indptr), (len(self.rows), len(classes))
         )
 
 
-def read_output(
-    ids: Sequence[str],
-    rows: Ints,
-    classes: Sequence[str],
-    probabilities: Floats,
-    scores: Floats,
-    labels: Sequence[str],
-) -> Output:
-    if sum(len(form) > 0 for form in (probabilities, scores, labels)) != bool(ids):
-        raise InvalidError("give ids, with exactly one of probabilities, scores and labels")
-    if len(set(ids)) < len(ids) or len(set(classes)) < len(classes):
-        raise InvalidError("an id or a class comes twice")
-    unknown = np.full(len(ids), np.nan, "f4")
-    if len(probabilities):
-        table = _table(probabilities, ids, classes)
-        _require(ids, ((table >= 0) & (table <= 1 + _SUM_TOLERANCE)).all(axis=1), "from 0 to 1")
-        sums = table.sum(axis=1)
-        _require(ids, np.abs(sums - 1) < _SUM_TOLERANCE, "that sum to 1")
-        return Output(classes, rows, _likeliest(table / sums[:, None]), unknown)
-    if len(scores):
-        if len(scores) == len(ids) and len(classes) == 2:
-            scores = np.column_stack([-scores, scores]).ravel()
-        table = _table(scores, ids, classes)
-        _require(ids, (np.abs(table) < limits.MAGNITUDE.most).all(axis=1), "that are finite")
-        return Output(classes, rows, _likeliest(softmax(table)), np.abs(table).min(axis=1))
-    if len(labels) != len(ids):
-        raise InvalidError(f"there are {len(labels)} labels for {len(ids)} ids")
-    position = {name: index for index, name in enumerate(dict.fromkeys([*classes, *labels]))}
-    columns = np.array([position[name] for name in labels], "i4")[:, None]
-    certain = _sparse(np.ones(columns.shape, "f4"), columns, len(position))
-    return Output(list(position), rows, certain, unknown)
+@dataclass(frozen=True)
+class Submission:
+    """What SubmitPredictions brings. The campaign's task reads it."""
+
+    ids: Sequence[str]
+    rows: Ints
+    classes: Sequence[str]
+    probabilities: Floats
+    scores: Floats
+    labels: Sequence[Any]
+    deviations: Floats
+
+    def __post_init__(self) -> None:
+        forms = self.probabilities, self.scores, self.labels
+        if sum(len(form) > 0 for form in forms) != bool(self.ids):
+            raise InvalidError("give ids, with exactly one of probabilities, scores and labels")
+        if len(set(self.ids)) < len(self.ids) or len(set(self.classes)) < len(self.classes):
+            raise InvalidError("an id or a class comes twice")
+        for name, values in (("labels", self.labels), ("deviations", self.deviations)):
+            if len(values) not in (0, len(self.ids)):
+                raise InvalidError(f"there are {len(values)} {name} for {len(self.ids)} ids")
+
+    def without_deviations(self, task: str) -> Submission:
+        if len(self.deviations):
+            raise InvalidError(f"the campaign's task is {task!r}, and only numbers have deviations")
+        return self
+
+    def probability_table(self, fewest_classes: int) -> Floats:
+        table = self._table(self.probabilities, fewest_classes)
+        in_range = (table >= 0) & (table <= 1 + SUM_TOLERANCE)
+        require(self.ids, in_range.all(axis=1), "numbers from 0 to 1")
+        return table
+
+    def score_table(self, fewest_classes: int) -> Floats:
+        table = self._table(self.scores, fewest_classes)
+        is_finite = np.abs(table) < limits.MAGNITUDE.most
+        require(self.ids, is_finite.all(axis=1), "numbers that are finite")
+        return table
+
+    def _table(self, values: Floats, fewest_classes: int) -> Floats:
+        items, classes = len(self.ids), len(self.classes)
+        if classes < fewest_classes or len(values) != items * classes:
+            least = "two classes or more" if fewest_classes > 1 else "the classes"
+            raise InvalidError(
+                f"there are {len(values)} numbers for {items} ids and {classes} classes;"
+                f" give {least}, and a number for each id and class"
+            )
+        return values.reshape(items, -1)
 
 
-def _table(values: Floats, ids: Sequence[str], classes: Sequence[str]) -> Floats:
-    if len(classes) < 2 or len(values) != len(ids) * len(classes):
-        raise InvalidError(
-            f"there are {len(values)} numbers for {len(ids)} ids and {len(classes)} classes;"
-            " give two classes or more, and a number for each id and class"
-        )
-    return values.reshape(len(ids), -1)
-
-
-def _require(ids: Sequence[str], sound: Bools | np.bool_, rule: str) -> None:
+def require(ids: Sequence[str], sound: Bools | np.bool_, what: str) -> None:
     if not sound.all():
-        raise InvalidError(f"id {ids[int(sound.argmin())]!r} must have numbers {rule}")
+        raise InvalidError(f"id {ids[int(sound.argmin())]!r} must have {what}")
 
 
-def _likeliest(probabilities: Floats) -> csr_array:
-    classes = probabilities.shape[1]
-    kept = min(classes, KEPT_CLASSES)
+def likeliest_output(
+    classes: Sequence[str], rows: Ints, probabilities: Floats, distances: Floats | None = None
+) -> Output:
+    kept = min(len(classes), KEPT_CLASSES)
     columns = np.argpartition(probabilities, -kept, axis=1)[:, -kept:]
-    return _sparse(np.take_along_axis(probabilities, columns, axis=1), columns, classes)
+    values, sizes = np.take_along_axis(probabilities, columns, axis=1), np.full(len(rows), kept)
+    return _output(classes, rows, sizes, columns.ravel(), values.ravel(), distances)
 
 
-def _sparse(values: Floats, columns: Ints, classes: int) -> csr_array:
-    starts = np.arange(0, values.size + 1, values.shape[1], dtype="i4")
-    return csr_array((values.ravel(), columns.astype("i4").ravel(), starts), (len(values), classes))
+def listed_output(
+    classes: Sequence[str], rows: Ints, sizes: ArrayLike, names: Sequence[str], values: Floats
+) -> Output:
+    """Each item in turn has so many of `names`, each with a value. A name may come again."""
+    position = {name: index for index, name in enumerate(dict.fromkeys([*classes, *names]))}
+    columns = np.array([position[name] for name in names], "i4")
+    return _output(list(position), rows, sizes, columns, values)
+
+
+def numbers_output(rows: Ints, **columns: Floats) -> Output:
+    values, sizes = np.column_stack([*columns.values()]), np.full(len(rows), len(columns))
+    positions = np.tile(np.arange(len(columns)), len(rows))
+    return _output(list(columns), rows, sizes, positions, values.ravel())
+
+
+def _output(
+    classes: Sequence[str],
+    rows: Ints,
+    sizes: ArrayLike,
+    columns: Ints,
+    values: Floats,
+    distances: Floats | None = None,
+) -> Output:
+    starts = np.cumulative_sum(np.asarray(sizes, "i4"), dtype="i4", include_initial=True)
+    table = csr_array((values, columns.astype("i4"), starts), (len(rows), len(classes)))
+    unknown = np.full(len(rows), np.nan, "f4")
+    return Output(classes, rows, table, unknown if distances is None else distances)

@@ -9,9 +9,10 @@ can go on with the newer one, even on a worker, which has no log.
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -20,14 +21,32 @@ from pickwise.arrays import groups
 from pickwise.errors import DamagedError, GoneError
 from pickwise.models.platform.outputs import Output
 from pickwise.pool.cache import CACHE
-from pickwise.store.events.campaign_pb2 import PredictionFile
+from pickwise.store.events.campaign_pb2 import PredictionFile, PredictionsStored
 from pickwise.store.files import Folder, encode_arrays, read_arrays
 
-type Files = Mapping[tuple[str, int], PredictionFile]  # by model and range
+PREDICTIONS, REGIONS, SCORES = "", "regions", "scores"  # the forms, as the log has them
 FILE_ROWS = 2**13
 RECENT = 2**32 - 1  # the number, past every range's, of the file of small submissions
 MOST_RECENT = 2**11  # items in it, beyond which they move to their ranges
 SUFFIX = ".predictions"
+
+
+class Source(NamedTuple):
+    """Whose output replaces its own earlier one. Only predictions have a model's name."""
+
+    form: str
+    model: str = ""
+
+    @classmethod
+    def of(cls, record: PredictionFile | PredictionsStored) -> Source:
+        return cls(record.form, record.model)
+
+
+type Files = Mapping[tuple[Source, int], PredictionFile]  # by source and range
+
+
+def by_place(files: Iterable[PredictionFile]) -> dict[tuple[Source, int], PredictionFile]:
+    return {(Source.of(file), file.shard): file for file in files}
 
 
 @dataclass(frozen=True)
@@ -38,7 +57,7 @@ class _Loaded:
 
 
 def classes_in(files: Files) -> set[str]:
-    return {name for file in files.values() for name in file.classes}
+    return {name for file in files.values() if file.form != SCORES for name in file.classes}
 
 
 def load(folder: Folder, file: PredictionFile) -> Output:
@@ -52,14 +71,14 @@ def load(folder: Folder, file: PredictionFile) -> Output:
             arrays["rows"],
             list(file.classes) or json.loads(arrays["classes"].tobytes()),
         )
-        probabilities = csr_array(
+        table = csr_array(
             (arrays["values"], arrays["columns"], arrays["starts"]), (len(rows), len(classes))
         )
-        output = Output(classes, rows, probabilities, arrays["hyperplane_distance"])
+        output = Output(classes, rows, table, arrays["hyperplane_distance"])
         return _Loaded(file.name, output, sum(array.nbytes for array in arrays.values()))
 
     # Keyed by its place, so that a newer file takes the older one's memory.
-    return CACHE.update((folder.uid, "predictions", file.model, file.shard), renew).output
+    return CACHE.update((folder.uid, "predictions", Source.of(file), file.shard), renew).output
 
 
 def load_or_newer(folder: Folder, file: PredictionFile) -> Output | None:
@@ -68,14 +87,14 @@ def load_or_newer(folder: Folder, file: PredictionFile) -> Output | None:
         return load(folder, file)
     while True:
         with suppress(GoneError, FileNotFoundError):  # that one has just been replaced too
-            return _newest(folder, file.model, file.shard)
+            return _newest(folder, Source.of(file), file.shard)
 
 
-def _newest(folder: Folder, model: str, shard: int) -> Output | None:
-    paths = folder.data.glob(f"*{_tag(model, shard)}{SUFFIX}")
+def _newest(folder: Folder, source: Source, shard: int) -> Output | None:
+    paths = folder.data.glob(f"*{_tag(source, shard)}{SUFFIX}")
     for path in sorted(paths, key=lambda path: -path.stat().st_mtime_ns):
         try:
-            return load(folder, PredictionFile(model=model, shard=shard, name=path.name))
+            return load(folder, PredictionFile(**source._asdict(), shard=shard, name=path.name))
         except GoneError:
             raise
         except DamagedError:  # it is still being written
@@ -83,26 +102,28 @@ def _newest(folder: Folder, model: str, shard: int) -> Output | None:
     return None
 
 
-def _tag(model: str, shard: int) -> str:
-    return hashlib.blake2b(f"{shard} {model}".encode(), digest_size=6).hexdigest()
+def _tag(source: Source, shard: int) -> str:
+    return hashlib.blake2b(
+        f"{shard}{source.form} {source.model}".encode(), digest_size=6
+    ).hexdigest()
 
 
-def forget(folder: Folder, model: str) -> None:
-    CACHE.forget(folder.uid, "predictions", model)
+def forget(folder: Folder, source: Source) -> None:
+    CACHE.forget(folder.uid, "predictions", source)
 
 
-def write(folder: Folder, model: str, shard: int, output: Output) -> PredictionFile:
+def write(folder: Folder, source: Source, shard: int, output: Output) -> PredictionFile:
     output = output[np.argsort(output.rows)]
     arrays = {
         "rows": output.rows,
-        "values": output.probabilities.data,
-        "columns": output.probabilities.indices,
-        "starts": output.probabilities.indptr,
+        "values": output.table.data,
+        "columns": output.table.indices,
+        "starts": output.table.indptr,
         "hyperplane_distance": output.hyperplane_distance,
         "classes": np.frombuffer(json.dumps(list(output.classes)).encode(), "u1"),
     }
-    name = folder.write(SUFFIX, encode_arrays(arrays), tag=_tag(model, shard))
-    return PredictionFile(model=model, shard=shard, name=name, classes=output.classes)
+    name = folder.write(SUFFIX, encode_arrays(arrays), tag=_tag(source, shard))
+    return PredictionFile(**source._asdict(), shard=shard, name=name, classes=output.classes)
 
 
 def _merged(old: Output, new: Output) -> Output:

@@ -5,12 +5,12 @@ from collections import Counter
 import numpy as np
 
 from pickwise.arrays import Floats, Ints
+from pickwise.tasks.advice import ENOUGH_PER_CLASS
 from pickwise.tasks.classes.accuracy import Unlabelled
 from pickwise.tasks.classes.validation import SpotCheck
 from pickwise.tasks.consensus import Consensus
 from pickwise.tasks.results import ClassScore, ConfusedPair
 
-ENOUGH_PER_CLASS = 5
 _LEAST_CONFUSED = 3
 
 

@@ -1,31 +1,27 @@
 """The questions of the compound analysis, section 4.2, and when to stop."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from pickwise.arrays import Floats, Ints
 from pickwise.models.classifier import Scaling, probabilities_under
+from pickwise.tasks import advice
+from pickwise.tasks.advice import ENOUGH_PER_CLASS, LEAST_LABELS
 from pickwise.tasks.classes.accuracy import Unlabelled, estimate_accuracy
-from pickwise.tasks.classes.by_class import (
-    ENOUGH_PER_CLASS,
-    confused_pairs,
-    score_classes,
-)
+from pickwise.tasks.classes.by_class import confused_pairs, score_classes
 from pickwise.tasks.classes.selecting import cluster_agreement
 from pickwise.tasks.classes.stopping import Stability, verdict
-from pickwise.tasks.classes.validation import LEAST_LABELS, Fits
+from pickwise.tasks.classes.validation import Fits
 from pickwise.tasks.consensus import Consensus
 from pickwise.tasks.results import Diagnosis
 from pickwise.tasks.training import Training
 from pickwise.threads import together
 
-_RECENT = 200  # labels compared with their predictions
 _MOST_REFITTED = 10_000  # labels that the classifier is tried on
-_MOST_LISTED, _MOST_NAMED = 100, 10
+_MOST_LISTED = 100
 _MOST_SAMPLED = 2048  # items of the pool that are classified
-_Z = 1.96  # for 95%
 
 
 def unseen_class_chance(labels: Consensus, declared: Sequence[str]) -> float:
@@ -41,63 +37,12 @@ def diagnose(
 ) -> Diagnosis:
     diagnosis = Diagnosis(unseen_class_chance=unseen_class_chance(labels, declared))
     counts, stability = labels.counts, None
-    _check_classes(diagnosis, counts, declared)
-    _check_expectations(diagnosis, labels)
+    advice.check_classes(diagnosis, counts, declared, fewest=2)
+    advice.check_expectations(diagnosis, labels, labels.predicted == labels.given)
     if training is not None and len(training.labels.names) > 1:
         stability = _check_head(diagnosis, Fits(training))
-    diagnosis.should_stop, reason = (
-        (True, end)
-        if end
-        else verdict(stability, [*counts.values()], bool(diagnosis.missing_classes))
-    )
-    diagnosis.advice = [f"{'Stop' if diagnosis.should_stop else 'Go on'}: {reason}."]
-    diagnosis.advice += _further_advice(diagnosis)
-    return diagnosis
-
-
-def _further_advice(diagnosis: Diagnosis) -> Iterator[str]:
-    if diagnosis.missing_classes:
-        yield f"These classes have no label yet: {_named(diagnosis.missing_classes)}."
-    if diagnosis.scarce_classes and diagnosis.enough_to_train and not diagnosis.should_stop:
-        yield f"Ask for more of these with wanted_class: {_named(diagnosis.scarce_classes)}."
-    if not diagnosis.labels_as_expected:
-        yield (
-            "Recent labels contradict confident predictions: the classifier has much to learn,"
-            " or the labels need a review."
-        )
-
-
-def _named(classes: list[str]) -> str:
-    """For people to read, so without Python's escapes."""
-    names = ", ".join(f"\u201c{name[:60]}\u201d" for name in classes[:_MOST_NAMED])
-    return names + (f" and {more:,} more" if (more := len(classes[_MOST_NAMED:])) else "")
-
-
-def _check_classes(diagnosis: Diagnosis, counts: dict[str, int], declared: Sequence[str]) -> None:
-    total = sum(counts.values())
-    diagnosis.has_class_list = bool(declared)
-    diagnosis.missing_classes = [name for name in declared if name not in counts]
-    diagnosis.enough_to_train = sum(count >= ENOUGH_PER_CLASS for count in counts.values()) > 1
-    if total:
-        least = max(ENOUGH_PER_CLASS, total / len(counts) / 5)
-        diagnosis.scarce_classes = [name for name, count in counts.items() if count < least]
-        diagnosis.dominant_classes = [
-            name for name, count in counts.items() if count > 2 * (total - count)
-        ]
-
-
-def _check_expectations(diagnosis: Diagnosis, labels: Consensus) -> None:
-    recent = np.flatnonzero(~np.isnan(labels.first["confidence"]))[-_RECENT:]
-    if not len(recent):
-        return
-    promised = labels.first["confidence"][recent].astype("f8")
-    diagnosis.agreement = float(np.mean(labels.predicted[recent] == labels.given[recent]))
-    diagnosis.expected_agreement = float(promised.mean())
-    # A tenth is allowed beside chance, since a classifier is never exactly calibrated.
-    noise = math.sqrt((promised * (1 - promised)).sum()) / len(recent)
-    diagnosis.labels_as_expected = (
-        diagnosis.agreement >= diagnosis.expected_agreement - _Z * noise - 0.1
-    )
+    found = verdict(stability, [*counts.values()], bool(diagnosis.missing_classes))
+    return advice.conclude(diagnosis, found, end)
 
 
 def _check_head(diagnosis: Diagnosis, fits: Fits) -> Stability | None:

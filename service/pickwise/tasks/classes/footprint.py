@@ -2,9 +2,9 @@
 
 from pickwise.models.ridge import MOST_FITTED, MOST_SUPPORT
 from pickwise.pool.epochs import SAMPLE
+from pickwise.tasks.advice import LEAST_LABELS
 from pickwise.tasks.classes.validation import (
     LATEST,
-    LEAST_LABELS,
     SPOT_CHECK,
     WHOLE,
     fold_count,

@@ -5,7 +5,8 @@ import numpy as np
 from pickwise.arrays import Floats, Ints, largest
 from pickwise.models.classifier import Scaling
 from pickwise.models.self_training import linear_probabilities
-from pickwise.tasks.classes.validation import LEAST_LABELS, MOST_TRIED, Fits, Trial
+from pickwise.tasks.advice import LEAST_LABELS
+from pickwise.tasks.classes.validation import MOST_TRIED, Fits, Trial
 from pickwise.tasks.results import Suspect
 from pickwise.tasks.training import Training
 from pickwise.threads import parallel

@@ -8,8 +8,10 @@ import numpy as np
 from pickwise.arrays import Ints
 from pickwise.instruments import STAGE_SECONDS
 from pickwise.models.head import Head, fit_head
-from pickwise.models.platform.predictor import PlatformPredictor, Submitted
-from pickwise.models.platform.storage import classes_in
+from pickwise.models.platform.signals import PlatformSignals
+from pickwise.models.platform.storage import PREDICTIONS, classes_in
+from pickwise.models.platform.submitted import Submitted
+from pickwise.tasks.classes.platform import PlatformPredictor
 from pickwise.tasks.training import Training
 from pickwise.terms import Context, Labelled
 from pickwise.terms.items import Predictor
@@ -31,21 +33,19 @@ def current_head(training: Training) -> Head | None:
 def context(
     training: Training, submitted: Callable[[], Submitted], predicts: bool, **options: Any
 ) -> Context:
-    labels, block = training.labels, training.block
+    labels = training.labels
     head = current_head(training) if predicts else None
     sent = submitted()  # after the refit, so that its files are fresh
     classes = [*labels.names, *sorted(classes_in(sent.files) - set(labels.names))]
     predictor: Predictor | None = head
-    if predicts and sent.files:
+    if predicts and sent.sources(PREDICTIONS):
         predictor = PlatformPredictor(sent, classes, head)
     has_rejects = labels.kinds > len(labels.names) > 0
-    if len(labels.rejected_rows):
-        block, labels = block[np.flatnonzero(~labels.rejected)], labels.only(~labels.rejected)
+    block, labels = training.without_rejects
     surprise = 1 - labels.first["belief"]
     labelled = Labelled(labels.rows, labels.given.copy(), labels.predicted.copy(), surprise)
-    return Context(
-        training.view, classes, labelled, block, predictor, has_rejects=has_rejects, **options
-    )
+    options |= {"has_rejects": has_rejects, "signals": PlatformSignals(sent, classes)}
+    return Context(training.view, classes, labelled, block, predictor, **options)
 
 
 def holdout_accuracy(training: Training) -> float | None:

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from pickwise.arrays import Bools, Ints
+from pickwise.tasks.advice import (
+    ENOUGH_PER_CLASS,
+    LEAST_TO_STOP,
+    LEAST_TO_STOP_PER_CLASS,
+    WELL_SEARCHED,
+)
 from pickwise.tasks.classes.accuracy import Unlabelled
-from pickwise.tasks.classes.by_class import ENOUGH_PER_CLASS
 
 STABLE_CHANGE, FEW_ERRORS = 0.02, 0.03
-# With fewer labels, a fifth of them can change nothing by chance.
-LEAST_TO_STOP, LEAST_TO_STOP_PER_CLASS = 250, 10
-_WELL_SEARCHED = 1 / 3  # with this share of the pool labelled, a class may simply have few items
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def verdict(
     if lacks_classes:
         return False, f"{finding}, but some classes are missing"
     is_thin = min(counts) < LEAST_TO_STOP_PER_CLASS
-    if sum(counts) < LEAST_TO_STOP or (is_thin and stability.unlabelled_share > 1 - _WELL_SEARCHED):
+    if sum(counts) < LEAST_TO_STOP or (is_thin and stability.unlabelled_share > 1 - WELL_SEARCHED):
         return False, (
             f"{finding}, but it takes {LEAST_TO_STOP} labels,"
             f" and {LEAST_TO_STOP_PER_CLASS} of each class, to rely on that"

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from pickwise.selection.strategy import Prior, Strategy, TermChoice, by_draw, by_one_term
+from pickwise.selection.strategy import Prior, Strategy, TermChoice, by_draw
+from pickwise.tasks.strategies import IN_EVERY_AUTO, named_strategies
 
 AUTO = Strategy(
     terms=(
@@ -10,7 +11,7 @@ AUTO = Strategy(
         TermChoice("balance", Prior(1)),
         TermChoice("density", Prior(0.5, end=0.2, over=1, one_class=0)),
         TermChoice("isolation", Prior(0, one_class=40)),
-        TermChoice("inlier", Prior(8)),
+        *IN_EVERY_AUTO,
     ),
     diversity=Prior(0.1, one_class=1),
 )
@@ -22,17 +23,11 @@ FLAT = Strategy(
     paper_rules=True,
 )
 
-STRATEGIES = {
-    "auto": AUTO,
-    "auto-frozen": replace(AUTO, policy="frozen"),
+STRATEGIES = named_strategies(AUTO, "entropy") | {
     "flat": FLAT,
     "rl-discrete": replace(FLAT, policy="q-discrete"),
     "rl-continuous": replace(FLAT, policy="q-continuous"),
-    "random": by_draw("sample"),
-    "uncertainty": by_one_term(TermChoice("entropy")),
-    "maxmin": by_one_term(TermChoice("distance"), "farthest"),
     "badge": by_draw("badge"),
-    "typiclust": by_draw("typiclust"),
     "uncertainty-herding": by_draw("uncertainty-herding"),
     "bait": by_draw("bait"),
 }

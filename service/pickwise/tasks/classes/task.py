@@ -1,25 +1,28 @@
 """Joins the modules beside this one into the task."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from pickwise.arrays import Array, Ints
 from pickwise.errors import InvalidError
-from pickwise.tasks.classes import diagnosis, footprint, review, selecting
+from pickwise.models.platform.outputs import Output, Submission
+from pickwise.store.events.campaign_pb2 import Slot
+from pickwise.tasks.classes import diagnosis, footprint, platform, review, selecting
 from pickwise.tasks.classes.model import ClassModel
 from pickwise.tasks.classes.scores import SCORES
 from pickwise.tasks.classes.strategies import STRATEGIES
 from pickwise.tasks.classes.validation import Fits
-from pickwise.tasks.classes.voting import Ballot
 from pickwise.tasks.consensus import Settled
 from pickwise.tasks.task import Expectation, Task
 from pickwise.tasks.training import Training
+from pickwise.tasks.voting import Ballot
 
 
 class ClassTask(Task):
     """A label is the name of a class, and is stored as it is."""
 
     name = "class"
+    takes = "one class, as a string"
     strategies = STRATEGIES
     scores = SCORES
 
@@ -33,26 +36,39 @@ class ClassTask(Task):
     fit_bytes = staticmethod(footprint.fit_bytes)
 
     def encode(self, label: Any, item: str) -> str:
-        if not label:
+        if label in ("", None):
             raise InvalidError(f"the label of id {item[:200]!r} must not be empty")
+        if not isinstance(label, str):
+            raise self.wrong_kind(label, item)
         return str(label)
 
     def decode(self, text: str) -> str:
         return text
 
-    def class_counts(self, label_counts: Mapping[str, int]) -> Mapping[str, int]:
-        return label_counts
+    def classes_of(self, text: str) -> Collection[str]:
+        return (text,)
 
-    def settle(self, item: Ints, votes: Array, annotators: int, asked_for: int) -> Settled:
+    def settle(
+        self, item: Ints, votes: Array, names: Sequence[str], annotators: int, asked_for: int
+    ) -> Settled:
         return Ballot(item, votes, annotators, asked_for).outcome()
 
-    def expectation(self, label: str | None, shown: Mapping[str, float]) -> Expectation | None:
-        if not shown:
+    def expectation(self, label: str | None, shown: Slot) -> Expectation | None:
+        if not (chances := shown.probabilities):
             return None
-        confidence, likeliest = max([(shown[name], name) for name in shown])
-        return Expectation(likeliest, confidence, None if label is None else shown.get(label))
+        confidence, likeliest = max([(chances[name], name) for name in chances])
+        return Expectation(likeliest, confidence, None if label is None else chances.get(label))
 
-    def model(self, training: Training, by_frequency: bool) -> ClassModel:
+    def recent_scores(self, given: Sequence[str], predicted: Sequence[str]) -> dict[str, float]:
+        return {"accuracy_ratio": sum(map(str.__eq__, given, predicted, strict=True)) / len(given)}
+
+    def read_output(self, sent: Submission) -> Output:
+        for label, item in zip(sent.labels, sent.ids, strict=False):
+            if not isinstance(label, str):
+                raise self.wrong_kind(label, item)
+        return platform.read_output(sent.without_deviations(self.name))
+
+    def model(self, training: Training, declared: Sequence[str], by_frequency: bool) -> ClassModel:
         fits, names = Fits(training), training.labels.names
         if by_frequency:
             return ClassModel(names, fits.classifier.calibrated(fits.calibration.power))

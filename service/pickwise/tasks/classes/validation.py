@@ -1,7 +1,7 @@
 """The classifier, and what it says about labelled items when it has not seen their labels."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,10 +12,10 @@ from pickwise.arrays import Bools, Floats, Ints, blocks
 from pickwise.instruments import STAGE_SECONDS
 from pickwise.models.calibration import POWERS, Calibration, confidences, typicality
 from pickwise.models.classifier import Classifier, Fitting
+from pickwise.tasks.advice import LEAST_LABELS
 from pickwise.tasks.training import Training
 from pickwise.threads import parallel
 
-LEAST_LABELS = 10
 FEW_LABELS = 2000  # up to here a fit is quick enough to be made five times
 MOST_TRIED = 4096  # labels that a fold is tried on
 WHOLE, LATEST, SPOT_CHECK = "whole", "latest", "spot check"  # a fold is kept under its number
@@ -111,9 +111,7 @@ class Fits:
     def every_label(self) -> list[Trial]:
         """Trials that between them leave out each label once. There must be LEAST_LABELS."""
         count = fold_count(len(self.labels))
-        fold = self._folds(count)
-        _ = self.fitting  # made once, before the threads share it
-        return parallel(lambda n: self._without(n, fold == n), range(count))
+        return self._trials(self._folds(count), range(count))
 
     def spot_check(self) -> SpotCheck:
         """Of many labels it leaves out only some. There must be LEAST_LABELS."""
@@ -138,9 +136,12 @@ class Fits:
         most = min(len(audited) // _FOLDS, MOST_TRIED)
         latest_audits = audited & (np.cumsum(audited[::-1])[::-1] <= most)
         fold = np.where(latest_audits, 0, self._folds(len(audited) // most))
+        return self._trials(fold, [(SPOT_CHECK, n) for n in range(spot_trial_count(len(audited)))])
+
+    def _trials(self, fold: Ints, names: Sequence[Hashable]) -> list[Trial]:
+        """One without each of the first folds, kept under those names."""
         _ = self.fitting  # made once, before the threads share it
-        count = spot_trial_count(len(audited))
-        return parallel(lambda n: self._without((SPOT_CHECK, n), fold == n), range(count))
+        return parallel(lambda n: self._without(names[n], fold == n), range(len(names)))
 
     def _spot_check(self) -> SpotCheck:
         labels, block = self.labels, self.training.block

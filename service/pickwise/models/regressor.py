@@ -1,0 +1,180 @@
+"""The head for numbers: a Gaussian process whose deviations are fitted to its own errors."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pickwise.arrays import Bools, Floats, Ints, blocks, squared_distances, squared_norms
+from pickwise.linalg import cholesky, whiten
+from pickwise.models.kernel_ridge import KernelRidge, inverse_diagonal
+from pickwise.models.matern import Matern, fit_matern
+from pickwise.models.ridge import MOST_FITTED, MOST_SUPPORT
+from pickwise.models.warping import Warp, warps
+from pickwise.pool.atlas import Block
+from pickwise.pool.geometry import FEATURES
+from pickwise.pool.portable import PortableBlock
+from pickwise.threads import CancelCheck, never_cancelled, parallel
+
+INTERVAL = 1.6449  # deviations on each side, which hold nine labels in ten
+MOST_SEARCHED = 512  # labels that the kernel and the warp are chosen on
+_LEAST_SEARCHED = 8
+_MOST_ANCHORS = 512  # labels that tell how well each place is covered, and how noisy it is
+_NEAR = 12  # about so many of those make a neighbourhood
+_USUAL_LABELS = 4.0  # a neighbourhood's error is drawn toward the usual one by so many labels
+_WILD = 4.0  # times the usual error, beyond which an error counts no more
+_BEND_GAIN = 0.98  # of the straight warp's error, which a bent one must be under
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The deviation of a warped label: more far from the labels, and where the fit has erred."""
+
+    kernel: Matern
+    root: Floats  # of the anchors' covariance
+    errors: Floats  # the anchors' left-out errors over what the process expects, of mean 1
+    size: float
+
+    def at(self, vectors: Floats, anchors: Floats, to_anchors: Floats) -> Floats:
+        explained = squared_norms(whiten(to_anchors.astype(self.root.dtype), self.root))
+        variance = np.maximum(self.kernel.diagonal(vectors) - explained, 0) + self.kernel.noise
+        return self.size * np.sqrt(variance) * self.nearby(vectors, anchors)
+
+    def nearby(self, vectors: Floats, anchors: Floats, are_anchors: bool = False) -> Floats:
+        scales, near = self.kernel.scales, min(_NEAR, len(anchors) - 1)
+        distances = squared_distances(vectors * scales, anchors * scales)
+        if are_anchors:
+            np.fill_diagonal(distances, np.inf)
+        reach = np.partition(distances, near, axis=1)[:, near, None]
+        weights = np.sqrt(np.maximum(1 - distances / np.minimum(reach + 1e-12, 1e30), 0))
+        weights *= near / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
+        total = weights @ self.errors + _USUAL_LABELS
+        return np.asarray(total / (weights.sum(axis=1) + _USUAL_LABELS))
+
+
+@dataclass(frozen=True)
+class Regressor:
+    support: PortableBlock
+    coefficients: Floats
+    warp: Warp
+    spread: Spread
+    widening: float = 1.0  # of the deviations, so that the intervals hold
+
+    @property
+    def nbytes(self) -> int:
+        return self.support.block.compact.codes.nbytes + self.spread.root.nbytes
+
+    def warped(
+        self, vectors: Floats, check_cancelled: CancelCheck = never_cancelled
+    ) -> tuple[Floats, Floats]:
+        """The mean and the deviation of each vector's warped label."""
+        support, anchors = self.support.block.compact.vectors(), slice(len(self.spread.errors))
+
+        def predict(part: slice) -> Floats:
+            to_support = self.spread.kernel(vectors[part], support)
+            deviations = self.spread.at(vectors[part], support[anchors], to_support[:, anchors])
+            return np.array([to_support @ self.coefficients, deviations])
+
+        parts = parallel(predict, list(blocks(len(vectors), 512)), check_cancelled)
+        means, deviations = np.hstack([np.empty((2, 0)), *parts])
+        return means, deviations
+
+    def restore(self, means: Floats, deviations: Floats) -> tuple[Floats, Floats]:
+        values, deviations = self.warp.restore(means, deviations)
+        return values, self.widening * deviations
+
+    def predict(
+        self, vectors: Floats, check_cancelled: CancelCheck = never_cancelled
+    ) -> tuple[Floats, Floats]:
+        """Values and their standard deviations. `vectors` have been through the geometry."""
+        return self.restore(*self.warped(vectors, check_cancelled))
+
+
+@dataclass(frozen=True)
+class RegressorFit:
+    regressor: Regressor
+    fitted: Ints  # positions among the labels
+    left_out: tuple[Floats, Floats]  # what `warped` gives each of those in a fit without it
+    earlier: Regressor  # without the latest fifth of the labels
+
+    @property
+    def nbytes(self) -> int:
+        return self.regressor.nbytes + 24 * len(self.fitted)
+
+
+def fit_regressor(
+    block: Block, values: Floats, check_cancelled: CancelCheck, quick: bool = False
+) -> RegressorFit:
+    """A `quick` fit takes the usual kernel, and few labels."""
+    most = MOST_SEARCHED if quick else MOST_FITTED
+    fitted = np.random.default_rng(0).permutation(len(values))[:most]
+    is_early = fitted < 0.8 * len(values)
+    block, values = block[fitted], values[fitted]
+    vectors, kernel = block.compact.vectors(), Matern()
+    searched = vectors[:MOST_SEARCHED]
+    warp = _best_warp(kernel, searched, values)
+    targets = warp.apply(values)
+    if not quick and len(values) >= _LEAST_SEARCHED and np.ptp(targets[:MOST_SEARCHED]):
+        by_feature = block.atlas.geometry.kind == FEATURES
+        kernel = fit_matern(searched, targets[:MOST_SEARCHED], by_feature, check_cancelled)[0]
+    ridge = KernelRidge(kernel, vectors, kernel.noise)
+
+    def solve(kept: Bools) -> Floats:
+        check_cancelled()
+        return ridge.coefficients(targets[:, None].astype("f4"), kept)[:, 0]
+
+    coefficients = solve(np.ones(len(values), bool))
+    errors = (targets - ridge.to_support @ coefficients) / ridge.left_out_share()
+    spread, deviations = _fit_spread(kernel, vectors, ridge.to_support, errors)
+    regressor = Regressor(PortableBlock(block[:MOST_SUPPORT]), coefficients, warp, spread)
+    left_out = targets - errors, deviations
+    regressor = replace(regressor, widening=_widening(values, *regressor.restore(*left_out)))
+    earlier = regressor if quick else replace(regressor, coefficients=solve(is_early))
+    return RegressorFit(regressor, fitted, left_out, earlier)
+
+
+def _best_warp(kernel: Matern, vectors: Floats, values: Floats) -> Warp:
+    """By the error, in the labels' own units, of fits without each of the first labels."""
+    straight, *bent = warps(values)
+    if len(values) < _LEAST_SEARCHED:
+        return straight
+    values = values[: len(vectors)]
+    half = whiten(
+        np.eye(len(vectors)), cholesky(kernel(vectors, vectors).astype("f8"), kernel.noise)
+    )
+
+    def error(warp: Warp) -> float:
+        targets = warp.apply(values)
+        means = targets - half @ (targets @ half) / squared_norms(half)
+        guesses = warp.restore(means, np.zeros(len(means)))[0]
+        return float(np.abs(guesses - values).mean()) / (_BEND_GAIN if warp.bends else 1)
+
+    return min([straight, *bent], key=error)
+
+
+def _fit_spread(
+    kernel: Matern, vectors: Floats, to_support: Floats, errors: Floats
+) -> tuple[Spread, Floats]:
+    """Also the deviation of each label, as if it had been left out."""
+    count = min(len(vectors), _MOST_ANCHORS)
+    anchors, root = vectors[:count], cholesky(to_support[:count, :count].astype("f8"), kernel.noise)
+    expected = inverse_diagonal(root) ** -0.5
+    sizes = np.abs(errors[:count]) / expected + 1e-6
+    sizes = np.minimum(sizes, _WILD * np.quantile(sizes, 0.75))
+    spread = Spread(
+        kernel, root, sizes / sizes.mean(), math.sqrt(math.pi / 2) * float(sizes.mean())
+    )
+    own = spread.size * expected * spread.nearby(anchors, anchors, are_anchors=True)
+
+    def of_others(part: slice) -> Floats:
+        return spread.at(vectors[count:][part], anchors, to_support[count:][part, :count])
+
+    others = parallel(of_others, list(blocks(len(vectors) - count, 512)))
+    return spread, np.concatenate([own, *others])
+
+
+def _widening(values: Floats, means: Floats, deviations: Floats) -> float:
+    """Conformal: the next label is as likely to take any place among the left-out errors."""
+    level = min(0.9 * (len(values) + 1) / len(values), 1)
+    needed = np.quantile(np.abs(values - means) / deviations, level) / INTERVAL
+    return max(float(needed), 1e-3)

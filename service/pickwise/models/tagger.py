@@ -1,0 +1,179 @@
+"""The head that answers Predict for tags.
+
+A kernel ridge teaches a linear one on a sample of the pool, and their scores are added. Fits
+without some of the labels show what chance a score stands for.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import expit, ndtri
+
+from pickwise.arrays import Bools, Floats, Ints, squared_norms
+from pickwise.models.kernel_ridge import KernelRidge
+from pickwise.models.ridge import MOST_FITTED, MOST_SUPPORT, kernel
+from pickwise.models.tag_calibration import TagCalibration
+from pickwise.pool.atlas import Atlas, Block
+from pickwise.pool.portable import PortableBlock
+from pickwise.threads import CancelCheck, by_rows, never_cancelled, parallel
+
+FOLDS = 5
+MOST_SAMPLED = 4096
+_MOST_AXES, _FEW_DIMENSIONS = 1024, 64
+_NOISE, _CONSTANT = 0.2, 0.1
+_SHARPNESS, _ROUNDS = 3.0, 2
+_GUESSED_LABELS = 100  # with so many labels of a tag, the pool's guesses count half as much
+
+
+@dataclass(frozen=True)
+class Axes:
+    """The pool's main axes. In many dimensions the weak ones are mostly noise, and are shrunk."""
+
+    directions: Floats  # a column for each
+    variances: Floats
+
+    @classmethod
+    def of(cls, sample: Floats) -> Axes:
+        if sample.shape[1] <= _MOST_AXES:
+            basis = np.eye(sample.shape[1], dtype="f4")
+        else:
+            mixes = np.random.default_rng(0).standard_normal((len(sample), _MOST_AXES), "f4")
+            basis = np.linalg.qr(sample.T @ mixes)[0]
+        reduced = sample @ basis
+        variances, turn = np.linalg.eigh(reduced.T @ reduced / len(sample))
+        return cls(basis @ turn, np.maximum(variances, 1e-12))
+
+    def for_kernel(self, along: Floats) -> Floats:
+        if len(self.variances) < _FEW_DIMENSIONS:
+            return along
+        shrunk = along * np.sqrt(self.variances / (self.variances + self.variances.mean()))
+        return np.asarray(shrunk / np.sqrt(squared_norms(shrunk) + 1e-12)[:, None])
+
+
+def _kernel(a: Floats, b: Floats) -> Floats:
+    return kernel(a, b) + _CONSTANT
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Its scores have a mean of 0 and a deviation of 1 over the pool. Each tag has a column."""
+
+    coefficients: Floats
+    slopes: Floats
+    offsets: Floats
+
+    def __call__(self, to_support: Floats, along: Floats) -> Floats:
+        return np.asarray(to_support @ self.coefficients + along @ self.slopes + self.offsets)
+
+
+@dataclass(frozen=True)
+class Tagger:
+    support: PortableBlock
+    axes: Axes
+    scorer: Scorer
+    calibration: TagCalibration
+
+    def probabilities(
+        self, vectors: Floats, check_cancelled: CancelCheck = never_cancelled
+    ) -> Floats:
+        """`vectors` have been through the geometry."""
+        axes = self.axes
+        support = axes.for_kernel(self.support.block.compact.vectors() @ axes.directions)
+
+        def predict(rows: Floats) -> Floats:
+            along = rows @ axes.directions
+            return self.calibration(self.scorer(_kernel(axes.for_kernel(along), support), along))
+
+        return by_rows(predict, vectors, check_cancelled)
+
+
+@dataclass(frozen=True)
+class TaggerFit:
+    tagger: Tagger
+    fitted: Ints  # positions among the labels
+    left_out: Floats  # the probabilities of those, each from a fit without it
+    change: Floats  # by tag: the mean squared change over the pool from the latest fifth
+    on_pool: Floats  # the probabilities of a sample of the pool
+
+    @property
+    def nbytes(self) -> int:
+        arrays = self.left_out, self.on_pool, self.tagger.scorer.coefficients
+        return self.tagger.support.block.compact.codes.nbytes + sum(a.nbytes for a in arrays)
+
+
+class _Fitting:
+    def __init__(self, block: Block, tags: Floats) -> None:
+        sample, self.axes = _sample_and_axes(block.atlas)
+        self.tags, self.along = tags, block.compact.vectors() @ self.axes.directions
+        self.ridge = KernelRidge(_kernel, self.axes.for_kernel(self.along), _NOISE)
+        self._pool = sample.compact.vectors() @ self.axes.directions
+        to_support = partial(_kernel, b=self.ridge.support)
+        self._pool_to_support = by_rows(to_support, self.axes.for_kernel(self._pool))
+        _, self._in_pool, self._labelled = np.intersect1d(
+            sample.rows, block.rows, return_indices=True
+        )
+
+    def on_pool(self, scorer: Scorer) -> Floats:
+        return scorer(self._pool_to_support, self._pool)
+
+    def scorer(self, kept: Bools) -> Scorer:
+        counts = self.tags[kept].sum(axis=0)
+        shares = counts / max(int(kept.sum()), 1)
+        coefficients = self.ridge.coefficients(self.tags - shares, kept)
+        raw = self._pool_to_support @ coefficients
+        taught, scale = _standardised(raw)
+        border, believed = -ndtri(shares.clip(1e-3, 1 - 1e-3)).astype("f4"), taught
+        variances, known = self.axes.variances[:, None], kept[self._labelled]
+        for _ in range(_ROUNDS):
+            guesses = expit(_SHARPNESS * (believed - border))
+            guesses[self._in_pool[known]] = self.tags[self._labelled[known]]
+            slopes = (
+                self._pool.T @ (guesses - guesses.mean(axis=0)) / (variances + variances.mean())
+            )
+            linear, linear_scale = _standardised(self._pool @ slopes)
+            # A curved border teaches a line little, and the line then has as little say.
+            say = np.maximum((linear * taught).mean(axis=0), 0) / (1 + counts / _GUESSED_LABELS)
+            believed, total_scale = _standardised(taught + say * linear)
+        is_known = (shares > 0) & (shares < 1)
+        coefficients *= scale * total_scale * is_known
+        slopes *= say * linear_scale * total_scale * is_known
+        usual = self._pool_to_support.mean(axis=0) @ coefficients + self._pool.mean(axis=0) @ slopes
+        return Scorer(coefficients, slopes, -usual)
+
+
+def _standardised(scores: Floats) -> tuple[Floats, Floats]:
+    """Also each column's factor."""
+    factors = 1 / (scores.std(axis=0) + 1e-6)
+    return (scores - scores.mean(axis=0)) * factors, factors
+
+
+def _sample_and_axes(atlas: Atlas) -> tuple[Block, Axes]:
+    sample = atlas.sample[:: -(-len(atlas.sample.rows) // MOST_SAMPLED)]
+    return sample, atlas.memo("axes", lambda: Axes.of(sample.compact.vectors()))
+
+
+def _chosen_for_fitting(tags: csr_array) -> Ints:
+    """Of many labels, a sample that favours the rare tags."""
+    if tags.shape[0] <= MOST_SUPPORT:
+        return np.arange(tags.shape[0])
+    appeal = np.sqrt(1 / tags.shape[0] + tags @ (1 / np.maximum(tags.sum(axis=0), 1)))
+    return np.argsort(np.random.default_rng(0).random(len(appeal)) / appeal)[:MOST_FITTED]
+
+
+def fit_tagger(block: Block, tags: csr_array, check_cancelled: CancelCheck) -> TaggerFit:
+    """`tags` has a row for each item of the block, with 1 for each tag that it has."""
+    fitted = _chosen_for_fitting(tags)
+    fitting = _Fitting(block[fitted], tags[fitted].toarray().astype("f4"))
+    whole = fitting.scorer(np.ones(len(fitted), bool))  # first, so that the others share its work
+    fold, scores = np.arange(len(fitted)) % FOLDS, np.zeros(fitting.tags.shape, "f4")
+    omissions = [*(fold == number for number in range(FOLDS)), fitted >= 0.8 * tags.shape[0]]
+    *trials, earlier = parallel(lambda out: fitting.scorer(~out), omissions, check_cancelled)
+    for trial, omitted in zip(trials, omissions, strict=False):
+        scores[omitted] = trial(fitting.ridge.to_support[omitted], fitting.along[omitted])
+    calibration = TagCalibration.fit(scores, fitting.tags, tags.mean(axis=0), check_cancelled)
+    now, then = (calibration(fitting.on_pool(scorer)) for scorer in (whole, earlier))
+    support = PortableBlock(block[fitted[:MOST_SUPPORT]])
+    tagger = Tagger(support, fitting.axes, whole, calibration)
+    return TaggerFit(tagger, fitted, calibration(scores), np.square(now - then).mean(axis=0), now)

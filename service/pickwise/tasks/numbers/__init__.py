@@ -1,0 +1,1 @@
+"""The number task: a label is a finite number."""

@@ -1,0 +1,1 @@
+"""The regions task: a label counts the boxes, masks or spans of each class."""

@@ -1,0 +1,1 @@
+"""The tags task: a label is a set of classes, perhaps empty."""

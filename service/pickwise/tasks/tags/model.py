@@ -1,0 +1,73 @@
+"""The model that answers Predict, with the names of its classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pickwise.arrays import Floats
+from pickwise.instruments import STAGE_SECONDS
+from pickwise.models.tagger import Tagger, TaggerFit, fit_tagger
+from pickwise.pool.geometry import Geometry
+from pickwise.tasks.rejects import RejectBorder
+from pickwise.tasks.results import Prediction
+from pickwise.tasks.tags.counts import Counts, named
+from pickwise.tasks.training import Training
+from pickwise.threads import CancelCheck, never_cancelled
+
+TAGGER = "tagger"
+
+
+def current_fit(training: Training) -> TaggerFit | None:
+    """None until a label names a class."""
+    counts = Counts.learned_from(training)
+
+    def fit(_: TaggerFit | None) -> TaggerFit:
+        with STAGE_SECONDS.labels("classifier").time():
+            block = training.without_rejects[0]
+            return fit_tagger(block, counts.presence, training.check_cancelled)
+
+    return training.fitted(TAGGER, fit) if counts.classes else None
+
+
+@dataclass(frozen=True)
+class TagModel:
+    classes: Sequence[str]
+    learned: list[bool]  # for each class: whether the tagger has it
+    tagger: Tagger | None
+    unseen: float  # the chance of any other
+    border: RejectBorder
+    geometry: Geometry
+
+    @classmethod
+    def of(cls, training: Training, declared: Sequence[str], by_frequency: bool) -> TagModel:
+        counts, fit = Counts.learned_from(training), current_fit(training)
+        classes, known = sorted({*counts.classes, *declared}), set(counts.classes)
+        return cls(
+            classes,
+            [name in known for name in classes],
+            None if fit is None else fit.tagger,
+            0.5 / (counts.table.shape[0] + 1),
+            RejectBorder.of(training),
+            training.view.atlas.geometry,
+        )
+
+    @property
+    def width(self) -> int:
+        return len(self.classes) + 1  # the last says whether the item would be rejected
+
+    def outputs(self, raw: Floats, check_cancelled: CancelCheck = never_cancelled) -> Floats:
+        vectors, found = (
+            self.geometry.apply(raw),
+            np.full((len(raw), self.width), self.unseen, "f4"),
+        )
+        if self.tagger is not None:
+            found[:, [*self.learned, False]] = self.tagger.probabilities(vectors, check_cancelled)
+        found[:, -1] = self.border.rejects(vectors)
+        return found
+
+    def prediction(self, outputs: Floats) -> Prediction:
+        chances = outputs[:, :-1]
+        confidences = np.maximum(chances, 1 - chances).prod(axis=1)
+        labels = named(self.classes, chances > 0.5)
+        return Prediction(labels, confidences, self.classes, chances, outputs[:, -1] > 0)
