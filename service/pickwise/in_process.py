@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pickwise.arrays import Array, blocks
+from pickwise.arrays import Array, Ints, blocks
 from pickwise.engine.engine import Engine
 from pickwise.errors import ServiceError
 from pickwise.pool.epochs import EXACT_ITEMS
@@ -60,16 +60,27 @@ def open_engine(
 
 
 def upload(
-    engine: Engine, name: str, vectors: Any, geometry: str, attributes: Mapping[str, Array] = {}
+    engine: Engine,
+    name: str,
+    vectors: Any,
+    geometry: str,
+    rows: Ints | None = None,
+    attributes: Mapping[str, Array] = {},
 ) -> None:
-    """Makes a pool of a dense or sparse matrix. An item's id and its row are its position."""
+    """Makes a pool of all or some rows of a dense or sparse matrix, a block at a time.
+
+    An item's id and its row in the pool are its position in `rows`.
+    """
     count, dim = vectors.shape
     engine.create_pool(name, dim, geometry)
-    for part in blocks(count, _UPLOAD_NUMBERS // dim):
-        ids = list(map(str, range(part.start, part.stop)))
-        rows = vectors[part].toarray() if sparse.issparse(vectors) else vectors[part]
-        columns = {attribute: values[part] for attribute, values in attributes.items()}
-        engine.pool(name).add(Batch(ids, np.ascontiguousarray(rows, "f4"), columns))
+    for part in blocks(count if rows is None else len(rows), _UPLOAD_NUMBERS // dim):
+        ids, chosen = (
+            list(map(str, range(part.start, part.stop))),
+            part if rows is None else rows[part],
+        )
+        block = vectors[chosen].toarray() if sparse.issparse(vectors) else vectors[chosen]
+        columns = {attribute: values[chosen] for attribute, values in attributes.items()}
+        engine.pool(name).add(Batch(ids, np.ascontiguousarray(block, "f4"), columns))
 
 
 @contextmanager

@@ -126,6 +126,23 @@ def test_a_sparse_matrix_may_have_gaps():
     assert pickwise.pick(sparse.coo_array(gappy), Y).tolist() == pickwise.pick(gappy, Y).tolist()
 
 
+def test_a_sparse_matrix_is_filled_as_a_dense_one_is_and_stays_as_it_was():
+    dense = np.where(X > 2, np.nan, np.where(X < 0, 0, X)).astype("f8")
+    dense[:, 0], dense[:, 1] = np.arange(180) + 1_800_000_000, np.nan
+    matrix = sparse.csr_array(dense)
+    assert pickwise.pick(matrix, Y).tolist() == pickwise.pick(dense, Y).tolist()
+    assert np.array_equal(matrix.toarray(), dense, equal_nan=True)
+
+
+def test_a_bad_number_is_found_in_a_sparse_matrix_that_no_memory_could_hold_densely():
+    places = [0, 3, 3], [1, 2, 9]
+    matrix = sparse.coo_array(([np.nan, 1, np.inf], places), (5_000_000, 16_000))
+    with pytest.raises(PickwiseError, match="inf at row 3, column '9'"):
+        pickwise.pick(matrix, geometry="features")
+    with pytest.raises(PickwiseError, match="nan at row 0, column '1'"):
+        pickwise.pick(matrix, geometry="embedding")
+
+
 class Late(Term):
     name, family = "late", Family.SPATIAL
 

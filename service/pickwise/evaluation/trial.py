@@ -42,7 +42,7 @@ class Trial:
         self._estimator, self._seed = estimator, split.seed * max(plan.folds, 1) + split.fold
         self._said = oracle_labels(data, split.seed, plan.wrong_labels)[split.pool]
         self._test, self._truth = data.vectors[split.test], data.truth[split.test]
-        upload(engine, _NAME, data.vectors[split.pool], plan.geometry, self._attributes())
+        upload(engine, _NAME, data.vectors, plan.geometry, split.pool, data.attributes)
 
     def close(self) -> None:
         self._engine.delete_pool(_NAME)

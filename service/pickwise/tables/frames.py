@@ -37,21 +37,25 @@ def read_vectors(table: Any, geometry: str | None) -> tuple[Any, str]:
             " Reduce them first, as scikit-learn's TruncatedSVD does"
         )
     geometry = geometry or usual or "embedding"
-    if sparse.issparse(vectors):
+    if is_sparse := sparse.issparse(vectors):
         vectors = sparse.csr_array(vectors)
-        if _in_range(vectors.data):
-            return vectors, geometry
-        vectors = vectors.toarray()
-    if not _in_range(vectors):
+    if not _in_range(vectors.data if is_sparse else vectors):
         _check_numbers(vectors, names, geometry)
-    return (_measurements(vectors) if geometry == "features" else vectors), geometry
+    if geometry == "features":
+        vectors = _sparse_measurements(vectors) if is_sparse else _measurements(vectors)
+    return vectors, geometry
+
+
+def _offsets(low: Array, high: Array) -> Array:
+    """For each column that lies so far from 0 that float32 would blur it, its least value."""
+    low, high = low.astype("f8"), high.astype("f8")
+    return np.where((np.abs(low) > _FAR * (high - low)) & (high > low), low, 0)
 
 
 def _measurements(vectors: Array) -> Array:
-    """With no gaps, and with no offset so large that float32 would blur a column."""
-    low, high = (edge.reduce(vectors).astype("f8") for edge in (np.fmin, np.fmax))
-    if (is_far := np.abs(low) > _FAR * (high - low)).any():
-        vectors = vectors - np.where(is_far & (high > low), low, 0)
+    """With no gaps and no large offsets."""
+    if (offsets := _offsets(np.fmin.reduce(vectors), np.fmax.reduce(vectors))).any():
+        vectors = vectors - offsets
     if not np.isnan(vectors).any():
         return vectors
     means = ColumnMeans()
@@ -59,21 +63,40 @@ def _measurements(vectors: Array) -> Array:
     return means.filled(vectors)
 
 
-def _check_numbers(vectors: Array, names: list[str], geometry: str) -> None:
-    wrong = np.abs(vectors) > limits.MAGNITUDE.most
+def _sparse_measurements(vectors: sparse.csr_array) -> sparse.csr_array:
+    """The same, from the stored numbers alone. A column that leaves out a 0 has no offset."""
+    (count, dim), columns, numbers = vectors.shape, vectors.indices, vectors.data
+    edges = (edge(axis=0).toarray() for edge in (vectors.nanmin, vectors.nanmax))
+    if (offsets := _offsets(*edges)).any():
+        numbers = numbers - offsets[columns]
+    if (gaps := np.isnan(numbers)).any():
+        present = count - np.bincount(columns[gaps], minlength=dim)
+        means = np.bincount(columns[~gaps], numbers[~gaps], dim) / np.maximum(present, 1)
+        numbers = np.where(gaps, means[columns], numbers)
+    return sparse.csr_array((numbers, columns, vectors.indptr), vectors.shape)
+
+
+def _check_numbers(vectors: Any, names: list[str], geometry: str) -> None:
+    numbers = vectors.data if sparse.issparse(vectors) else vectors
+    wrong = np.abs(numbers) > limits.MAGNITUDE.most
     if geometry != "features":
-        wrong |= np.isnan(vectors)
-    if wrong.any():
-        row, column = np.unravel_index(wrong.argmax(), wrong.shape)
-        value = vectors[row, column]
-        raise InvalidError(
-            f"X has {value:g} at row {row}, column {names[column]!r}. "
-            + (
-                "An embedding cannot lack a number; for measurements, pass geometry='features'"
-                if np.isnan(value)
-                else f"Numbers must be within ±{limits.MAGNITUDE.most:.0e}"
-            )
+        wrong |= np.isnan(numbers)
+    if not wrong.any():
+        return
+    first = int(wrong.argmax())
+    if sparse.issparse(vectors):
+        row, column = vectors.indptr.searchsorted(first, "right") - 1, vectors.indices[first]
+    else:
+        row, column = divmod(first, wrong.shape[1])
+    value = numbers.flat[first]
+    raise InvalidError(
+        f"X has {value:g} at row {row}, column {names[column]!r}. "
+        + (
+            "An embedding cannot lack a number; for measurements, pass geometry='features'"
+            if np.isnan(value)
+            else f"Numbers must be within ±{limits.MAGNITUDE.most:.0e}"
         )
+    )
 
 
 def label_array(labels: Any) -> Array:
