@@ -9,7 +9,6 @@ import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -19,10 +18,10 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from pickwise_client import Client
-from support.browser import chromium
 from support.pools import begin, blobs
 from support.processes import PICKWISE, Process, Server, wait_until
 from support.studio import COLOURS, S3Store, draw_tiles, exported, guide_block, item_of
+from support.studio_screen import choose, press_for_next_task, signed_in
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("site", ["real"], indirect=True)]
 
@@ -59,37 +58,8 @@ def page(site):
         yield page
 
 
-@contextmanager
-def signed_in(site, form, email):
-    with chromium() as browser:
-        page = browser.new_page()
-        page.set_default_timeout(90_000)
-        page.goto(f"{site.url}/user/{form}/")
-        page.fill("#email", email)
-        page.fill("#password", site.password)
-        if form == "signup":
-            page.select_option("#how_find_us", index=1)
-        page.click("button[type=submit]")
-        page.wait_for_url(lambda url: "/user/" not in url)
-        yield page
-
-
 def shell(commands, folder):
     subprocess.run(["sh", "-ec", commands], cwd=folder, check=True)
-
-
-def press_for_next_task(page, button):
-    with page.expect_response(re.compile("next_task")) as reply:
-        page.locator("button", has_text=button).first.click()
-    assert reply.value.ok, "No More Tasks Left in Queue"
-    page.wait_for_function(
-        "id => document.querySelector('.lsf-current-task__task-id')?.firstChild.data == id",
-        arg=reply.value.json()["id"],
-    )
-
-
-def choose(page, name):
-    page.locator(".lsf-choice", has_text=name).locator("input").click()
 
 
 def colour_on_screen(page):

@@ -129,9 +129,7 @@ def test_skips_do_not_overrun_the_budget(
             if not task["is_labeled"] and person not in [
                 a["completed_by"] for a in task["annotations"]
             ]:
-                people.answer(
-                    task, "0", control=connector.project.form.control, completed_by=person
-                )
+                people.answer(task, "0", control="mood" if theirs else "label", completed_by=person)
         connector.sync()
     assert all(task["is_labeled"] for task in people.tasks(connector.project.id))
     # Three skipped tasks of its own get one label each, and the last label buys no task for two.

@@ -7,6 +7,7 @@ import operator
 import re
 import threading
 import uuid
+from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -93,7 +94,7 @@ class FakeStudio:
     def _create_project(self, query, body):
         number = next(self._ids)
         defaults = {"id": number, "description": "", "maximum_annotations": 1, "created_at": _now()}
-        defaults["skip_queue"] = "REQUEUE_FOR_OTHERS"
+        defaults |= {"skip_queue": "REQUEUE_FOR_OTHERS", "enable_empty_annotation": True}
         return self.projects.setdefault(number, defaults | body)
 
     def _project(self, number, query, body):
@@ -101,6 +102,16 @@ class FakeStudio:
         for task in self._tasks_of(number):
             self._count(task)
         return self.projects[number]
+
+    def _summary(self, project, query, body):
+        summary = {}
+        for key, part in (("created_labels", "annotations"), ("created_labels_drafts", "drafts")):
+            summary[key] = defaultdict(Counter)
+            for task in self._tasks_of(project):
+                for result in (result for one in task[part] for result in one["result"]):
+                    if isinstance(names := result.get("value", {}).get(result["type"]), list):
+                        summary[key][result["from_name"]].update(names)
+        return summary
 
     def _delete_project(self, number, query, body):
         return self.projects.pop(number)
@@ -131,7 +142,7 @@ class FakeStudio:
             for task in body:
                 number = next(self._ids)
                 fields = {"id": number, "project": project, "meta": {}, "created_at": _now()}
-                self.tasks[number] = fields | task | {"draft_exists": False}
+                self.tasks[number] = fields | task | {"draft_exists": False, "drafts": []}
                 self._store_annotations(number, [], user=None)
             return {"task_count": len(body)}
         number = len(self.uploads) + 1
@@ -180,6 +191,7 @@ class FakeStudio:
 
     def _draft(self, number, query, body):
         self.tasks[number]["draft_exists"] = True
+        self.tasks[number]["drafts"].append(body)
         return body
 
     def _predict(self, query, body):
@@ -224,6 +236,7 @@ class FakeStudio:
         r"GET /api/projects/": _list_projects,
         r"POST /api/projects/": _create_project,
         r"(?:GET|PATCH) /api/projects/(\d+)/": _project,
+        r"GET /api/projects/(\d+)/summary/": _summary,
         r"DELETE /api/projects/(\d+)/": _delete_project,
         r"POST /api/projects/(\d+)/import": _import,
         r"GET /api/projects/\d+/imports/(\d+)/": _job_status,

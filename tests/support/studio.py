@@ -149,13 +149,19 @@ class People:
 
     def answer(self, task, label, *, skip=False, control="label", **fields):
         """A label of None is an empty submission."""
-        fields |= {"result": _result(label, control), "was_cancelled": skip}
+        return self.submit(task, _result(label, control), skip=skip, **fields)
+
+    def submit(self, task, result, *, skip=False, **fields):
+        fields |= {"result": result, "was_cancelled": skip}
         return self.call("POST", f"/api/tasks/{task['id']}/annotations/", json=fields)["id"]
 
     def postpone(self, task):
         self.call(
             "POST", f"/api/tasks/{task['id']}/drafts", json={"result": [], "was_postponed": True}
         )
+
+    def draft(self, task, result):
+        self.call("POST", f"/api/tasks/{task['id']}/drafts", json={"result": result})
 
     def predict(self, task):
         self.call("POST", "/api/predictions/", json={"task": task["id"], "result": []})
@@ -167,10 +173,13 @@ class People:
         config = ElementTree.fromstring(
             self.call("GET", f"/api/projects/{project}/")["label_config"]
         )
-        return [choice.get("value") for choice in config.iter("Choice")]
+        return [tag.get("value") for tag in config.iter() if tag.tag in ("Choice", "Label")]
 
     def edit(self, annotation, label):
-        self.call("PATCH", f"/api/annotations/{annotation}/", json={"result": _result(label)})
+        self.update(annotation, _result(label))
+
+    def update(self, annotation, result):
+        self.call("PATCH", f"/api/annotations/{annotation}/", json={"result": result})
 
     def delete_annotation(self, annotation):
         self.call("DELETE", f"/api/annotations/{annotation}/")

@@ -10,6 +10,7 @@ from pickwise.cli.remote import remote
 from pickwise.cli.signals import event_on_signals
 from pickwise_client import Client
 from pickwise_client.label_studio import Connector, Studio
+from pickwise_client.label_studio.layout import NEW_CONTROLS
 from pickwise_client.label_studio.pace import MOST_WAITING
 
 _TOKEN_VARIABLE = "LABEL_STUDIO_API_KEY"
@@ -48,6 +49,13 @@ def _token(file: Path | None) -> str:
     help="An existing project to attach to. Later runs find it again.",
 )
 @click.option(
+    "--control",
+    type=click.Choice(list(NEW_CONTROLS), case_sensitive=False),
+    metavar="TAG",
+    help="What annotators use in a new project. For a number: Number (the default) or Rating. For"
+    " regions: RectangleLabels (the default), PolygonLabels or BrushLabels, and Labels on texts.",
+)
+@click.option(
     "--queue",
     type=click.IntRange(1, MOST_WAITING),
     help="The most free tasks that wait. By default it follows the team's pace, from 20 up.",
@@ -60,13 +68,20 @@ def label_studio(
     url: str,
     token_file: Path | None,
     project: int | None,
+    control: str | None,
     queue: int | None,
     once: bool,
 ) -> None:
     """Keep a Label Studio project filled with CAMPAIGN's next items, and feed its labels back."""
     with Studio(url, _token(token_file)) as studio:
         connector = Connector(
-            client, studio, campaign, project=project, queue=queue, report=click.echo
+            client,
+            studio,
+            campaign,
+            project=project,
+            control=control,
+            queue=queue,
+            report=click.echo,
         )
         click.echo(f"Label at {connector.url}")
         if once:

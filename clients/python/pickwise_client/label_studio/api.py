@@ -91,6 +91,12 @@ class Studio:
     def update_project(self, project: int, **fields: object) -> Json:
         return self.call("PATCH", f"/api/projects/{project}/", json=fields)
 
+    def used_classes(self, project: int) -> set[str]:
+        """Those that any annotation or draft has."""
+        summary = self.call("GET", f"/api/projects/{project}/summary/")
+        tallies = (summary[key] or {} for key in ("created_labels", "created_labels_drafts"))
+        return {name for tally in tallies for counts in tally.values() for name in counts}
+
     def census(self, project: int) -> tuple[int, datetime]:
         """The number of tasks, and the time on Label Studio's clock."""
         query = {"project": project, "page_size": 1, "include": "id"}
@@ -108,8 +114,15 @@ class Studio:
 
     def drafted(self, project: int) -> set[int]:
         """The unanswered tasks that somebody has begun or postponed."""
+        return self._unanswered(project, has_draft=True)
+
+    def blank(self, project: int) -> set[int]:
+        """The tasks that hold nobody's work."""
+        return self._unanswered(project, has_draft=False)
+
+    def _unanswered(self, project: int, has_draft: bool) -> set[int]:
         tests = [
-            _filter("draft_exists", "equal", "Boolean", True),
+            _filter("draft_exists", "equal", "Boolean", has_draft),
             _filter("total_annotations", "equal", "Number", 0),
         ]
         return {task["id"] for task in self._tasks(project, tests, include="id")}

@@ -10,11 +10,13 @@ from pickwise_client.client import Client
 from pickwise_client.errors import PickwiseError
 from pickwise_client.label_studio import messages, pace, receipts
 from pickwise_client.label_studio.api import Studio, StudioError
+from pickwise_client.label_studio.controls import option_tag
 from pickwise_client.label_studio.leases import Leases
 from pickwise_client.label_studio.matching import Matcher
 from pickwise_client.label_studio.mirror import Mirror
 from pickwise_client.label_studio.project import Projects
-from pickwise_client.label_studio.standing import Standing, assess
+from pickwise_client.label_studio.results import MAY_BE_EMPTY
+from pickwise_client.label_studio.standing import TOO_LARGE, Standing, assess
 from pickwise_client.label_studio.supply import Supply
 from pickwise_client.label_studio.votes import Votes
 from pickwise_client.results import Display
@@ -28,7 +30,8 @@ _PASSING = ("UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED", "CANCELLED
 
 class Connector:
     """Keeps as many free tasks in the project as the team's pace needs, or up to `queue` of them.
-    `report` gets a line for each event."""
+    `control` is the tag for a new project, such as "Rating". `report` gets a line for each event.
+    """
 
     def __init__(
         self,
@@ -37,6 +40,7 @@ class Connector:
         campaign: str,
         *,
         project: int | None = None,
+        control: str | None = None,
         queue: int | None = None,
         report: Callable[[str], None] = print,
         clock: Callable[[], float] = time.monotonic,
@@ -45,7 +49,7 @@ class Connector:
         self._report, self._clock = report, clock
         self._campaign = client.get_campaign(campaign)
         self._projects = Projects(studio, client, self._campaign, report)
-        self.project = self._projects.open(project)
+        self.project = self._projects.open(project, control)
         self._mirror = Mirror(studio)
         self._matcher = Matcher(client, studio, self._campaign.pool, self.project.form)
         self._votes = Votes(client, campaign, self.project.name)
@@ -110,7 +114,7 @@ class Connector:
         return True
 
     def _take_in(self) -> Standing:
-        self._mirror.remove_doubles()
+        self._mirror.remove_doubles(self.project)
         tasks, votes = self._mirror.tasks.values(), self._votes
         self._matcher.match(tasks, {item for _, item in votes.stored})
         standing, sent = assess(tasks, self._matcher.item_of, self._campaign.settings), votes.sent
@@ -201,11 +205,16 @@ class Connector:
             by_cause[self._matcher.cause(task)].append(task.id)
         for cause, tasks in by_cause.items():
             self._say(cause, messages.unmatched(cause, tasks))
-        classes, offered = set(self._campaign.settings.classes), set(self.project.form.classes)
+        form = self.project.form
+        classes, offered = set(self._campaign.settings.classes), set(form.classes)
         if classes and (foreign := standing.foreign_labels | (offered - classes)):
             self._say("foreign", messages.foreign_choices(self._campaign.name, foreign))
         if missing := classes - offered:
-            self._say("missing", messages.missing_choices(missing))
+            self._say("missing", messages.missing_choices(missing, option_tag(form.task)))
+        if form.task in MAY_BE_EMPTY and not self.project.allows_empty:
+            self._say("empty", messages.never_empty(form.task))
+        if standing.too_large:
+            self._say("large", messages.too_large(standing.too_large, TOO_LARGE))
         low = self._queue // 2 if self._queue else pace.BATCH
         if sum(not task.display for task in standing.untouched) > low:
             self._say("backlog", messages.BACKLOG)

@@ -48,11 +48,31 @@ def foreign_choices(campaign: str, choices: Collection[str]) -> str:
     )
 
 
-def missing_choices(classes: Collection[str]) -> str:
+def missing_choices(classes: Collection[str], tag: str) -> str:
     return (
-        f"The project does not offer {_names(classes)}. Add a <Choice> for each under Settings >"
+        f"The project does not offer {_names(classes)}. Add a <{tag}> for each under Settings >"
         " Labeling Interface, and have annotators reload any labelling screen that is open."
     )
+
+
+def other_control(project: int, tags: Iterable[str], wanted: str) -> str:
+    return (
+        f"project {project} has {' and '.join(sorted(set(tags)))}, and not {wanted}. The control"
+        " is chosen only for a new project: leave it out, or edit the project under Settings >"
+        " Labeling Interface"
+    )
+
+
+def never_empty(task: str) -> str:
+    return (
+        f"Annotators cannot submit an item that has no {task}, so Pickwise learns of none. To let"
+        ' them, take required="true" off the control, and leave the project\'s'
+        " enable_empty_annotation on."
+    )
+
+
+def too_large(tasks: Collection[int], limit: float) -> str:
+    return f"A number of size {limit:g} or more gives no label. Task ids: {numbers(tasks)}."
 
 
 def unmatched(cause: str, tasks: Collection[int]) -> str:

@@ -31,15 +31,18 @@ class Mirror:
         self.tasks |= recent
         return bool(recent)
 
-    def remove_doubles(self) -> None:
+    def remove_doubles(self, project: Project) -> None:
         """Label Studio may carry out an import long after the connector gave up on it."""
-        seen = set()
+        seen, doubles = set(), set()
         own = (task for task in self.tasks.values() if task.display)
         for task in sorted(own, key=lambda task: (not task.answers, task.id)):
             if (task.claim, task.fingerprint) in seen and not task.answers:
-                self._studio.delete_task(task.id)
-                del self.tasks[task.id]
+                doubles.add(task.id)
             seen.add((task.claim, task.fingerprint))
+        # Somebody may be drawing on one, or may have answered since it was read.
+        for number in doubles and doubles & self._studio.blank(project.id):
+            self._studio.delete_task(number)
+            del self.tasks[number]
 
     def still_there(self, project: Project, numbers: Set[int]) -> set[int]:
         """Asks again, since a task that is deleted while it is read comes without annotations."""

@@ -7,7 +7,10 @@ from itertools import islice
 from pickwise_client.client import Client
 from pickwise_client.label_studio import messages
 from pickwise_client.label_studio.api import Json, Studio, StudioError
-from pickwise_client.label_studio.form import KINDS, Form, blank_config, read_config, with_classes
+from pickwise_client.label_studio.controls import KINDS
+from pickwise_client.label_studio.form import Form, read_config
+from pickwise_client.label_studio.layout import blank_config, with_classes
+from pickwise_client.label_studio.results import MAY_BE_EMPTY
 from pickwise_client.label_studio.standing import has_budget
 from pickwise_client.label_studio.tasks import ID_FIELD, digest
 from pickwise_client.v1.campaigns_pb2 import Campaign
@@ -26,6 +29,7 @@ class Project:
     # The annotator under which the project holds leases, and the start of its people's names. Ids
     # repeat between installations, and one project must never withdraw the labels of another.
     name: str
+    allows_empty: bool  # annotators can submit an item that has no tag or region
 
 
 class Projects:
@@ -38,17 +42,20 @@ class Projects:
         self._title = f"Pickwise: {campaign.name}"[:_TITLE_LENGTH].strip()
         whose = f"for the campaign {campaign.name!r} on the pool {campaign.pool!r}."
         self._made, self._attached = f"{_MADE} {whose}", f"{_ATTACHED} {whose}"
+        self._task = campaign.settings.task or "class"
         self._attributes = _attributes(client, campaign.pool)
 
-    def open(self, chosen: int | None) -> Project:
+    def open(self, chosen: int | None, control: str | None) -> Project:
         """The chosen project, or else the one that the campaign had before, or else a new one."""
         if chosen and self._studio.named_project not in (None, chosen):
             raise StudioError(
                 f"the address names project {self._studio.named_project}, and not {chosen}"
             )
-        number = chosen or self._studio.named_project or self._find() or self._create()
+        number = chosen or self._studio.named_project or self._find() or self._create(control)
         found = self._studio.project(number)
         project = self._suited(found, self._campaign)
+        if control and control not in (tags := project.form.controls.values()):
+            raise StudioError(messages.other_control(number, tags, control))
         if not (self._is_made(found) or self._is_attached(found)):
             self._attach(found, project)
         return project
@@ -57,8 +64,7 @@ class Projects:
         return self._suited(self._studio.project(number), campaign)
 
     def _suited(self, found: Json, campaign: Campaign) -> Project:
-        number, classes = found["id"], campaign.settings.classes or campaign.class_counts
-        form = read_config(found["label_config"], classes)
+        number, form = found["id"], self._form(found, campaign)
         lacking = sorted(form.needed - self._attributes - {ID_FIELD})
         if lacking or form.kind not in self._attributes:
             raise StudioError(
@@ -66,14 +72,34 @@ class Projects:
                 f" of pool {campaign.pool!r} have no such attribute: import them with that column,"
                 " or take it out of the labelling config"
             )
-        if self._is_made(found) and (changes := _changes(found, campaign)):
+        if self._is_made(found) and (changes := self._changes(found, campaign)):
             before = form.classes
-            form = read_config(
-                self._studio.update_project(number, **changes)["label_config"], classes
-            )
+            form = self._form(self._studio.update_project(number, **changes), campaign)
             if form.classes != before:
                 self._report(messages.new_choices(before, form.classes))
-        return Project(number, form, _name(found))
+        allows_empty = found["enable_empty_annotation"] and not form.is_required
+        return Project(number, form, _name(found), allows_empty)
+
+    def _form(self, project: Json, campaign: Campaign) -> Form:
+        # Without a list of classes all regions count, whichever of them have been drawn so far.
+        seen = () if self._task == "regions" else campaign.class_counts
+        try:
+            return read_config(
+                project["label_config"], self._task, campaign.settings.classes or seen
+            )
+        except StudioError as error:
+            raise StudioError(f"project {project['id']} cannot be used: {error}") from None
+
+    def _changes(self, project: Json, campaign: Campaign) -> Json:
+        """What a project that the connector made needs, to follow its campaign."""
+        changes, config, classes = {}, project["label_config"], campaign.settings.classes
+        if classes and (note := _note(classes)) not in config:
+            used = self._studio.used_classes(project["id"])
+            changes["label_config"] = with_classes(config, self._task, classes, note, used)
+        # Otherwise the next person is handed a skipped task, which keeps its place in the budget.
+        if has_budget(campaign.settings) and project["skip_queue"] != _SKIP_ENDS_TASK:
+            changes["skip_queue"] = _SKIP_ENDS_TASK
+        return changes
 
     def _is_made(self, project: Json) -> bool:
         """Either the title or the description may have been edited since."""
@@ -102,23 +128,23 @@ class Projects:
         items = self._client.labelled_items(self._campaign.name)
         return {vote.annotator.partition("/")[0] for item in items for vote in item.votes}
 
-    def _create(self) -> int:
-        name, settings = self._campaign.name, self._campaign.settings
-        if not settings.classes:
+    def _create(self, control: str | None) -> int:
+        name, settings, task = self._campaign.name, self._campaign.settings, self._task
+        if not settings.classes and task != "number":
             raise StudioError(
                 f"campaign {name!r} has no list of classes to make a project from: give it one, or"
                 " name an existing project"
             )
-        kind = next(kind for kind in KINDS if kind in self._attributes)
+        config = blank_config(task, [kind for kind in KINDS if kind in self._attributes], control)
+        if settings.classes:
+            config = with_classes(config, task, settings.classes, _note(settings.classes))
         created = self._studio.create_project(
             title=self._title,
             description=self._made,
-            label_config=with_classes(
-                blank_config(kind), settings.classes, _note(settings.classes)
-            ),
+            label_config=config,
             sampling="Sequential sampling",
             maximum_annotations=settings.labels_per_item,
-            enable_empty_annotation=False,
+            enable_empty_annotation=task in MAY_BE_EMPTY,
         )
         return int(created["id"])
 
@@ -132,17 +158,6 @@ class Projects:
             )
         description = f"{found['description'] or ''}\n{self._attached}".strip()
         self._studio.update_project(project.id, description=description)
-
-
-def _changes(project: Json, campaign: Campaign) -> Json:
-    """What a project that the connector made needs, to follow its campaign."""
-    changes, config, classes = {}, project["label_config"], campaign.settings.classes
-    if classes and _note(classes) not in config:
-        changes["label_config"] = with_classes(config, classes, _note(classes))
-    # Otherwise the next person is handed a skipped task, and its place in the budget stays taken.
-    if has_budget(campaign.settings) and project["skip_queue"] != _SKIP_ENDS_TASK:
-        changes["skip_queue"] = _SKIP_ENDS_TASK
-    return changes
 
 
 def _note(classes: Sequence[str]) -> str:

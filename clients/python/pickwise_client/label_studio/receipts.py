@@ -47,7 +47,7 @@ def due(
 ) -> set[Receipt]:
     """One for each annotation that there is."""
     labels = {(digest(who), item) for (who, item), said in answers.items() if is_label(said)}
-    # A label outlasts an Update that leaves no class, and the deletion of its user.
+    # A label outlasts an Update that leaves none, and the deletion of its user.
     lasting = {
         (old.item, old.task, old.annotation): old
         for old in held
@@ -58,7 +58,7 @@ def due(
         if (item := item_of(task)) is None:
             continue
         for one in task.annotations:
-            gave_label = one.choice == answers[one.person, item]
+            gave_label = one.label == answers[one.person, item]
             receipt = Receipt(item, task.id, one.id, one.updated_at, digest(one.person), gave_label)
             if (old := lasting.get((item, task.id, one.id))) and one.created_at <= old.saved_at:
                 receipt = replace(old, saved_at=one.updated_at)

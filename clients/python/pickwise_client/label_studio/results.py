@@ -16,6 +16,7 @@ CONTROLS = {
     "number": ("Rating", "Number"),
     "regions": (*SHAPES, "Labels"),
 }
+MAY_BE_EMPTY = ("tags", "regions")  # for these tasks, an annotation with no answer is a label
 _PLACES = ("x", "points", "rle", "start")  # one of these says where a region is
 
 
@@ -51,6 +52,12 @@ def label_of(
     if task == "tags":
         return chosen
     return chosen[0] if len(chosen) == 1 else None
+
+
+def classes_in(label: Label | None) -> set[str]:
+    if isinstance(label, str):
+        return {label}
+    return set(label) if isinstance(label, list | dict) else set()
 
 
 def _counts(answers: list[tuple[_Result, Any]]) -> dict[str, int]:

@@ -5,16 +5,18 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from pickwise_client.arguments import NoLabel
+from pickwise_client.label_studio.results import Label, classes_in
 from pickwise_client.label_studio.tasks import Task
 from pickwise_client.v1.campaigns_pb2 import Settings
 
+TOO_LARGE = 1e30  # the service refuses the whole of a call that has such a number
 type Key = tuple[str, str]  # a person and an item
-type Answers = Mapping[Key, str | NoLabel]
+type Answers = Mapping[Key, Label | NoLabel]
 
 
 @dataclass
 class Standing:
-    answers: dict[Key, str | NoLabel] = field(default_factory=dict)
+    answers: dict[Key, Label | NoLabel] = field(default_factory=dict)
     given_up: set[str] = field(default_factory=set)  # items that may never get their labels
     items: set[str] = field(default_factory=set)  # all that have a task
     missing: dict[str, int] = field(default_factory=dict)  # the labels that an item waits for
@@ -23,9 +25,10 @@ class Standing:
     untouched: list[Task] = field(default_factory=list)
     unmatched: list[Task] = field(default_factory=list)
     foreign_labels: set[str] = field(default_factory=set)  # outside the campaign's classes
+    too_large: set[int] = field(default_factory=set)  # the tasks that have such a number
 
 
-def is_label(said: str | NoLabel | None) -> bool:
+def is_label(said: Label | NoLabel | None) -> bool:
     return said is not None and not isinstance(said, NoLabel)
 
 
@@ -45,19 +48,14 @@ def assess(
             standing.untouched.append(task)
     standing.items = set(by_item)
     for item, theirs in by_item.items():
-        said: dict[str, str | None] = {}
-        for person, label in (answer for task in theirs for answer in task.answers.items()):
-            if label and classes and label not in classes:
-                standing.foreign_labels.add(label)
-                label = None
-            said[person] = label or said.get(person)
-        for person, label in said.items():
-            standing.answers[person, item] = label or NoLabel.SKIP
-        missing = (settings.labels_per_item or 1) - sum(map(bool, said.values()))
+        said = _said(theirs, classes, standing)
+        standing.answers |= {(person, item): answer for person, answer in said.items()}
+        missing = (settings.labels_per_item or 1) - sum(map(is_label, said.values()))
         if missing <= 0:
             continue
         # A task that Label Studio still offers may yet be labelled, so a budget must allow for it.
-        is_skipped, is_done = None in said.values(), all(t.done and t.answers for t in theirs)
+        is_skipped = NoLabel.SKIP in said.values()
+        is_done = all(task.done and task.answers for task in theirs)
         if is_done or (is_skipped and not has_budget(settings)):
             standing.given_up.add(item)
         else:
@@ -66,3 +64,18 @@ def assess(
             if display := max(task.display or 0 for task in theirs):
                 standing.displays[item] = display
     return standing
+
+
+def _said(tasks: list[Task], classes: set[str], standing: Standing) -> dict[str, Label | NoLabel]:
+    """Each person's answer on one item. Notes the labels that the campaign would refuse."""
+    said: dict[str, Label | NoLabel] = {}
+    for task in tasks:
+        for person, label in task.answers.items():
+            said.setdefault(person, NoLabel.SKIP)
+            if classes and (foreign := classes_in(label) - classes):
+                standing.foreign_labels |= foreign
+            elif isinstance(label, float) and abs(label) >= TOO_LARGE:
+                standing.too_large.add(task.id)
+            elif label is not None:
+                said[person] = label
+    return said

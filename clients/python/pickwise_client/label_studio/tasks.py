@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from pickwise_client.label_studio.api import Json, StudioError
 from pickwise_client.label_studio.form import Form
+from pickwise_client.label_studio.results import Label, classes_in, label_of
 
 ID_FIELD = "pickwise_id"
 UNKNOWN = "unknown"  # stands for any user who has been deleted
@@ -19,7 +20,7 @@ _VERSION = 1
 class Annotation:
     id: int
     person: str
-    choice: str | None
+    label: Label | None
     created_at: datetime
     updated_at: datetime
 
@@ -29,7 +30,7 @@ class Task:
     id: int
     claim: str | None  # the id of the item that it says it shows
     content: str
-    answers: Mapping[str, str | None]  # by person; None is a skip or an empty submission
+    answers: Mapping[str, Label | None]  # by person; None is a skip, or an annotation with no label
     annotations: tuple[Annotation, ...]
     done: bool  # Label Studio offers it to nobody else
     created_at: datetime
@@ -59,13 +60,13 @@ def read_task(form: Form, task: Json) -> Task:
     stamp = meta.get("pickwise", {}) if isinstance(meta, dict) else {}
     if stamp and stamp.get("version") != _VERSION:
         raise StudioError(f"task {task['id']} was written by another version of Pickwise")
-    answers: dict[str, str | None] = {}
+    answers: dict[str, Label | None] = {}
     annotations = []
     for one in sorted(task["annotations"], key=lambda one: _time(one, "updated_at")):
-        person, choice = _person(one), _choice(form, one)
-        answers[person] = choice or answers.get(person)
+        person, label = _person(one), _label(form, one)
+        answers[person] = answers.get(person) if label is None else label
         times = _time(one, "created_at"), _time(one, "updated_at")
-        annotations.append(Annotation(one["id"], person, choice, *times))
+        annotations.append(Annotation(one["id"], person, label, *times))
     # Label Studio stores an uploaded file under this key when the project has no config yet.
     content = data.get(form.field, data.get("$undefined$", ""))
     return Task(
@@ -92,11 +93,14 @@ def _person(annotation: Json) -> str:
     return named[1] if named else UNKNOWN
 
 
-def _choice(form: Form, annotation: Json) -> str | None:
-    chosen = [
-        choice
-        for result in annotation["result"] or ()
-        if result.get("from_name") == form.control
-        for choice in result.get("value", {}).get("choices", ())
-    ]
-    return str(chosen[0]) if len(chosen) == 1 and not annotation["was_cancelled"] else None
+def _label(form: Form, annotation: Json) -> Label | None:
+    if annotation["was_cancelled"]:
+        return None
+    results = annotation["result"] or ()
+    label = label_of(results, form.task, form.controls)
+    if label in ([], {}):
+        # The classes were given under another control's name, so the item does not lack them.
+        others = (classes_in(label_of([result], form.task)) for result in results)
+        if any(names.intersection(form.classes) for names in others):
+            return None
+    return label

@@ -6,8 +6,10 @@ from collections.abc import Mapping, Set
 from pickwise_client.arguments import NoLabel
 from pickwise_client.client import Client
 from pickwise_client.label_studio.receipts import Receipt
+from pickwise_client.label_studio.results import Label
 from pickwise_client.label_studio.standing import Answers, Key, is_label
 from pickwise_client.label_studio.tasks import UNKNOWN, digest
+from pickwise_client.values import label_value
 
 _BATCH = 5000
 
@@ -21,13 +23,13 @@ class Votes:
 
     def __init__(self, client: Client, campaign: str, prefix: str) -> None:
         self._client, self._campaign, self._prefix = client, campaign, prefix
-        self.stored: dict[Key, str | NoLabel] = {}
+        self.stored: dict[Key, Label | NoLabel] = {}
         self.sent = 0  # calls that changed something
         self.receipts: set[Receipt] = set()
         self._barred: set[str] = set()  # these are not chosen for the project again
 
     def reload(self) -> None:
-        stored: dict[Key, str | NoLabel] = {}
+        stored: dict[Key, Label | NoLabel] = {}
         barred, receipts = set(), set()
         for item in self._client.labelled_items(self._campaign):
             for vote in item.votes:
@@ -36,8 +38,11 @@ class Votes:
                 if not (suffix := vote.annotator.removeprefix(self._prefix)):
                     barred.add(item.id)
                 elif suffix.startswith("/"):
-                    label, outcome = vote.answer.label.class_name, vote.answer.WhichOneof("outcome")
-                    stored[suffix[1:], item.id] = label or NoLabel(outcome)
+                    outcome = vote.answer.WhichOneof("outcome")
+                    said = (
+                        label_value(vote.answer.label) if outcome == "label" else NoLabel(outcome)
+                    )
+                    stored[suffix[1:], item.id] = said
                 elif receipt := Receipt.read(suffix, item.id):
                     receipts.add(receipt)
         self.stored, self._barred, self.receipts = stored, barred, receipts
@@ -86,7 +91,7 @@ class Votes:
         self._barred = set(items)
 
     def _send(self, changes: Answers) -> None:
-        by_person: dict[str, dict[str, str | NoLabel]] = defaultdict(dict)
+        by_person: dict[str, dict[str, Label | NoLabel]] = defaultdict(dict)
         for (person, item), said in changes.items():
             by_person[person][item] = said
         for person, theirs in by_person.items():
@@ -97,7 +102,7 @@ class Votes:
             else:
                 self.stored[key] = said
 
-    def _submit(self, suffix: str, answers: Mapping[str, str | NoLabel]) -> None:
+    def _submit(self, suffix: str, answers: Mapping[str, Label | NoLabel]) -> None:
         pairs = list(answers.items())
         for start in range(0, len(pairs), _BATCH):
             batch = dict(pairs[start : start + _BATCH])
