@@ -10,6 +10,7 @@ from pickwise.api.handlers import HANDLERS
 from pickwise.evaluation import as_html, simulate
 from support.browser import REBOUND, chromium, settled
 from support.pools import Data, begin, blobs, label_rounds
+from support.task_campaigns import NEW_TASKS, begin_tasks, label_display, send_outputs
 
 CREATE = "/pickwise.v1.SelectionService/CreatePool"
 ODD = ["<b>", "a/b", "森", "'\"><script>alert(1)</script>", "{{ 7 * 7 }}", "x" * 300]
@@ -114,6 +115,22 @@ def test_odd_names_stay_text_and_nothing_comes_from_outside(service, client, pag
         assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert not complaints
     assert all(url.startswith(home) for url in fetched)
+
+
+def test_every_task_has_a_readable_page_on_which_classes_stay_text(service, client, page):
+    complaints = []
+    page.on("console", lambda message: complaints.append(message.text))
+    begin_tasks(client, NEW_TASKS)
+    for task in NEW_TASKS:
+        label_display(client, task, 50)
+        send_outputs(client, task)
+        label_display(client, task, 4)
+        page.goto(f"http://{service.addresses.http}/campaign?name={task}")
+        assert_readable(settled(page))
+        assert page.locator("[data-part=map] .marks:not(.ring) circle").count() == 54
+        assert page.locator("[data-part=residuals] circle").count() == 54 * (task == "number")
+        assert page.locator("main b").count() == 0
+    assert not complaints
 
 
 def test_an_open_page_follows_the_campaign_until_it_is_deleted(client, locked, page):

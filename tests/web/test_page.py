@@ -16,6 +16,7 @@ from pickwise.api.page.picks import explain_picks
 from pickwise.api.page.pool_map import map_pool
 from pickwise.errors import DamagedError
 from pickwise_client import REJECT, SKIP, UNAVAILABLE
+from support.pages import settled, words
 from support.pools import Data, begin, blobs, label_rounds
 from support.processes import wait_until
 from support.service import running
@@ -24,22 +25,6 @@ from support.service import running
 @pytest.fixture(autouse=True)
 def no_rest(monkeypatch):
     monkeypatch.setattr(pages, "DIAGNOSIS_REST", 0)
-
-
-def words(reply):
-    assert reply.status_code == 200, reply.text
-    main = re.sub("</?bdi>|<wbr>", "", reply.text.partition("<main>")[2])
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", main)).split())
-
-
-def settled(http, name="c"):
-    def attempt():
-        reply = http.get("/campaign", params={"name": name})
-        return None if "data-pending>" in reply.text else reply
-
-    text = words(wait_until(attempt))
-    assert "Not available" not in text
-    return text
 
 
 def test_the_page_shows_what_the_api_says(client, http):

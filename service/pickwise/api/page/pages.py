@@ -15,7 +15,7 @@ from starlette.responses import HTMLResponse, Response
 
 from pickwise.analysis.progress import Progress, measure_progress
 from pickwise.api.dispatch import Dispatcher
-from pickwise.api.page import figures
+from pickwise.api.page import figures, residuals
 from pickwise.api.page.background import Background
 from pickwise.api.page.picks import Picks, explain_picks
 from pickwise.api.page.pool_map import PoolMap, map_pool
@@ -25,6 +25,7 @@ from pickwise.errors import CancelledError, ServiceError
 from pickwise.evaluation.page import STYLE, render
 from pickwise.pool.cache import CACHE
 from pickwise.pool.pool import pool_log
+from pickwise.tasks.known import TASKS
 from pickwise.threads import thread_pool
 from pickwise_client.v1.campaigns_pb2 import GetCampaignRequest, ListCampaignsRequest
 from pickwise_client.v1.diagnosis_pb2 import DiagnoseRequest, Diagnosis
@@ -71,6 +72,7 @@ class Pages:
             return {
                 "campaigns": campaigns,
                 "pools": {pool.name: pool for pool in pools},
+                "tasks": TASKS,
                 "scope": self._dispatcher.tokens.holder(token).scope,
             }
 
@@ -112,7 +114,9 @@ class Pages:
             "pool": pool,
             "history": history.weights,
             "colours": figures.class_colours(history.classes),
+            "task": campaign.task,
             "figures": figures,
+            "residuals": residuals,
         }
 
     def _slow_parts(self) -> _SlowParts:

@@ -4,15 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pickwise.api.page.label_text import REJECTED, estimate_text, label_text
 from pickwise.campaign.answers import Outcome
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.listing import answers_on
+from pickwise.models.regressor import INTERVAL
 from pickwise.pool.columns import is_text
 from pickwise.pool.pool import Pool
 from pickwise.store.events.campaign_pb2 import Displayed, Slot
 
 MOST_PICKS = 200
-REJECTED = "(rejected)"
+_MOST_PREDICTED = 6  # classes for an item
 _LEAST_LEAD = 0.01
 _TEXT_LENGTH = 240
 _CONNECTOR = "label-studio-"  # its skips are notes of its own, and nobody's answers
@@ -34,6 +36,12 @@ _MERITS = {
     "distance": "Far from every labelled item",
     "similarity": "Close to the examples that were given",
     "wanted": "Among the likeliest to be of the class that was asked for",
+    "tag-doubt": "The model is unsure which classes it has",
+    "rarity": "Likely to have a class with few labels",
+    "deviation": "The model is unsure of its number",
+    "region-doubt": "The platform's model is unsure of its regions",
+    "region-cost": "Has few regions to draw, so it is quick to label",
+    "platform-score": "The platform scored it as useful",
 }
 
 
@@ -45,6 +53,7 @@ class Pick:
     usabilities: list[float]  # by term, like the contributions
     contributions: list[float]
     likeliest: list[tuple[str, float]]
+    estimate: str  # of a number, with its 90% interval
     answers: list[tuple[str, str]]  # annotators and what they said; the display's own first
 
 
@@ -53,6 +62,11 @@ class Picks:
     display: Displayed
     terms: dict[str, str]  # what each of the display's terms measures
     picks: list[Pick]
+
+    @property
+    def highest_usabilities(self) -> list[float]:
+        """By term, and at least 1."""
+        return [max(1, *row) for row in zip(*(p.usabilities for p in self.picks), strict=True)]
 
 
 def explain_picks(campaign: Campaign) -> Picks:
@@ -75,20 +89,34 @@ def explain_picks(campaign: Campaign) -> Picks:
         usabilities = np.exp(np.minimum(contributions / weights, 20))
         if slot.probabilities and "wanted" in terms:  # odds, which read better as a chance
             usabilities /= 1 + usabilities * [name == "wanted" for name in terms]
-        likeliest = sorted(slot.probabilities.items(), key=lambda pair: -pair[1])[:2]
         return Pick(
             item,
             text,
             _reason(slot, dict(zip(terms, contributions - usual, strict=True)), terms),
             usabilities.tolist(),
             contributions.tolist(),
-            likeliest,
+            _likeliest(slot),
+            _estimate(slot),
             answers[slot.row],
         )
 
     return Picks(
         display, terms, list(map(pick, pool.ids(rows), _texts(pool, rows), slots, strict=True))
     )
+
+
+def _likeliest(slot: Slot) -> list[tuple[str, float]]:
+    """The classes that were predicted, and the runner-up."""
+    ranked = sorted(slot.probabilities.items(), key=lambda pair: (-pair[1], pair[0]))
+    predicted = max(sum(chance > 0.5 for _, chance in ranked), 1)
+    return ranked[: min(predicted + 1, _MOST_PREDICTED)]
+
+
+def _estimate(slot: Slot) -> str:
+    if not slot.HasField("value"):
+        return ""
+    error = INTERVAL * slot.deviation
+    return f"{estimate_text(slot.value, error)} \u00b1 {estimate_text(error, error)}"
 
 
 def _reason(slot: Slot, leads: dict[str, float], meanings: dict[str, str]) -> str:
@@ -121,7 +149,7 @@ def _answers(campaign: Campaign, rows: list[int], own: str) -> dict[int, list[tu
     answers = answers_on(campaign, rows)
     return {
         row: [
-            (who, _OUTCOMES.get(answer.outcome, answer.label))
+            (who, _OUTCOMES.get(answer.outcome) or label_text(answer.label))
             for who, answer in sorted(answers.get(row, []), key=lambda pair: pair[0] != own)
             if not (answer.outcome == Outcome.SKIP and who.startswith(_CONNECTOR))
         ]

@@ -1,10 +1,13 @@
 """A pool in two dimensions. t-SNE lays out some landmarks, and items are placed among those."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from pickwise.api.page.colouring import EMPTY_GROUP, REJECTED_GROUP, group_labels
+from pickwise.api.page.label_text import REJECTED, label_text
 from pickwise.arrays import Floats, Ints, groups
 from pickwise.campaign.campaign import Campaign
 from pickwise.pool.atlas import Atlas, Block
@@ -23,12 +26,14 @@ _REACH = 0.04  # of the map's size: landmarks farther than this from the nearest
 class Placed:
     ids: list[str]
     xy: Floats
+    labels: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class PoolMap:
     sample: Floats
-    labelled: dict[str, Placed]  # by class
+    labelled: dict[str, Placed]  # by class, or by range from the lowest up
+    empty: Placed  # whose labels name no class
     rejected: Placed
     displayed: Placed
     is_whole: bool
@@ -70,18 +75,24 @@ def map_pool(campaign: Campaign) -> PoolMap | None:
         return Placed(pool.ids(rows), layout.place(view.read(rows)) if len(rows) else sample[:0])
 
     labels = labels.only(view.alive[labels.rows])
-    drawn = _evenly_by_class(labels.given, MOST_LABELLED)
+    grouping = group_labels(campaign.task, labels)
+    drawn = _evenly_by_group(grouping.groups, MOST_LABELLED)
     marks = placed(labels.rows[drawn])
+    texts = [
+        REJECTED if text is None else label_text(campaign.task.decode(text))
+        for text in labels.labels(drawn)
+    ]
     displayed = np.array([slot.row for slot in slots if view.alive[slot.row]], np.int64)
     sampled = view.alive[atlas.sample.rows]
-    by_label = {
-        label: Placed([marks.ids[m] for m in members], marks.xy[members])
-        for label, members in groups(labels.given[drawn])
+    by_group = {
+        group: Placed([marks.ids[m] for m in at], marks.xy[at], [texts[m] for m in at])
+        for group, at in groups(grouping.groups[drawn])
     }
     return PoolMap(
         sample[sampled],
-        {name: by_label[number] for number, name in enumerate(labels.names) if number in by_label},
-        by_label.get(len(labels.names), placed(displayed[:0])),
+        {name: by_group[group] for group, name in enumerate(grouping.names) if group in by_group},
+        by_group.get(EMPTY_GROUP, placed(displayed[:0])),
+        by_group.get(REJECTED_GROUP, placed(displayed[:0])),
         placed(displayed[:MOST_DISPLAYED]),
         is_whole=bool(sampled.sum() == view.alive.sum())
         and len(drawn) == len(labels)
@@ -89,10 +100,10 @@ def map_pool(campaign: Campaign) -> PoolMap | None:
     )
 
 
-def _evenly_by_class(classes: Ints, most: int) -> Ints:
-    """The latest labels of each class in turn, so that a rare class is never crowded out."""
-    age = np.empty(len(classes), int)
-    for _, members in groups(classes):
+def _evenly_by_group(group: Ints, most: int) -> Ints:
+    """The latest labels of each group in turn, so that a rare class is never crowded out."""
+    age = np.empty(len(group), int)
+    for _, members in groups(group):
         age[members] = np.arange(len(members))[::-1]
     return np.argsort(age, kind="stable")[:most]
 
