@@ -19,10 +19,17 @@ def test_the_python_example_labels_to_its_budget_and_predicts(examples, capsys):
 
 def test_the_curl_example_gets_a_display_and_predictions(examples):
     printed = subprocess.check_output(["sh", "-ec", examples("sh")], text=True)
-    *_, selected, submitted, predicted = map(json.loads, printed.splitlines())
+    replies = list(map(json.loads, printed.splitlines()))
+    selected, submitted, predicted = replies[3:6]
     assert len(selected["display"]["items"]) == 2
     assert submitted == {"accepted": 3}
     assert predicted["labels"] == ["refund", "delivery"]
+    tags, numbers = replies[8], replies[11]
+    assert tags["values"] == [{"tags": {"names": ["billing", "late"]}}, {"tags": {"names": []}}]
+    assert numbers["values"][0]["number"] > 1.75 > numbers["values"][1]["number"]
+    assert len(numbers["deviations"]) == 2
+    assert replies[13:16] == [{"accepted": 2}] * 3
+    assert [item["id"] for item in replies[16]["display"]["items"]] == ["m4"]
 
 
 def test_the_refusal_in_the_guide_is_the_real_one(examples, post):

@@ -41,6 +41,57 @@ def test_json_gives_the_displays_and_predictions_that_grpc_gives(client, post):
     assert np.allclose(predicted["probabilities"]["values"], expected.probabilities.ravel())
 
 
+@pytest.mark.parametrize(
+    ("task", "labels", "wrong"),
+    [
+        (
+            "tags",
+            [{"tags": {"names": []}}, {"tags": {"names": ["007", "森"]}}],
+            [{"className": "a"}, {"number": 1}, {}],
+        ),
+        (
+            "number",
+            [{"number": 0}, {"number": 0.1 + 0.2}],
+            [{"className": "3"}, {"number": "NaN"}, {"number": None}],
+        ),
+        (
+            "regions",
+            [{"regions": {"counts": {}}}, {"regions": {"counts": {"森": 2}}}],
+            [{"tags": {}}, {"regions": {"counts": {"car": -1}}}],
+        ),
+    ],
+)
+def test_each_kind_of_label_comes_back_as_it_was_sent_and_a_wrong_one_is_named(
+    client, post, task, labels, wrong
+):
+    def submit(labels):
+        answers = [{"id": f"i{row}", "label": label} for row, label in enumerate(labels)]
+        return post("SubmitLabels", {"campaign": "c", "answers": answers})
+
+    begin(client, blobs((5, 5)), task=task)
+    submit(labels).raise_for_status()
+    for label in wrong:
+        refused(submit([labels[1], label]), 400, "invalid_argument", task, "'i1'")
+    listed = post("ListLabels", {"campaign": "c"}).json()["items"]
+    assert [item["label"] for item in listed] == labels
+
+
+@pytest.mark.parametrize(
+    ("label", "cause"),
+    [
+        ({"tags": ["a"]}, "label.tags must be a JSON object"),
+        ({"tags": {"names": "ab"}}, "names must be a list"),
+        ({"number": True}, "true where a number should be"),
+        ({"regions": {"car": 2}}, "its fields are 'counts'"),
+        ({"regions": {"counts": {"car": 1.5}}}, "1.5"),
+        ({"number": 1, "tags": {}}, "multiple"),
+    ],
+)
+def test_a_label_of_the_wrong_shape_is_refused_with_its_place(post, label, cause):
+    request = {"campaign": "c", "answers": [{"id": "i1", "label": label}]}
+    refused(post("SubmitLabels", request), 400, "invalid_argument", cause)
+
+
 def test_every_unary_method_is_served_and_refuses_a_misspelt_field(post):
     for method in UNARY:
         assert post(method.name, {}).status_code in (200, 400, 404)

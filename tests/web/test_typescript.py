@@ -46,7 +46,11 @@ def test_the_guides_example_compiles_labels_and_predicts(folders, examples):
     (project / "example.ts").write_text(examples("ts"))
     tsc = f"'{package}/node_modules/.bin/tsc' --strict --module nodenext --target es2022"
     printed = run(f"{tsc} example.ts && node example.js", project)
-    assert printed.splitlines() == ["30 labels", "[ 'cat', 'dog' ]"]
+    assert printed.splitlines() == [
+        "30 labels",
+        "[ 'cat', 'dog' ]",
+        "[ 'furry' ] [ 'barks', 'furry' ]",
+    ]
 
 
 def test_the_lock_file_names_no_registry():

@@ -4,8 +4,10 @@ import { test } from "node:test";
 import {
   Code,
   PickwiseError,
+  type Task,
   answers,
   connect,
+  labelValue,
   labels,
   pack,
   unpack,
@@ -20,10 +22,10 @@ const ids = ["007", "__proto__", "森", "<b>", ...Array.from({ length: 56 }, (_,
 const vectors = ids.map((_, row) => [row % 2, 1 - (row % 2), Math.sin(row) / 10]);
 const truth = (id: string) => (ids.indexOf(id) % 2 ? "odd" : "even");
 
-async function begin(name: string): Promise<string> {
+async function begin(name: string, task?: Task): Promise<string> {
   await client.createPool({ pool: name, dim: 3 });
   await upload(client, name, { ids, vectors });
-  await client.createCampaign({ campaign: name, pool: name });
+  await client.createCampaign({ campaign: name, pool: name, settings: { task } });
   return name;
 }
 
@@ -43,7 +45,8 @@ test("labels from displays are kept exactly and teach the head", async () => {
   const labelled = [...display.items.map((item) => item.id), ...ids.slice(0, 4)];
   const given = new Map(labelled.map((id) => [id, truth(id)]));
   await client.submitLabels({ campaign, answers: answers(given) });
-  assert.deepEqual(await labels(client, campaign, 3), given);
+  const kept: Map<string, string> = await labels(client, campaign, 3);
+  assert.deepEqual(kept, given);
   const predicted = await client.predict({ campaign, vectors: pack(vectors) });
   assert.deepEqual(predicted.labels, ids.map(truth));
   const even = predicted.classes.indexOf("even");
@@ -52,6 +55,61 @@ test("labels from displays are kept exactly and teach the head", async () => {
     rows.map((row) => (row[even]! > 0.5 ? "even" : "odd")),
     ids.map(truth),
   );
+});
+
+test("tags are kept, with the empty set, and predicted", async () => {
+  const campaign = await begin("tagged", "tags");
+  const tags = (id: string) => (truth(id) === "odd" ? ["__proto__", "森"] : []);
+  const given = new Map(ids.slice(0, 30).map((id) => [id, tags(id)]));
+  const asSets = Array.from(given, ([id, names]) => [id, new Set(names)] as const);
+  await client.submitLabels({ campaign, answers: answers(asSets.slice(0, 10)) });
+  await client.submitLabels({ campaign, answers: answers([...given].slice(10)) });
+  const kept: Map<string, string[]> = await labels(client, campaign, { task: "tags", pageSize: 7 });
+  assert.deepEqual(kept, given);
+  const { values } = await client.predict({ campaign, ids });
+  assert.deepEqual(values.map(labelValue), ids.map(tags));
+});
+
+test("numbers are kept exactly, with 0, and predicted", async () => {
+  const campaign = await begin("scored", "number");
+  const score = (id: string) => (truth(id) === "odd" ? 0.1 + 0.2 : 0);
+  const given = new Map(ids.slice(0, 30).map((id) => [id, score(id)]));
+  await client.submitLabels({ campaign, answers: answers(given) });
+  const kept: Map<string, number> = await labels(client, campaign, { task: "number" });
+  assert.deepEqual(kept, given);
+  const { values, deviations } = await client.predict({ campaign, ids });
+  assert.equal(deviations.length, ids.length);
+  assert.ok(ids.every((id, row) => Math.abs(Number(labelValue(values[row])) - score(id)) < 0.05));
+});
+
+test("counts are kept, and the platform's regions and scores steer the displays", async () => {
+  const campaign = await begin("boxed", "regions");
+  const odd = Object.fromEntries([["__proto__", 3], ["constructor", 1]]);
+  const given = answers([["i0", { car: 2, bus: 0 }], ["i1", {}], ["i2", new Map([["森", 1]])]]);
+  await client.submitLabels({ campaign, answers: [...given, ...answers([["i3", odd]])] });
+  const kept: Map<string, Record<string, number>> = await labels(client, campaign, {
+    task: "regions",
+  });
+  assert.deepEqual(Object.fromEntries(kept), { i0: { car: 2 }, i1: {}, i2: { 森: 1 }, i3: odd });
+  const regions = [{ className: "car", confidence: 0.5 }];
+  await client.submitRegions({ campaign, items: ids.map((id) => ({ id, regions })) });
+  await client.submitScores({ campaign, ids, scores: ids.map((_, row) => row) });
+  const { display } = await client.selectDisplay({ campaign, size: 2 });
+  assert.ok(display?.items.every(({ id }) => ids.indexOf(id) >= 30));
+  assert.ok(!("region-doubt" in display!.abstained));
+});
+
+test("a label of no kind or of the wrong kind is refused with its id", async () => {
+  for (const label of [null, undefined, true, [1], { car: 1.5 }, { car: "1" }, Promise.resolve("a")]) {
+    assert.throws(() => answers([["i9", label as never]]), refusal(Code.InvalidArgument, /id i9/));
+  }
+  const campaign = await begin("strict", "number");
+  for (const label of ["3", NaN]) {
+    const sent = client.submitLabels({ campaign, answers: answers([["i9", label]]) });
+    await assert.rejects(sent, refusal(Code.InvalidArgument, /'number'.*'i9'/));
+  }
+  await client.submitLabels({ campaign, answers: answers([["i9", 3]]) });
+  await assert.rejects(labels(client, campaign), refusal(Code.InvalidArgument, /task: "number"/));
 });
 
 test("attributes are set and cleared without vectors", async () => {
