@@ -210,6 +210,18 @@ tests:
         values: 0.8x80 0.4x40
       - series: pickwise_campaign_labels{campaign="young"}
         values: 20x121
+      - series: pickwise_campaign_f1_ratio{campaign="tags"}
+        values: 0.8x80 0.4x40
+      - series: pickwise_campaign_labels{campaign="tags"}
+        values: 500x121
+      - series: pickwise_campaign_r_squared{campaign="numbers"}
+        values: 0.6x80 -0.5x40
+      - series: pickwise_campaign_labels{campaign="numbers"}
+        values: 500x121
+      - series: pickwise_campaign_r_squared{campaign="unlearned"}
+        values: -0.1x80 -0.9x40
+      - series: pickwise_campaign_labels{campaign="unlearned"}
+        values: 500x121
     alert_rule_test:
       - {alertname: PickwiseAccuracyFell, eval_time: 400m, exp_alerts: []}
       - alertname: PickwiseAccuracyFell
@@ -217,6 +229,10 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, campaign: old}
             exp_annotations: {summary: "Labels in old match the predictions far less than before."}
+          - exp_labels: {severity: warning, campaign: tags}
+            exp_annotations: {summary: "Labels in tags match the predictions far less than before."}
+          - exp_labels: {severity: warning, campaign: numbers}
+            exp_annotations: {summary: "Labels in numbers match the predictions far less than before."}
 
   - name: PickwiseOneClassDominates
     interval: 5m
@@ -229,6 +245,12 @@ tests:
         values: 0.1x60
       - series: pickwise_campaign_labels{campaign="finished"}
         values: 900x60
+      - series: pickwise_campaign_class_balance_ratio{campaign="faces"}
+        values: 0x60
+      - series: pickwise_campaign_f1_ratio{campaign="faces"}
+        values: 0.9x60
+      - series: pickwise_campaign_labels{campaign="faces"}
+        values: 0+10x60
     alert_rule_test:
       - {alertname: PickwiseOneClassDominates, eval_time: 90m, exp_alerts: []}
       - alertname: PickwiseOneClassDominates

@@ -1,7 +1,9 @@
 import subprocess
 
+import numpy as np
 import pytest
 from scipy.stats import entropy
+from sklearn.metrics import f1_score, mean_absolute_error, r2_score
 
 from pickwise import limits
 from pickwise.pool.cache import CACHE
@@ -9,6 +11,7 @@ from pickwise.terms import Family, Term
 from pickwise_client import Strategy
 from support.operations import http, operated, refused, scrape
 from support.pools import begin, blobs, label_rounds
+from support.task_campaigns import NEW_TASKS, TAGS, TRUTH, begin_tasks, label_display, labels_of
 
 DATA = blobs()
 
@@ -25,6 +28,9 @@ def test_the_metrics_of_a_working_campaign_pass_promtool(service):
     begin(service.client, DATA, 'a "b"\n\\森', budget=100, audit_share=0.5)
     label_rounds(service.client, DATA, 4, name='a "b"\n\\森')
     assert of_campaign(service, 'a "b"\n\\森')["labels"] == 40
+    begin_tasks(service.client, NEW_TASKS, audit_share=0.5)
+    for task in NEW_TASKS * 2:
+        label_display(service.client, task, 30)
     text = http(service.addresses.http, "/metrics").content
     check = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True)
     assert (check.returncode, check.stdout + check.stderr) == (0, b"")
@@ -87,6 +93,41 @@ def test_accuracy_is_the_share_of_labels_that_were_predicted(service):
     assert values["reward"] > 0
     client.submit_labels("c", dict.fromkeys(ids[:10], "other"))
     assert of_campaign(service)["accuracy_ratio"] == 0.75
+
+
+def audited_and_all(client, task, predicted):
+    """Labels one display, for which the platform predicted `predicted`, and returns its ids."""
+    begin_tasks(client, [task], audit_share=0.4)
+    client.submit_predictions(task, predicted, labels=predicted.values())
+    display = label_display(client, task, 40)
+    return {"audit_": display.audit_ids, "": display.ids}
+
+
+@pytest.mark.parametrize("task", ["tags", "regions"])
+def test_sets_have_an_f1_in_place_of_an_accuracy(service, task):
+    def table(labels):
+        return [[name in label for name in TAGS] for label in labels]
+
+    predicted = {item: [TAGS[0], *tags[-1:]] for item, tags in TRUTH["tags"].items()}
+    groups = audited_and_all(service.client, task, predicted)
+    values = of_campaign(service, task)
+    for prefix, ids in groups.items():
+        truth, said = table(labels_of(task, ids).values()), table(map(predicted.get, ids))
+        assert values[f"{prefix}f1_ratio"] == pytest.approx(f1_score(truth, said, average="micro"))
+    assert values["classes"] == 3
+    assert not {"accuracy_ratio", "r_squared"} & values.keys()
+
+
+def test_numbers_have_errors_and_no_metric_of_classes(service):
+    truth = TRUTH["number"]
+    predicted = {item: value + 8 * np.sin(row) for row, (item, value) in enumerate(truth.items())}
+    groups = audited_and_all(service.client, "number", predicted)
+    values = of_campaign(service, "number")
+    for prefix, ids in groups.items():
+        pair = [truth[item] for item in ids], [predicted[item] for item in ids]
+        found = values[f"{prefix}r_squared"], values[f"{prefix}mean_absolute_error"]
+        assert found == pytest.approx((r2_score(*pair), mean_absolute_error(*pair)), rel=1e-4)
+    assert not {"accuracy_ratio", "f1_ratio", "classes", "class_balance_ratio"} & values.keys()
 
 
 def test_a_failing_term_is_counted_from_zero(tmp_path):

@@ -18,6 +18,7 @@ from support.docs import ROOT
 from support.operations import http, operated
 from support.pools import begin, blobs, label_rounds
 from support.processes import Process, free_port, wait_until
+from support.task_campaigns import begin_tasks, label_display
 
 FILES = ROOT / "deploy/helm/pickwise/files"
 RULES = [
@@ -27,6 +28,7 @@ RULES = [
 ]
 ALERTS = {rule["alert"] for rule in RULES}
 MANUAL = ROOT / "docs/operations.md"
+OWN_METRICS = {"tags": "f1_ratio", "number": "r_squared|absolute_error"}  # by campaign
 
 
 class Failing(Term):
@@ -82,6 +84,9 @@ def prometheus(tmp_path_factory):
         client = service.client
         begin(client, data, budget=65, audit_share=0.5)
         client.create_campaign("broken", pool="c", strategy=Strategy(["failing"]))
+        begin_tasks(client, ["number", "tags"], audit_share=0.5)
+        for task in ("number", "tags") * 2:
+            label_display(client, task, 30)
         for rounds in (5, 1):  # a rate needs a scrape before the work and one after
             label_rounds(client, data, rounds)
             client.select_display("broken", size=1)
@@ -99,13 +104,15 @@ def test_every_query_of_the_dashboard_has_data(prometheus):
     ]
     assert len(queries) > 20
     for query in queries:
+        campaign = next((name for name, own in OWN_METRICS.items() if re.search(own, query)), "c")
         values = prometheus.values(
-            query.replace("$__rate_interval", "1h").replace("$campaign", "c")
+            query.replace("$__rate_interval", "1h").replace("$campaign", campaign)
         )
         assert values and all(map(math.isfinite, values)), query
     (variable,) = (each for each in dashboard["templating"]["list"] if each["type"] == "query")
     series, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", variable["query"]).groups()
-    assert prometheus.get(f"label/{label}/values", **{"match[]": series}) == ["broken", "c"]
+    names = prometheus.get(f"label/{label}/values", **{"match[]": series})
+    assert names == ["broken", "c", "number", "tags"]
 
 
 def test_every_series_that_an_alert_names_exists_and_a_real_one_fires(prometheus):

@@ -75,19 +75,30 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations: {summary: "Most items displayed in {{ $labels.campaign }} get no answer in time."}
+      # A campaign has one of the three scores, by its task. R squared has no floor, and a fall
+      # from below 0 says nothing.
       - alert: PickwiseAccuracyFell
         expr: |
-          max by (namespace, campaign) (pickwise_campaign_accuracy_ratio)
-            < max by (namespace, campaign) (pickwise_campaign_accuracy_ratio offset 6h) - 0.25
+          max by (namespace, campaign) (
+            pickwise_campaign_accuracy_ratio
+            or pickwise_campaign_f1_ratio
+            or clamp_min(pickwise_campaign_r_squared, 0)
+          ) < max by (namespace, campaign) (
+            pickwise_campaign_accuracy_ratio offset 6h
+            or pickwise_campaign_f1_ratio offset 6h
+            or pickwise_campaign_r_squared offset 6h
+          ) - 0.25
           and max by (namespace, campaign) (pickwise_campaign_labels offset 6h) >= 200
         for: 30m
         labels: {severity: warning}
         annotations: {summary: "Labels in {{ $labels.campaign }} match the predictions far less than before."}
+      # Tags and regions are left out once they have an F1: to look for one class is usual there.
       - alert: PickwiseOneClassDominates
         expr: |
           max by (namespace, campaign) (pickwise_campaign_class_balance_ratio) < 0.2
           and max by (namespace, campaign) (pickwise_campaign_labels) >= 200
           and max by (namespace, campaign) (delta(pickwise_campaign_labels[6h])) > 0
+          unless max by (namespace, campaign) (pickwise_campaign_f1_ratio)
         for: 30m
         labels: {severity: info}
         annotations: {summary: "Nearly all labels in {{ $labels.campaign }} are of one class."}
