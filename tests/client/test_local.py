@@ -11,6 +11,7 @@ from pickwise.terms import Family, Term
 from pickwise_client import Client, PickwiseError, Strategy
 from support.pools import begin, blobs, label_rounds
 from support.processes import Server, wait_until
+from support.task_campaigns import NEW_TASKS, begin_tasks, labels_of
 
 DATA = blobs((150, 150, 40), spread=0.9)
 
@@ -52,6 +53,15 @@ def every_call(client):
     for name in ("labels", "pseudo_labels", "diagnose", "review_labels"):
         call(name, "c")
     call("submit_predictions", "c", DATA.ids, labels=DATA.truth.values())
+    call("submit_scores", "c", DATA.ids, DATA.vectors[:, 0])
+    begin_tasks(client, NEW_TASKS)
+    call("submit_regions", "regions", {"i1": [("car", 0.5), ("car", 0.9)], "i2": []})
+    for task in NEW_TASKS:
+        for _ in range(2):
+            call("submit_labels", task, labels_of(task, call("select_display", task, 15).ids))
+        call("predict", task, ["i1", "i2"])
+        for name in ("labels", "pseudo_labels", "diagnose", "review_labels"):
+            call(name, task)
     call("update_campaign", "c", budget=70, keep=lambda campaign: campaign.weights)
     call("select_display", "c", 10)
     call("get_campaign", "c", keep=lambda campaign: campaign.weights)

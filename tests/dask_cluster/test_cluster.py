@@ -19,6 +19,13 @@ from support.cluster_terms import Witness
 from support.pools import begin, blobs, label_rounds
 from support.service import running
 from support.shortlists import passes
+from support.task_campaigns import (
+    EVERY_TASK,
+    TRUTH,
+    begin_tasks,
+    label_display,
+    send_outputs,
+)
 
 TESTS = str(Path(__file__).parents[1])
 DATA = blobs([200] * 5, dim=64, spread=1.5)
@@ -40,10 +47,9 @@ def scheduler(tmp_path_factory):
         yield scheduler
 
 
-def on(scheduler, folder):
-    return running(
-        folder, plugins=[Witness], executor=DaskExecutor(scheduler.address), exact_items=0
-    )
+def on(scheduler, folder, exact_items=0):
+    executor = DaskExecutor(scheduler.address)
+    return running(folder, plugins=[Witness], executor=executor, exact_items=exact_items)
 
 
 def witnessed(folder):
@@ -75,6 +81,28 @@ def test_a_cluster_answers_as_one_machine_does(scheduler, tmp_path, strategy):
     assert cluster[2] == pytest.approx(alone[2], abs=1e-5)
     assert cluster[3] == pytest.approx(alone[3], rel=1e-5)
     assert cluster[3].sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("exact_items", [8192, 0], ids=["small-pool", "large-pool"])
+def test_a_cluster_answers_as_one_machine_does_in_every_task(scheduler, tmp_path, exact_items):
+    def answers(client, task):
+        displays = [label_display(client, task).ids for _ in range(2)]
+        send_outputs(client, task)
+        last, predicted = label_display(client, task), client.predict(task, TRUTH[task])
+        assert not {"platform-score", "region-doubt"} & last.abstained.keys()
+        numbers = [predicted.labels, predicted.deviations] if task == "number" else None
+        return [*displays, last.ids], np.array(numbers or predicted.probabilities)
+
+    with (
+        running(tmp_path / "alone", exact_items=exact_items) as alone,
+        on(scheduler, tmp_path / "cluster", exact_items) as cluster,
+    ):
+        for service in (alone, cluster):
+            begin_tasks(service.client, EVERY_TASK)
+        for task in EVERY_TASK:
+            (displays, numbers), expected = (answers(s.client, task) for s in (cluster, alone))
+            assert displays == expected[0], task
+            assert numbers == pytest.approx(expected[1], rel=1e-5, abs=1e-5), task
 
 
 def test_a_cluster_skips_the_same_items_as_one_machine(scheduler, tmp_path, monkeypatch):

@@ -15,11 +15,18 @@ from pickwise.api.methods import SERVICE
 from pickwise_client import PickwiseError
 from support.pools import begin, blobs, label_rounds
 from support.requests import DIM, spoiled_bytes, spoiled_json, spoiled_message
+from support.task_campaigns import NEW_TASKS
 
 SEED = int(os.environ.get("SEED", 0))
 DATA = blobs((15, 15, 15), dim=DIM)
 REFUSALS = {"INVALID_ARGUMENT", "NOT_FOUND", "ALREADY_EXISTS", "FAILED_PRECONDITION"}
 WRITES = 40  # accepted requests, after which the campaign may be too odd to get deep into
+LABELS = {  # a few for each task, from a campaign's classes
+    "class": list,
+    "tags": lambda classes: [[name] for name in classes],
+    "number": lambda _: [0, 1.5],
+    "regions": lambda classes: [{name: 2} for name in classes],
+}
 
 
 def over_grpc(channel, method, message, rng):
@@ -53,7 +60,8 @@ def use_and_begin_again(client):
         display = client.select_display(campaign.name, 3, annotator="afterwards")
         assert not display.failed, campaign
         classes = list(campaign.settings.classes) or ["0", "1"]
-        client.submit_labels(campaign.name, dict(zip(display.ids, classes, strict=False)))
+        labels = LABELS[campaign.settings.task](classes)
+        client.submit_labels(campaign.name, dict(zip(display.ids, labels, strict=False)))
         client.select_display(campaign.name, 3, annotator="afterwards")
         client.diagnose(campaign.name)
         client.delete_campaign(campaign.name)
@@ -63,6 +71,9 @@ def use_and_begin_again(client):
     begin(client, DATA, attributes={"x": rows, "y": rows % 7})
     label_rounds(client, DATA, 1, size=8)
     client.select_display("c", 3)
+    for task in NEW_TASKS:
+        client.create_campaign(task, "c", task=task)
+        client.submit_labels(task, dict(zip(DATA.ids[::22], LABELS[task]("01"), strict=False)))
 
 
 @pytest.mark.parametrize("count", [500, pytest.param(10_000, marks=pytest.mark.slow)])

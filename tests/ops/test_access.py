@@ -74,6 +74,22 @@ def test_each_role_may_call_its_own_methods_and_no_others(locked):
     assert allowed(locked, "s-metrics") == set()
 
 
+def test_a_platforms_regions_and_scores_need_an_admin_of_the_campaign(locked):
+    locked.client.create_campaign("new", pool="b", task="regions")
+    calls = (
+        lambda client: client.submit_regions("new", {"i1": [("car", 0.5)]}),
+        lambda client: client.submit_scores("new", ["i1"], [1]),
+    )
+    for call in calls:
+        for token in ("s-labeller", "s-pool"):
+            with Client(locked.addresses.grpc, token) as client, refused("PERMISSION_DENIED"):
+                call(client)
+        with Client(locked.addresses.grpc, "s-campaign") as client:
+            call(client)
+    abstained = locked.client.select_display("new", 1).abstained
+    assert not {"region-doubt", "platform-score"} & abstained.keys()
+
+
 def test_roles_and_scopes_hold_over_http(locked):
     def status(token, campaign):
         request = {"campaign": campaign, "size": 2}

@@ -37,11 +37,18 @@ def check_contents(service):
     items, campaign = client.get_items("p", IDS, with_vectors=True), client.get_campaign("c")
     assert (items.vectors.tolist(), items.attributes) == (VECTORS, {"url": URLS})
     assert (client.get_pool("p").size, client.labels("c")) == (11, LABELS)
+    assert campaign.settings.task == "class"
     assert (campaign.settings.budget, campaign.weights["margin"]) == (50, 0.75)
     assert sorted(client.select_display("c", 2, within=LEASED, request_id="kept").ids) == LEASED
     display = client.select_display("c", size=3, within=IDS[8:])
     assert (set(display.ids), display.failed) == (set(IDS[8:11]), {})
     assert client.predict("c", ids=IDS[8:10]).labels == ["even", "odd"]
+    with refused("INVALID_ARGUMENT", "task is 'class'"):
+        client.submit_labels("c", {IDS[8]: ["even"]})
+    client.submit_scores("c", IDS, range(len(IDS)))
+    client.release_lease("c", display)
+    display = client.select_display("c", size=1)
+    assert display.weights["platform-score"] > 0 and "platform-score" not in display.abstained
 
 
 def test_the_current_versions_have_a_fixture():

@@ -18,6 +18,12 @@ _ATTRIBUTES = [
 ]
 _ITEMS = {"ids": ["n1", "n2", "n3"], "vectors": _VECTORS, "attributes": _ATTRIBUTES}
 _TERM = {"name": "margin", "prior": {"start": 1, "end": 2, "over": 5}}
+_REGION = {"class_name": "0", "confidence": 0.5}
+_LABELS = {
+    "tags": {"tags": {"names": ["0", "1"]}},
+    "number": {"number": 2.5},
+    "regions": {"regions": {"counts": {"0": 2}}},
+}
 _SOUND = {
     "CreatePool": [{"pool": "new", "dim": DIM}],
     "AddItems": [{"items": _ITEMS, "replace": True}],
@@ -28,6 +34,7 @@ _SOUND = {
     "CreateCampaign": [
         {"campaign": "new", "settings": {"strategy": "auto"}},
         {"campaign": "new", "settings": {"custom_strategy": {"terms": [_TERM]}}},
+        *({"campaign": "new", "settings": {"task": task}} for task in _LABELS),
     ],
     "UpdateCampaign": [{"pinned_weights": {"values": {"margin": 1}}}],
     "SelectDisplay": [
@@ -40,17 +47,28 @@ _SOUND = {
     "ReleaseLease": [{"display": 1}],
     "ReplaceItem": [{"id": "i1"}],
     "TriageItems": [{"items": _ITEMS, "rate": 0.5}, {"items": _ITEMS, "threshold": 0.1}],
-    "SubmitLabels": [{"answers": [{"id": "i1", "label": {"class_name": "0"}}]}],
+    "SubmitLabels": [
+        {"campaign": name, "answers": [{"id": "i1", "label": label}]}
+        for name, label in {"c": {"class_name": "0"}, **_LABELS}.items()
+    ],
     "Predict": [{"ids": _IDS}, {"vectors": _VECTORS}],
     "SubmitPredictions": [
         {"ids": _IDS, "labels": ["0", "1", "0"]},
         {"ids": _IDS, "classes": ["0", "1"], "scores": {"values": [-1, 0, 1]}},
         {"ids": ["i1"], "classes": ["0", "1"], "probabilities": {"values": [0.3, 0.7]}},
+        {"campaign": "tags", "ids": ["i1"], "classes": ["0"], "probabilities": {"values": [0.3]}},
+        {"campaign": "number", "ids": ["i1"], "values": [{"number": 2}], "deviations": [0.5]},
+        *({"campaign": task, "ids": ["i1"], "values": [label]} for task, label in _LABELS.items()),
     ],
+    "SubmitRegions": [
+        {"campaign": "regions", "items": [{"id": "i1", "regions": [_REGION] * 2}, {"id": "i2"}]}
+    ],
+    "SubmitScores": [{"ids": _IDS, "scores": [1, 2, 3]}],
 }
 _WORDS = """
 c new i1 i2 n1 0 1 -1 nan 1e999 cost x y group margin diversity balance committee travel
 similarity isolation label auto flat rl-discrete rl-continuous random maxmin top sample farthest
+class tags number regions platform-score region-doubt deviation
 frozen q-discrete q-continuous 森 ٣ ../c %s{0} wanted =1+1 <b> * 99999999999999999999
 """
 _TEXTS = ["", " ", "\0", "a\r\nb", "x" * 257, "森" * 3000, *_WORDS.split()]
@@ -63,6 +81,7 @@ _VALUES = {
     Field.TYPE_ENUM: [0, 1, 2, -1, 99],
     Field.TYPE_FLOAT: _NUMBERS,
     Field.TYPE_DOUBLE: [*_NUMBERS, 1e300, 1.7e308],
+    Field.TYPE_INT32: [0, 1, -1, 7, 1_000_001, 2**31 - 1, -(2**31)],
     Field.TYPE_UINT32: _WHOLE,
     Field.TYPE_UINT64: [*_WHOLE, 2**63, 2**64 - 1],
 }
@@ -73,6 +92,8 @@ def spoiled_message(method, rng):
     """One that parses. It may still be sound, which tests the calls after it."""
     kind = method.input_type
     names = {name: "c" for name in ("pool", "campaign") if name in kind.fields_by_name}
+    if "campaign" in names and rng.random() < 0.3:  # each of the other tasks has a campaign
+        names["campaign"] = rng.choice(list(_LABELS))
     fields = names | rng.choice(_SOUND.get(method.name, [{}]))
     message = json_format.ParseDict(fields, GetMessageClass(kind)())
     for _ in range(rng.randint(1, 3) if kind.fields else 0):
