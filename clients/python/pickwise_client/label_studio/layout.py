@@ -33,6 +33,8 @@ _ATTRIBUTES = {
     "number": {"required": "true"},
     "regions": {},
 }
+# Label Studio 1.23.2 rewrites the field after each key, so 2.0 becomes 2 and then 2.05 is 25.
+_NUMBER_HINT = "Typing 2.05 here gives 25, and -0.5 gives 0.5. Paste such numbers."
 _MOST_IN_PLAIN_VIEW = 20  # more classes get a search box
 _WORD_JOINER = "\u2060"
 _TEXT_STYLE = (
@@ -60,6 +62,8 @@ def blank_config(task: str, kinds: Sequence[str], control: str | None) -> str:
     _show(view, kind, is_drawn)
     # The limit keeps the item on the screen. A region's class is picked before it is drawn.
     panel = Element("View", style=f"max-height: {25 if is_drawn else 60}vh; overflow-y: auto")
+    if tag == "Number":
+        SubElement(panel, "Header", value=_NUMBER_HINT, size="6")
     SubElement(panel, tag, {"name": OWN_NAME, "toName": kind} | _ATTRIBUTES[task])
     view.insert(0 if is_drawn else len(view), panel)
     return _written(view)
