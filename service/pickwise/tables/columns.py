@@ -37,6 +37,7 @@ class Columns:
     real_quotes: bool = False  # quotes enclose one text, even if its lines look like rows
     exact_labels: bool = False  # 'Cat' and 'cat' are two classes, not a slip
     no_labels: bool = False  # the column of labels is not read
+    task: str | None = "class"  # what kind the labels are; None if that is not known yet
     by_answer: bool = False  # where a format nests answers in items, each answer is a row
 
     @property

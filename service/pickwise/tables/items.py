@@ -18,6 +18,7 @@ from pickwise.tables.missing import ColumnMeans
 from pickwise.tables.numpy_files import read_npz
 from pickwise.tables.roles import VectorColumns, find_vector, free_columns
 from pickwise.tables.rows import Rows
+from pickwise.tables.targets import LabelColumn
 
 _USUAL = Columns()
 _TOTALS = ("total", "totals", "grand total", "sum")
@@ -27,11 +28,12 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 class Items:
     ids: list[str]
     vectors: NDArray[np.float32]
-    labels: list[str] | None = None  # "" for an item that has none
+    labels: list[str] | None = None  # classes, with "" for none. Other tasks have `label_cells`
     attributes: dict[str, NDArray[Any]] = field(default_factory=dict)  # objects, or float64
     geometry: str | None = None  # None if the file does not tell
     progress: float = 1.0  # the share of the file that ends with these
     missing: int = 0  # numbers of the vectors that the file lacks
+    label_cells: LabelColumn | None = None  # as the file has them, whatever the task
 
 
 class ItemReader:
@@ -93,10 +95,14 @@ class ItemReader:
             )
         if self._lasting_ids and self.id_column is None and geometry == "features":
             _check_numbering(rows)
-        labels = None if self.label_column is None else read_labels(rows, self.label_column)
+        labels, cells = None, None
+        if self.label_column is not None:
+            cells = LabelColumn.of(rows, self.label_column)
+            labels = read_labels(rows, self.label_column) if self.columns.task == "class" else None
         vectors = self._vectors(rows)
         missing = self._count_missing(rows, vectors, geometry)
-        return Items(ids, vectors, labels, self._attributes(rows), geometry, rows.progress, missing)
+        attributes = self._attributes(rows)
+        return Items(ids, vectors, labels, attributes, geometry, rows.progress, missing, cells)
 
     def _vectors(self, rows: Rows) -> NDArray[np.float32]:
         names = self.vector.names
@@ -196,6 +202,7 @@ def _joined(path: Path, columns: Columns, chunks: Sequence[Items], like: Items |
         )
     labels = [label for chunk in chunks for label in chunk.labels or [""] * len(chunk.ids)]
     names = class_names(labels, path, columns, set((like and like.labels) or ()))
+    cells = LabelColumn.joined(c.label_cells or LabelColumn.blank(len(c.ids)) for c in chunks)
     vectors = np.concatenate([chunk.vectors for chunk in chunks])
     if missing := sum(chunk.missing for chunk in chunks):
         means = ColumnMeans()
@@ -209,4 +216,5 @@ def _joined(path: Path, columns: Columns, chunks: Sequence[Items], like: Items |
         labels=None if last.labels is None else [names[label] for label in labels],
         attributes=attributes,
         missing=missing,
+        label_cells=last.label_cells and cells,
     )

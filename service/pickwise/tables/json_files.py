@@ -132,14 +132,16 @@ def _rows(path: Path, columns: Columns, chunks: Iterable[_Chunk], line_name: str
         names |= {name: None for found in objects for name in found}
         if len(names) > _KEYS:
             raise InvalidError(f"{path} has more than {_KEYS:,} different keys")
+        values = {name: [found.get(name) for found in objects] for name in names}
         try:
-            cells = {name: _cells([found.get(name) for found in objects]) for name in names}
+            cells = {name: _cells(column) for name, column in values.items()}
         except UnicodeEncodeError as error:
             raise InvalidError(
                 f"{path}: the text {error.object[:60]!a} has half of a surrogate pair"
             ) from error
         if objects:
-            yield Rows(path, columns, cells, first, progress, lines, line_name)
+            mixed = {name: column for name, column in values.items() if _is_mixed(column)}
+            yield Rows(path, columns, cells, first, progress, lines, line_name, originals=mixed)
         first += len(objects)
 
 
@@ -155,6 +157,11 @@ def _flat(record: Any, path: Path, columns: Columns) -> list[dict[str, Any]]:
         if found:
             rows.append(found)
     return rows
+
+
+def _is_mixed(values: list[Any]) -> bool:
+    kinds = set(map(type, values)) - {type(None)}
+    return dict in kinds or len(kinds) > 1
 
 
 def _cells(values: list[Any]) -> Cells:

@@ -43,7 +43,28 @@ def read_labels(rows: Rows, name: str | None) -> list[str]:
 def class_names(
     labels: Iterable[str], path: Path, columns: Columns, known: Collection[str] = ()
 ) -> dict[str, str]:
-    """The class that each label stands for, or "" for none. The `known` classes stay as they are.
+    """The class that each label stands for, or "" for none. The `known` ones stay as they are."""
+    if columns.exact_labels:
+        return {label: label for label in labels}
+    kept = {*known, *map(_plain, known)}
+    bare = {
+        label: label if label in kept else _unlisted(label, path) for label in dict.fromkeys(labels)
+    }
+    spelt = spellings(bare.values(), path, columns, known)
+    names = {label: spelt[name] for label, name in bare.items()}
+    classes = {*known, *names.values()} - {""}
+    for name in sorted(classes.difference(known)):
+        _check_not_joined(name, classes, path)
+    blanks = classes.intersection(_BLANKS_AMONG_NUMBERS).difference(known)
+    if classes > blanks and all(map(_NUMBER.fullmatch, classes - blanks)):
+        return {label: "" if name in blanks else name for label, name in names.items()}
+    return names
+
+
+def spellings(
+    labels: Iterable[str], path: Path, columns: Columns, known: Collection[str] = ()
+) -> dict[str, str]:
+    """The one name of each class, by the ways in which it is typed.
 
     `1.0` is `1`, and an accent is one letter however it is encoded. Labels that differ in letter
     case, outer spaces or a final period may or may not be one class, so they are refused.
@@ -58,7 +79,7 @@ def class_names(
         if label in spelling:
             names[label] = spelling[label]
             continue
-        plain = _plain(_unlisted(label, path))
+        plain = _plain(label)
         name = spelling.get(plain, plain)
         if name.lower() in _BOOLEANS and name not in known:
             name = seen.get(name.lower(), name)
@@ -68,12 +89,6 @@ def class_names(
                 f"{path}: the labels {other!r} and {label!r} look like one class. Spell them"
                 f" alike, or {_EXACT} they are two"
             )
-    classes = {*known, *names.values()} - {""}
-    for name in sorted(classes.difference(known)):
-        _check_not_joined(name, classes, path)
-    blanks = classes.intersection(_BLANKS_AMONG_NUMBERS).difference(known)
-    if classes > blanks and all(map(_NUMBER.fullmatch, classes - blanks)):
-        return {label: "" if name in blanks else name for label, name in names.items()}
     return names
 
 

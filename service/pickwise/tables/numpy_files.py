@@ -57,6 +57,7 @@ def read_npz(path: Path, columns: Columns, *, test: bool = False) -> Iterator[Ro
             yield from _sparse_rows(path, columns)
             return
         matrices = [name for name, array in arrays.items() if array.mapped().ndim > 1]
+        matrices = [name for name in matrices if name not in _label_names(columns)] or matrices
         usual = [name for name in ("x", *VECTOR_NAMES) if name in matrices]
         chosen = [*map(column_name, columns.vector)] or usual[:1] or matrices
         if len(chosen) != 1 or chosen[0] not in arrays:
@@ -108,26 +109,56 @@ def _rows(
         )
     count, dim = matrix.shape
     limits.DIMENSIONS.check(f"the dimension of {source.title}", dim, 1)
-    kept, width = {}, matrix.itemsize * dim
-    needed = {*ID_NAMES, *LABEL_NAMES, "y", column_name(columns.id or "")}
+    known = {name: _cells(array.mapped()) for name, array in facts.items()}
+    kept, by_class, width = {}, {}, matrix.itemsize * dim
+    labels = _label_names(columns)
+    needed = {*ID_NAMES, *labels, column_name(columns.id or "")}
     for name, array in others:
         values = array.mapped()
         if values.shape in ((count,), (count, 1)) and values.dtype.kind in "fiubUS":
             kept[name], width = array, width + values.itemsize
+        elif name in labels and values.ndim == 2 and len(values) == count:
+            by_class[name] = _by_class(array, known.get(_CLASS_NAMES))
         elif name in needed:
             raise InvalidError(
                 f"{array.title} must have one value for each of the {count} vectors,"
                 f" not {values.dtype} of shape {values.shape}"
             )
-    known = {name: _cells(array.mapped()) for name, array in facts.items()}
     geometry = "".join(map(str, known[_GEOMETRY])) if _GEOMETRY in known else None
     for part in _parts(count, width):
         cells = {vector: _vector_cells(source.mapped()[part])}
-        cells |= {name: _cells(array.mapped()[part]) for name, array in kept.items()}
+        cells |= {
+            name: _cells(array.mapped()[part], name in labels) for name, array in kept.items()
+        }
+        cells |= {name: column[part] for name, column in by_class.items()}
         rows = Rows(path, columns, cells, part.start, part.stop / count, geometry=geometry)
         if _CLASS_NAMES in known and (label := rows.label_column()):
             rows = rows.with_class_names(label, known[_CLASS_NAMES])
         yield rows
+
+
+def _label_names(columns: Columns) -> set[str]:
+    return {*LABEL_NAMES, "y", column_name(columns.label or "y")}
+
+
+def _by_class(array: _Array, names: Cells) -> Cells:
+    """From a column for each class: lists of names if all are 0 or 1, or else counts by name."""
+    matrix = array.mapped()
+    if matrix.dtype.kind not in "fiub" or not np.all((matrix >= 0) & (matrix == np.floor(matrix))):
+        raise InvalidError(
+            f"{array.title} must have one value for each of the {len(matrix)} vectors, or 0, 1 or"
+            f" a count for each class, not {matrix.dtype} of shape {matrix.shape} with other values"
+        )
+    width = matrix.shape[1]
+    names = pa.array(range(width)) if names is None else names
+    if len(names) != width:
+        raise InvalidError(f"{array.title} has {width} columns, but {len(names)} class names")
+    rows, classes = np.nonzero(matrix)
+    offsets = pa.array(np.searchsorted(rows, range(len(matrix) + 1)), pa.int32())
+    present, counts = names.cast(pa.string()).take(classes), matrix[rows, classes]
+    if np.all(counts == 1):
+        return pa.ListArray.from_arrays(offsets, present)
+    return pa.MapArray.from_arrays(offsets, present, _cells(counts))
 
 
 def _sparse_rows(path: Path, columns: Columns) -> Iterator[Rows]:
@@ -158,7 +189,8 @@ def _vector_cells(matrix: Array) -> Cells:
     return pa.FixedSizeListArray.from_arrays(numbers.ravel(), matrix.shape[1])
 
 
-def _cells(values: Array) -> Cells:
+def _cells(values: Array, nan_is_blank: bool = False) -> Cells:
+    """An array has no empty cell, so among labels NaN stands for one."""
     if values.dtype.kind == "f":
-        return pa.array(np.array(values, np.float64).ravel())
+        return pa.array(np.array(values, np.float64).ravel(), from_pandas=nan_is_blank)
     return pa.array(values.ravel().tolist())

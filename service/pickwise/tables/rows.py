@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +88,8 @@ class Rows:
     index: tuple[str, ...] = ()  # the columns that store a data frame's index, or another key
     key: str | None = None  # the one of them that tells the rows apart
     first_blank: int | None = None  # the first line so far that was left out for its empty cells
+    # The cells as the file has them, of the columns whose mix of kinds Arrow cannot hold.
+    originals: Mapping[str, list[Any]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(next(iter(self.cells.values())))
@@ -148,6 +150,20 @@ class Rows:
                 f"{self.path}: column {name!r} holds {cells.type}, not one text in each row"
             ) from error
         return texts
+
+    def values(self, name: str) -> list[Any]:
+        """The cells as Python's own values. An object, a struct or a map is a dict."""
+        if name in self.originals:
+            return self.originals[name]
+        values: list[Any] = self.cells[name].to_pylist()
+        if pa.types.is_map(self.cells[name].type):
+            return [None if pairs is None else dict(pairs) for pairs in values]
+        return values
+
+    def only(self, name: str) -> Rows:
+        """Lets go of the other columns."""
+        originals = {name: self.originals[name]} if name in self.originals else {}
+        return replace(self, cells={name: self.cells[name]}, originals=originals)
 
     def with_class_names(self, name: str, names: Cells) -> Rows:
         """For a column of class numbers, or of lists of them. -1 stands for no label."""
