@@ -47,11 +47,11 @@ class Coverage(Draw):
         fill_greedily(regions, candidates.stands_for, slots)
 
 
-class SmoothCoverage(Coverage):
-    """Coverage for a target that changes gradually, such as a number."""
+class GradedCoverage(Coverage):
+    """Coverage for a target that changes by degrees, such as a number."""
 
-    name = "smooth-coverage"
-    shape = Shape("vectors", squared_width=2, linear=0.01)
+    name = "graded-coverage"
+    shape = Shape("vectors", pointed=True, linear=0.05, noise=0.05)
 
 
 def _conditioned(

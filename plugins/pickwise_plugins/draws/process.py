@@ -25,10 +25,10 @@ _ROWS = 128  # of a kernel matrix, worked out together
 
 @dataclass(frozen=True)
 class Shape:
-    """Of a kernel: Gaussian on one form of the vectors, plus linear, plus a constant."""
+    """Of a kernel: a bump on one form of the vectors, plus a linear part, plus a constant."""
 
     form: str = "smoothed"
-    squared_width: float = 1.0
+    pointed: bool = False  # the bump is exp(-distance), in place of a Gaussian
     linear: float = 1.0
     noise: float = 0.2
 
@@ -39,16 +39,17 @@ class Kernel:
         self._plain = RoundedVectors(
             vectors, np.sqrt(shape.linear / np.maximum(squared_norms(vectors) / 16, 1))
         )
-        self._formed = RoundedVectors(formed, (2 / shape.squared_width) ** 0.5)
+        self._formed = RoundedVectors(formed, 2**0.5)
         # Of the rounded vectors, so that the kernel stays positive definite.
         self._halves = self._formed.squared_norms() / 2
-        self.size, self.noise = len(vectors), shape.noise
+        self.size, self.noise, self._pointed = len(vectors), shape.noise, shape.pointed
 
     def between(self, rows: slice, columns: slice) -> Floats:
         values = self._formed.inner(rows, columns)
         values -= self._halves[rows, None]
         values -= self._halves[columns]
-        np.exp(values.clip(-30, 0, out=values), out=values)
+        values.clip(-30, 0, out=values)
+        np.exp(-np.sqrt(-values) if self._pointed else values, out=values)
         values += self._plain.inner(rows, columns)
         values += 0.1
         return values

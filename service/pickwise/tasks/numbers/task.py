@@ -24,7 +24,7 @@ from pickwise.tasks.task import Analysis, Expectation, Task
 
 AUTO = Strategy(
     terms=(TermChoice("deviation", Prior(2)), *IN_EVERY_AUTO),
-    draw="smooth-coverage",
+    draw="graded-coverage",
     diversity=Prior(0.1),
 )
 _HELD = 0.9  # of the labels, by their intervals
