@@ -1,9 +1,8 @@
 """Terms for tags and regions, where each class is present or not."""
 
 import numpy as np
-from scipy.special import entr
 
-from pickwise.terms import Context, Family, Floats, Items, Need, Scale, Scope, Term
+from pickwise.terms import Context, Family, Floats, Items, Need, Scale, Term
 
 
 def rarities(context: Context, power: float) -> Floats:
@@ -14,7 +13,8 @@ def rarities(context: Context, power: float) -> Floats:
 
 def doubt(chances: Floats) -> Floats:
     """The entropy of each yes or no, in bits."""
-    return np.asarray((entr(chances) + entr(1 - chances)) / np.log(2), "f4")
+    others = 1 - chances
+    return np.maximum(-chances * np.log2(chances + 1e-30) - others * np.log2(others + 1e-30), 0)
 
 
 class TagDoubt(Term):
@@ -25,10 +25,12 @@ class TagDoubt(Term):
     tasks = ("tags", "regions")
     needs = (Need.PREDICTIONS,)
     scale = Scale.USABILITY
-    scope = Scope.SHORTLIST
 
     def score(self, items: Items, context: Context) -> Floats:
         return np.asarray(doubt(items.probabilities).mean(axis=1))
+
+    def score_ceiling(self, context: Context) -> float:
+        return 1
 
 
 class Rarity(Term):
@@ -39,7 +41,9 @@ class Rarity(Term):
     tasks = ("tags", "regions")
     needs = (Need.LABELS, Need.PREDICTIONS)
     scale = Scale.USABILITY
-    scope = Scope.SHORTLIST
 
     def score(self, items: Items, context: Context) -> Floats:
         return np.asarray(items.probabilities @ rarities(context, 1) / len(context.classes))
+
+    def score_ceiling(self, context: Context) -> float:
+        return 1

@@ -23,7 +23,7 @@ from pickwise.tasks.strategies import IN_EVERY_AUTO, named_strategies
 from pickwise.tasks.task import Analysis, Expectation, Task
 
 AUTO = Strategy(
-    terms=(TermChoice("deviation", Prior(2)), *IN_EVERY_AUTO),
+    terms=(TermChoice("deviation", Prior(0.5)), *IN_EVERY_AUTO),
     draw="graded-coverage",
     diversity=Prior(0.1),
 )
@@ -48,7 +48,7 @@ class NumberTask(Task):
     def encode(self, label: Any, item: str) -> str:
         if not isinstance(label, int | float):
             raise self.wrong_kind(label, item)
-        if not abs(label) <= limits.TARGET.most:
+        if not abs(label) <= float(limits.TARGET.most):
             raise InvalidError(
                 f"the campaign's task is 'number', so the label of id {item[:200]!r} must be finite"
                 f" and within {limits.TARGET.most:g} of 0, not {label}"

@@ -5,7 +5,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +24,8 @@ from pickwise.store.files import Folder
 from pickwise.store.sqlite import SqliteStore
 from pickwise.terms.context import Context, Labelled
 from pickwise.terms.items import Beliefs
+from pickwise.terms.term import EVERY_TASK
+from pickwise.terms.testing.tasks import GivenSignals, RegionsByRow, context_in_task
 
 _ITEMS, _DIM, _CLASSES = 240, 12, "abcd"
 
@@ -63,11 +67,21 @@ def temporary_pool(
 
 def context_of(
     view: PoolView,
-    labels: Mapping[int, str],
+    labels: Mapping[int, Any],
     seed: int = 0,
     platform: bool = False,
     predicts: bool = True,
+    task: str = "class",
+    regions: RegionsByRow | None = None,
+    scores: Mapping[int, float] = {},
 ) -> Context:
+    options: dict[str, Any] = {
+        "seed": (seed,),
+        "has_rejects": platform and len(labels) > 0,
+        "examples": view.read(np.array([0])).compact.vectors() if platform else None,
+    }
+    if task != "class":
+        return context_in_task(task, view, labels, regions or {}, scores, predicts, **options)
     classes = sorted({*labels.values(), *(_CLASSES if platform else ())})
     rows = np.array(list(labels), np.int64)
     numbers = np.array([classes.index(label) for label in labels.values()], np.int64)
@@ -88,9 +102,8 @@ def context_of(
         Labelled(rows, numbers, predicted, surprise),
         block,
         predictor if predicts else None,
-        seed=(seed,),
-        has_rejects=platform and len(rows) > 0,
-        examples=view.read(np.array([0])).compact.vectors() if platform else None,
+        signals=GivenSignals(classes, {}, scores),
+        **options,
     )
 
 
@@ -102,7 +115,26 @@ class Case:
     has_ties: bool  # where rounding alone can reorder the items
 
 
-def cases(numbers: Collection[str] = (), texts: Collection[str] = ()) -> Iterator[Case]:
+def _label(task: str, row: int) -> Any:
+    """Some tags and regions are empty, and the numbers are skewed."""
+    name, has_any = _CLASSES[row % 3], row % 4 < 3
+    kinds = {"tags": [name] * has_any, "number": 10.0 ** (row % 7), "regions": {name: row % 5 + 1}}
+    return {} if task == "regions" and not has_any else kinds.get(task, name)
+
+
+def _sent(task: str, items: int) -> dict[str, Any]:
+    """The platform has passed over every third item."""
+    rows = [row for row in range(items) if row % 3 < 2]
+    regions = {row: [(_CLASSES[n], (row + n) % 11 / 10) for n in range(row % 5)] for row in rows}
+    return {
+        "scores": {row: row % 17 - 5.0 for row in rows},
+        "regions": regions if task == "regions" else {},
+    }
+
+
+def cases(
+    tasks: Collection[str], numbers: Collection[str] = (), texts: Collection[str] = ()
+) -> Iterator[Case]:
     rng = np.random.default_rng(0)
     truth = np.arange(_ITEMS) % 3
     blobs = (rng.normal(size=(3, _DIM))[truth] + rng.normal(size=(_ITEMS, _DIM))).astype("f4")
@@ -128,11 +160,14 @@ def cases(numbers: Collection[str] = (), texts: Collection[str] = ()) -> Iterato
         "a platform's predictions and no labels": ((), True),
         "a platform's predictions, rejects and a class with no label": (range(60), True),
     }
+    known = [task for task in EVERY_TASK if task in tasks]
     for pool, (vectors, geometry, exact) in pools.items():
         theirs = {name: values[: len(vectors)] for name, values in attributes.items()}
         has_ties = len(np.unique(vectors, axis=0)) < _ITEMS
         with temporary_pool(vectors, geometry, theirs, exact) as view:
-            for stage, (rows, platform) in stages.items():
-                labels = {row: _CLASSES[truth[row]] for row in rows if row < len(vectors)}
-                context = partial(context_of, view, labels, platform=platform)
-                yield Case(f"{pool}, with {stage}", view, context, has_ties)
+            for task, (stage, (rows, platform)) in product(known, stages.items()):
+                labels = {row: _label(task, row) for row in rows if row < len(vectors)}
+                sent = _sent(task, len(vectors)) if platform else {}
+                context = partial(context_of, view, labels, platform=platform, task=task, **sent)
+                kind = "" if task == "class" else f", in the {task} task"
+                yield Case(f"{pool}, with {stage}{kind}", view, context, has_ties)

@@ -44,7 +44,7 @@ def _filled(
         np.log(softmax(rng.standard_normal((1, len(rows))))[0]),
         rng.gumbel(size=len(rows)) * draw.sampled,
         np.ones(len(rows), "f4"),
-        items.probabilities if context.predicts and not busy else None,
+        items.probabilities if context.predicts and context.exclusive and not busy else None,
     )
     slots = Slots(candidates, pending, np.ones(len(rows), bool), _SIZE, rng)
     if busy:
@@ -70,7 +70,7 @@ def check_draw(draw: type[Draw], *, seconds: float = TERM_SECONDS) -> None:
         made = declared_draw(draw)
     trials = (
         (case.name + remark, _breaches(made, case, seconds, busy))
-        for case in cases()
+        for case in cases(made.tasks)
         for busy, remark in ((False, ""), (True, _BUSY))
     )
     judge(f"draw {made.name!r}", trials)

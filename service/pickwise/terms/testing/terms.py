@@ -1,6 +1,7 @@
 """The contract of a term, and a way to test a term on data of its author's own."""
 
 from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,21 +16,27 @@ from pickwise.terms.items import Items
 from pickwise.terms.scoring import TERM_SECONDS, Scorer
 from pickwise.terms.term import PluginError, Scope, Term, why_abstain
 from pickwise.terms.testing.cases import Case, cases, context_of, temporary_pool
+from pickwise.terms.testing.tasks import RegionsByRow
 from pickwise.terms.testing.verdict import declaring, judge
 
 
 def scores_of(
     term: Term,
     vectors: ArrayLike,
-    labels: Mapping[int, str] | None = None,
+    labels: Mapping[int, Any] | None = None,
     *,
+    task: str = "class",
+    regions: RegionsByRow | None = None,
+    platform_scores: Mapping[int, float] | None = None,
     geometry: str = EMBEDDING,
     attributes: Mapping[str, ArrayLike] | None = None,
 ) -> Floats | None:
-    """The term's raw score for each vector, or None if it abstains. `labels` are by row."""
+    """The term's raw score for each vector, or None if it abstains. The mappings are by row."""
     matrix = np.asarray(vectors, "f4")
     with temporary_pool(matrix, geometry, attributes or {}) as view:
-        context = context_of(view, labels or {})
+        context = context_of(
+            view, labels or {}, task=task, regions=regions, scores=platform_scores or {}
+        )
         if why_abstain(term, context):
             return None
         return np.asarray(term.score(context.read(np.arange(len(matrix))), context))
@@ -101,5 +108,7 @@ def check_term(
         declared_term(term if isinstance(term, type) else type(term))
         made = term() if isinstance(term, type) else term
     numbers = [name for name in made.attributes() if name not in texts]
-    trials = ((case.name, _breaches(made, case, seconds)) for case in cases(numbers, texts))
+    trials = (
+        (case.name, _breaches(made, case, seconds)) for case in cases(made.tasks, numbers, texts)
+    )
     judge(f"term {made.name!r}", trials)
