@@ -12,7 +12,7 @@ from pickwise.backup import saving
 from pickwise.backup.restoring import open_backup
 from pickwise.campaign import predictions
 from pickwise.errors import DamagedError, UnavailableError
-from pickwise.models.platform import predictor, storage
+from pickwise.models.platform import storage, submitted
 from pickwise.pool.cache import CACHE
 from pickwise.store.redis import RedisStore
 from pickwise.store.sqlite import SqliteStore
@@ -25,7 +25,7 @@ IDS = np.array(DATA.ids)
 
 @pytest.fixture(autouse=True)
 def small_files(monkeypatch):
-    for module in (storage, predictor):
+    for module in (storage, submitted):
         monkeypatch.setattr(module, "FILE_ROWS", 100)
     monkeypatch.setattr(storage, "MOST_RECENT", 50)
 
@@ -115,7 +115,7 @@ def test_a_call_goes_on_when_another_replica_replaces_its_files(
 
 @pytest.mark.parametrize("change", ["replaced", "new classes", "cleared"])
 def test_a_selection_runs_once_though_its_files_go_before_every_read(service, monkeypatch, change):
-    client, load, readers = service.client, predictor.load_or_newer, set()
+    client, load, readers = service.client, submitted.load_or_newer, set()
     model, reads, turn = started(client), [], threading.Lock()
 
     def overtaken(folder, file):
@@ -133,7 +133,7 @@ def test_a_selection_runs_once_though_its_files_go_before_every_read(service, mo
             return reads[-1]
 
     first = {path.name for path in files(service.engine.data_dir)}
-    monkeypatch.setattr(predictor, "load_or_newer", overtaken)
+    monkeypatch.setattr(submitted, "load_or_newer", overtaken)
     if change == "replaced":
         model.check(client)
     else:
