@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from pickwise.cli.main import main
 from support.docs import code_blocks
 from support.studio import GUIDE, draw_tiles, exported, guide_block, item_of
+from support.studio_controls import BOXES, RATING, TAGS
 
 PHRASES = {"card": "I have lost my {} card", "rain": "Will the {} clouds bring rain?"}
 WORDS = "old new blue grey big small first other red white dark little last usual".split()  # noqa: SIM905
@@ -60,3 +61,22 @@ def test_a_table_of_texts_becomes_labels_and_predictions(people):
     assert len(labels) == 20
     assert exported(Path("intents-labels.csv")) == labels
     assert list(exported(Path("intents-predictions.csv")).values()) == list(truth.values())
+
+
+@pytest.mark.parametrize("site", ["fake"], indirect=True)
+@pytest.mark.parametrize(
+    ("campaign", "control", "label"),
+    [("topics", TAGS, ["billing"]), ("sharpness", RATING, 4), ("vehicles", BOXES, {"car": 2})],
+    ids=["tags", "number", "regions"],
+)
+def test_each_task_gets_its_control(client, people, campaign, control, label):
+    pool = f"{control.kind}s"
+    client.create_pool(pool, dim=2)
+    client.add_items(pool, ["a"], [[1, 0]], {control.kind: [control.content("a")]})
+    commands = guide_block(f"create {campaign}")
+    run(commands)
+    (project,) = people.projects()
+    assert f"<{control.tag} " in project["label_config"]
+    people.submit(*people.tasks(project["id"]), control.result(label))
+    run(commands.splitlines()[-1])
+    assert client.labels(campaign) == {"a": label}

@@ -1,7 +1,11 @@
 """Campaigns of tags, numbers and regions. test_controls.py gives such labels in a browser."""
 
-import pytest
+import shlex
 
+import pytest
+from click.testing import CliRunner
+
+from pickwise.cli.main import main
 from pickwise_client import label_value
 from pickwise_client.label_studio import StudioError
 from support.studio import THEIRS, item_of
@@ -93,6 +97,30 @@ def test_a_restart_sends_nothing_again_and_sees_deletions(
 
 
 @only_fake
+@each_task
+def test_withdrawn_labels_come_back_by_the_commands_that_are_named(
+    control, connect, people, client, service, lines, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    control.begin(client)
+    connector = connect()
+    tasks = people.tasks(connector.project.id)[:3]
+    for task, label in zip(tasks, control.labels, strict=True):
+        people.submit(task, control.result(label))
+    connector.sync()
+    people.act("delete_tasks_annotations", connector.project.id, tasks)
+    connector.sync()
+    assert client.labels("c") == {}
+    (commands,) = (line.partition("To restore: ")[2] for line in lines if "To restore" in line)
+    for command in commands.split(" && "):
+        arguments = [*shlex.split(command)[1:], "--server", service.addresses.grpc]
+        result = CliRunner().invoke(main, arguments)
+        assert result.exit_code == 0, result.output
+    connector.sync()
+    assert client.labels("c") == dict(zip(map(item_of, tasks), control.labels, strict=True))
+
+
+@only_fake
 @pytest.mark.parametrize("number", [None, "many", -1e30])
 def test_an_unusable_number_leaves_the_old_one_and_holds_up_no_other(
     connect, people, client, lines, number
@@ -148,6 +176,7 @@ def test_the_shapes_of_several_controls_add_up(connect, people, client, classes)
     project = people.create_project(BOXES.config(*controls), [{"shown": BOXES.content("i0")}])
     drawn = BOXES.result({"car": 1, "bus": 1}, "boxes") + POLYGONS.result({"car": 2}, "outlines")
     drawn += MASKS.result({"face": 1}, "blur")
+    drawn.append(drawn[0] | {"from_name": "outlines"})  # one region, named by two controls
     relation = {"type": "relation", "from_id": drawn[0]["id"], "to_id": drawn[1]["id"]}
     people.submit(people.tasks(project)[0], [*drawn, relation | {"labels": ["van"]}])
     connect(project=project)
