@@ -120,7 +120,7 @@ def test_a_paired_model_takes_images_of_any_shape_and_texts_as_texts(offline):
     save_images("a.png")
     Image.open("photos/a.png").resize((40, 8)).save("photos/b.png")
     offline(EMBED_IMAGES)
-    pixels = [np.asarray(Image.open(path)) for path in written()["image"]]
+    pixels = [np.array(Image.open(path)) for path in written()["image"]]
     inputs = processor.image_processor(pixels, return_tensors="pt")
     expected = model.get_image_features(**inputs).pooler_output
     np.testing.assert_allclose(written()["vector"], expected.numpy(), atol=1e-5)

@@ -1,6 +1,5 @@
 import csv
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +7,11 @@ import click
 from google.protobuf.json_format import MessageToDict
 
 from pickwise.cli.columns import options_for
+from pickwise.cli.diagnose import diagnose
 from pickwise.cli.options import FILE, Command
 from pickwise.cli.output import counted, json_option, print_facts, print_json, print_table, say
 from pickwise.cli.parameters import add_options, yes_option
-from pickwise.cli.remote import remote
+from pickwise.cli.remote import remote, task_of
 from pickwise.errors import listed
 from pickwise.tables import Columns
 from pickwise.tables.answers import read_classes
@@ -82,6 +82,7 @@ def _as_json(found: pb.Campaign) -> dict[str, Any]:
         found, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
     )
     fields["settings"]["seed"] = found.settings.seed  # protobuf writes 64 bits as text
+    fields["settings"]["task"] = task_of(found)
     return fields
 
 
@@ -94,6 +95,7 @@ def _print_campaign(found: pb.Campaign, as_json: bool) -> None:
         {
             "campaign": found.name,
             "pool": found.pool,
+            "task": task_of(found),
             "strategy": f"{_strategy(found) or 'auto'}, seed {settings.seed}",
             "labels": _out_of(f"{found.labels:,}", settings.budget),
             "labelled items": f"{found.labelled_items:,}",
@@ -125,7 +127,7 @@ def campaign() -> None:
     type=FILE,
     help="Take the classes from this table's labels. The labels themselves are not sent.",
 )
-@options_for("label", "encoding", "exact_labels")
+@options_for("task", "label", "encoding", "exact_labels")
 @click.option("--labels-per-item", type=click.IntRange(1), help="Annotators for each item.")
 @click.option("--display-cost", type=_COST, help="The cost of each display.")
 @click.option("--item-cost", type=_COST, help="Of an item without a cost.  [default: 1]")
@@ -140,17 +142,21 @@ def create(
     **settings: Any,
 ) -> None:
     """Start a campaign on a pool."""
+    if columns.task == "number" and (classes_from or settings["classes"]):
+        raise click.UsageError("--task number has no classes")
     if classes_from is not None:
         if not (found := read_classes(classes_from, columns)):
             raise click.BadParameter("its column of labels is empty", param_hint="--classes-from")
         settings["classes"] = list(dict.fromkeys([*(settings["classes"] or ()), *found]))
     given = {setting: value for setting, value in settings.items() if value is not None}
-    created = client.create_campaign(name, **given)
+    created = client.create_campaign(name, task=columns.task or "class", **given)
     if as_json:
         print_json(_as_json(created))
     else:
         classes = listed(created.settings.classes, 12) or "whichever the labels bring"
-        say(f"Created campaign {name!r} on pool {created.pool!r}. Classes: {classes}")
+        task = "" if columns.task == "class" else f", with the task {columns.task!r}"
+        takes = "" if columns.task == "number" else f" Classes: {classes}"
+        say(f"Created campaign {name!r} on pool {created.pool!r}{task}.{takes}")
 
 
 @campaign.command("list")
@@ -163,8 +169,11 @@ def list_campaigns(client: Client, as_json: bool) -> None:
         print_json(list(map(_as_json, campaigns)))
     elif campaigns:
         print_table(
-            ("campaign", "pool", "strategy", "labels", "leased", "displays"),
-            ((c.name, c.pool, _strategy(c), c.labels, c.leased, c.displays) for c in campaigns),
+            ("campaign", "pool", "strategy", "labels", "leased", "displays", "task"),
+            (
+                (c.name, c.pool, _strategy(c), c.labels, c.leased, c.displays, task_of(c))
+                for c in campaigns
+            ),
         )
     else:
         say("There are no campaigns. `pickwise campaign create` starts one.")
@@ -204,61 +213,7 @@ def update(
     _print_campaign(client.update_campaign(name, add_classes=add_class, **settings), as_json)
 
 
-def _percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
-
-
-@campaign.command()
-@click.argument("name")
-@json_option
-@remote
-def diagnose(client: Client, name: str, as_json: bool) -> None:
-    """Say how learning is going, and whether to stop."""
-    found = client.diagnose(name)
-    if as_json:
-        print_json(asdict(found))
-        return
-    accuracy, known = "not known yet", found.accuracy
-    if known is not None:
-        audits = f", {known.audit_labels:,} of them drawn at random" if known.audit_labels else ""
-        accuracy = (
-            f"{known.estimate:.1%} (95% interval {known.low:.1%} to {known.high:.1%}),"
-            f" from {counted(known.sample_size, 'label')}{audits}"
-        )
-    confused = (
-        f"{pair.first!r}/{pair.second!r} ({pair.count:,} of {pair.labels:,})"
-        for pair in found.confused
-    )
-    missing = (
-        listed(found.missing_classes) if found.has_class_list else "unknown, with no class list"
-    )
-    print_facts(
-        {
-            "accuracy": accuracy,
-            "on unlabelled items": _percent(known.unlabelled if known else None),
-            "latest labels foreseen": _percent(found.agreement),
-            "predictions changed lately": _percent(found.prediction_change),
-            "chance of an unseen class": _percent(found.unseen_class_chance),
-            "missing classes": missing,
-            "scarce classes": listed(found.scarce_classes),
-            "dominant classes": listed(found.dominant_classes),
-            "confused": ", ".join(confused),
-            "labels worth checking": listed(found.training_errors, 10),
-            "stop": "yes" if found.should_stop else "not yet",
-        }
-    )
-    for advice in found.advice:
-        say(f"- {advice}")
-    if found.class_scores:
-        say("")
-        worst_first = sorted(found.class_scores, key=lambda one: one.f1)
-        print_table(
-            ("class", "labels", "precision", "recall", "F1"),
-            (
-                (c.name, c.labels, *map(_percent, (c.precision, c.recall, c.f1)))
-                for c in worst_first
-            ),
-        )
+campaign.add_command(diagnose)
 
 
 @campaign.command()

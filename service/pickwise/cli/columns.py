@@ -10,6 +10,7 @@ import click
 from pickwise.cli.options import Command
 from pickwise.cli.parameters import add_options
 from pickwise.tables import Columns
+from pickwise.tables.writing import LABEL_TYPES
 
 type _Option = Callable[[str], Any]  # takes the name of its parameter
 _PREFIX = "columns_"
@@ -33,7 +34,7 @@ def _switch(flag: str, help: str) -> _Option:
 
 
 # By the field of Columns that each one sets.
-_OPTIONS = {
+_OPTIONS: dict[str, _Option] = {
     "id": _name("--id-column", "The column of ids.  [default: id]"),
     "label": _name("--label-column", "The column of labels.  [default: label]"),
     "text": _name("--text-column", "The column of texts.  [default: text]"),
@@ -60,10 +61,19 @@ _OPTIONS = {
     "exact_labels": _switch(
         "--exact-labels", "Take labels as typed: Cat and cat, or 1 and 1.0, are two."
     ),
+    "task": functools.partial(
+        click.option,
+        "--task",
+        type=click.Choice(list(LABEL_TYPES)),
+        default="class",
+        show_default=True,
+        help="What a label is: one class, a set of tags, a number, or counts of boxes, masks or"
+        " spans by class.",
+    ),
     "no_labels": _switch("--no-labels", "Take no labels, from subfolders or a column."),
 }
 FORMAT_FIELDS = ("encoding", "sheet", "literal_quotes", "real_quotes")
-ITEM_FIELDS = tuple(f for f in _OPTIONS if f not in ("text", "exact_labels", "no_labels"))
+ITEM_FIELDS = tuple(f for f in _OPTIONS if f not in ("text", "exact_labels", "task", "no_labels"))
 
 
 def options_for(*fields: str) -> Callable[[Command], Command]:

@@ -7,7 +7,7 @@ import click
 
 from pickwise.cli.output import counted, json_option, print_json, print_table, say
 from pickwise.cli.parameters import out_option
-from pickwise.cli.remote import remote
+from pickwise.cli.remote import remote, task_of
 from pickwise.errors import InvalidError
 from pickwise.tables.columns import column_name
 from pickwise.tables.writing import WRITERS, write_table
@@ -16,6 +16,11 @@ from pickwise_client import Between, Client, Display
 Attributes = Mapping[str, Sequence[str | float | None]]
 _ANSWER_COLUMNS = ("id", "label", "annotator", "outcome")
 _SHOWN_LENGTH = 160
+_HOW_TO_FILL = {
+    "tags": "tags such as `a; b`, or `none` for an item that has no tag",
+    "number": "a number",
+    "regions": "counts such as `car: 2; bus: 1`, or `none` for an item that has no region",
+}
 _SHORT = {
     "pool_exhausted": "No other item is open",
     "items_leased": "The other items are out under leases",
@@ -64,7 +69,12 @@ def _conditions(
 @click.option("--wanted-class", metavar="CLASS", help="The items likeliest to be of this class.")
 @click.option("--like", "like_ids", multiple=True, metavar="ID", help="The items nearest to this.")
 @click.option("--request-id", help="A repeated call with the same id gives the same display.")
-@out_option(WRITERS, help="Write a table with an empty column `label`, for `pickwise label`.")
+@out_option(
+    WRITERS,
+    help="Write a table with an empty column `label`, for `pickwise label`. Fill it with a class,"
+    " tags such as `a; b`, a number, or counts such as `car: 2; bus: 1`. `none` means no tags or"
+    " regions, and an empty cell means no answer yet.",
+)
 @click.option("--overwrite", is_flag=True, help="Let --out replace a file.")
 @json_option
 @remote
@@ -86,9 +96,9 @@ def display(
             " Choose another name, or give --overwrite"
         )
     size = size or (0 if request["max_cost"] else 20)
-    pool = client.get_campaign(campaign).pool
+    about = client.get_campaign(campaign)
     found = client.select_display(campaign, size, where=_conditions(where, between), **request)
-    attributes = client.get_items(pool, found.ids).attributes if found.ids else {}
+    attributes = client.get_items(about.pool, found.ids).attributes if found.ids else {}
     if out is not None and found.ids:
         _write_sheet(out, found.ids, attributes, request["annotator"])
     if as_json:
@@ -101,6 +111,8 @@ def display(
         shown = (list(map(_shortened, values)) for values in attributes.values())
         print_table(("id", *attributes), zip(found.ids, *shown, strict=True))
     _print_summary(found, out)
+    if out is not None and found.ids and (how := _HOW_TO_FILL.get(task_of(about))):
+        say(f"In the column `label`, write {how}. An empty cell is not an answer.", err=True)
 
 
 def _shortened(value: str | float | None) -> str:

@@ -33,7 +33,7 @@ _CLASSES_SHOWN, _COLLISIONS_SHOWN = 100, 20
     metavar="TEXT",
     help="Put before every text, such as 'query: ' for e5.  [default: the model's own, if any]",
 )
-@options_for(*_FIELDS, *FORMAT_FIELDS, "no_labels")
+@options_for(*_FIELDS, *FORMAT_FIELDS, "task", "no_labels")
 @click.option("--no-metadata", is_flag=True, help="Pass over a folder's metadata files.")
 @click.option("--batch-size", default=BATCH_SIZE, type=click.IntRange(1), show_default=True)
 @click.option("--device", default="cpu", show_default=True, help="The torch device.")
@@ -91,15 +91,16 @@ def embed(
         return
     say(
         f"Wrote {counted(tally.rows, 'vector')} of dimension {tally.dim}"
-        f"{', with labels,' if found.has_labels else ''} to {out}: {tally.computed:,} computed,"
+        f"{', with labels,' if tally.labelled else ''} to {out}: {tally.computed:,} computed,"
         f" {tally.rows - tally.computed:,} reused, {len(skipped):,} skipped."
     )
     classes = [f"{name!r} ({count:,})" for name, count in sorted(tally.classes.items())]
     more = f", and {len(classes) - _CLASSES_SHOWN:,} more" if classes[_CLASSES_SHOWN:] else ""
+    no_classes = None if columns.task == "number" else "none"
     print_facts(
         {
-            "classes": ", ".join(classes[:_CLASSES_SHOWN]) + more or "none",
-            "no label": (classes and (tally.rows - tally.classes.total())) or None,
+            "classes": ", ".join(classes[:_CLASSES_SHOWN]) + more or no_classes,
+            "no label": (tally.labelled and tally.rows - tally.labelled) or None,
             "attributes": listed(attributes),
             "left out": listed(found.left_out),
         }

@@ -8,9 +8,9 @@ import click
 from pickwise.cli.contents import with_contents
 from pickwise.cli.output import counted, json_option, print_json, say
 from pickwise.cli.parameters import out_option
-from pickwise.cli.remote import remote
-from pickwise.tables.writing import WRITERS, Header, Pages, write_table
-from pickwise_client import Client
+from pickwise.cli.remote import remote, task_of
+from pickwise.tables.writing import LABEL_TYPES, WRITERS, Header, Pages, write_table
+from pickwise_client import Client, label_value, predicted_labels
 from pickwise_client.v1.labels_pb2 import LabelledItem
 from pickwise_client.v1.predictions_pb2 import ListPredictionsResponse
 
@@ -19,6 +19,7 @@ _DIGITS = 6  # the server's numbers are float32
 _LABELS = {"id": str, "label": str, "agreement": float, "disputed": bool}
 _VOTES: dict[str, type] = {"id": str, "annotator": str, "label": str, "outcome": str}
 _PREDICTIONS = {"id": str, "label": str, "confidence": float, "rejected": bool, "source": str}
+_ALSO_PREDICTED: dict[str, Header] = {"number": {"deviation": float}, "regions": {"classes": list}}
 _out = out_option(WRITERS, required=True, help=f"Ending in {', '.join(WRITERS)}.")
 
 
@@ -33,21 +34,37 @@ def _write(out: Path, header: Header, pages: Pages, noun: str, as_json: bool) ->
 def _consensus(items: Iterable[LabelledItem]) -> Iterator[tuple[Any, ...]]:
     for item in items:
         if item.HasField("label"):
-            yield item.id, item.label.class_name, round(item.agreement, _DIGITS), item.disputed
+            yield item.id, label_value(item.label), round(item.agreement, _DIGITS), item.disputed
 
 
 def _votes(items: Iterable[LabelledItem]) -> Iterator[tuple[Any, ...]]:
     for item in items:
         for vote in item.votes:
             outcome = vote.answer.WhichOneof("outcome")
-            said = (vote.answer.label.class_name, None) if outcome == "label" else (None, outcome)
+            said = (label_value(vote.answer.label), None) if outcome == "label" else (None, outcome)
             yield item.id, vote.annotator or None, *said
 
 
-def _predictions(page: ListPredictionsResponse) -> list[tuple[Any, ...]]:
-    confidences = (round(confidence, _DIGITS) for confidence in page.confidences)
-    sources = ("person" if by_person else "model" for by_person in page.by_person)
-    return list(zip(page.ids, page.labels, confidences, page.rejected, sources, strict=True))
+def _predictions(page: ListPredictionsResponse, task: str) -> list[tuple[Any, ...]]:
+    labels = predicted_labels(page)
+    columns = [
+        page.ids,
+        labels,
+        [round(confidence, _DIGITS) for confidence in page.confidences],
+        page.rejected,
+        ["person" if by_person else "model" for by_person in page.by_person],
+    ]
+    if task == "number":
+        pairs = zip(labels, page.deviations, strict=True)
+        columns.append([None if label is None else deviation for label, deviation in pairs])
+    if task == "regions":  # the model says which classes are present, but not how often
+        columns[1] = [label if isinstance(label, dict) else None for label in labels]
+        columns.append([None if label is None else sorted(label) for label in labels])
+    return list(zip(*columns, strict=True))
+
+
+def _for_task(header: Header, task: str) -> Header:
+    return {**header, "label": LABEL_TYPES[task]}
 
 
 @click.group()
@@ -73,10 +90,12 @@ def labels(
 ) -> None:
     """Write each labelled item's consensus label, in a form that `pickwise label` reads."""
     items = client.labelled_items(campaign, withdrawn=withdrawn)
+    header: Header
     if votes or withdrawn:
         header, rows, noun = _VOTES, _votes(items), "answer"
     else:
         header, rows, noun = _LABELS, _consensus(items), "label"
+    header = _for_task(header, task_of(client.get_campaign(campaign)))
     pages = batched(rows, _PAGE)
     _write(out, *with_contents(client, campaign, header, pages), noun, as_json)
 
@@ -96,6 +115,8 @@ def labels(
 @json_option
 @remote
 def predictions(client: Client, campaign: str, out: Path, as_json: bool, **choice: Any) -> None:
-    """Write each item's label, or its predicted class if it has none."""
-    pages = map(_predictions, client.prediction_pages(campaign, **choice))
-    _write(out, *with_contents(client, campaign, _PREDICTIONS, pages), "prediction", as_json)
+    """Write each item's label, or its prediction if it has none."""
+    task = task_of(client.get_campaign(campaign))
+    header = _for_task({**_PREDICTIONS, **_ALSO_PREDICTED.get(task, {})}, task)
+    pages = (_predictions(page, task) for page in client.prediction_pages(campaign, **choice))
+    _write(out, *with_contents(client, campaign, header, pages), "prediction", as_json)

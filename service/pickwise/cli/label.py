@@ -1,4 +1,5 @@
-from itertools import batched
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -6,22 +7,23 @@ import click
 from pickwise.cli.columns import FORMAT_FIELDS, options_for
 from pickwise.cli.output import counted, json_option, print_json, say
 from pickwise.cli.parameters import file_argument
-from pickwise.cli.remote import remote
+from pickwise.cli.remote import remote, task_of
 from pickwise.errors import InvalidError
 from pickwise.tables import Columns
 from pickwise.tables.answers import Answers, read_answers
 from pickwise.tables.columns import CONTENTS
 from pickwise.tables.index import id_source
-from pickwise_client import Client, PickwiseError
+from pickwise.tables.targets import Label
+from pickwise_client import Client, NoLabel, PickwiseError
 
-_ANSWERS_IN_A_CALL = 20_000  # with the longest ids and labels, these still fit in a message
+_NAMES_IN_A_CALL = 20_000  # with the longest ids and names, these still fit in a message
 
 
 @click.command()
 @click.argument("campaign")
 @file_argument
 @click.option("--annotator", default="", metavar="NAME", help="Who labelled, where no column says.")
-@options_for("id", "label", *FORMAT_FIELDS, "exact_labels")
+@options_for("id", "label", *FORMAT_FIELDS, "decimal_comma", "exact_labels")
 @json_option
 @remote
 def label(
@@ -31,8 +33,12 @@ def label(
 
     Rows without a label are passed over. A column `annotator` says who answered, and a column
     `outcome` may say skip, reject, withdraw or unavailable in place of a label.
+
+    Tags are written as `a; b` and region counts as `car: 2; bus: 1`, or either as JSON. For an item
+    that has no tags or regions, write `none` or `[]`.
     """
     before = client.get_campaign(campaign)
+    columns = replace(columns, task=task_of(before))
     answers = read_answers(
         file, columns, annotator, {*before.settings.classes, *before.class_counts}
     )
@@ -43,7 +49,7 @@ def label(
         say(f"{file} has no column 'id', so {id_source(answers.by_index)} gives the ids.", err=True)
     stored = 0
     for who, theirs in answers.by_annotator.items():
-        for part in map(dict, batched(theirs.items(), _ANSWERS_IN_A_CALL)):
+        for part in _parts(theirs):
             try:
                 client.submit_labels(campaign, part, annotator=who)
             except PickwiseError as error:
@@ -59,6 +65,19 @@ def label(
         f"Submitted {counted(stored, 'answer')}{passed if answers.blank else ''}."
         f" Campaign {campaign!r} has {counted(after.labels, 'label')}."
     )
+
+
+def _parts(answers: Mapping[str, Label | NoLabel]) -> Iterator[dict[str, Label | NoLabel]]:
+    """One for each call. Tags and counts take the room of one answer for each of their classes."""
+    part: dict[str, Label | NoLabel] = {}
+    names = 0
+    for item, answer in answers.items():
+        if names >= _NAMES_IN_A_CALL:
+            yield part
+            part, names = {}, 0
+        part[item] = answer
+        names += max(len(answer), 1) if isinstance(answer, list | dict) else 1
+    yield part
 
 
 def _check_task_numbers(client: Client, pool: str, file: Path, answers: Answers) -> None:

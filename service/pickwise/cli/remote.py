@@ -9,6 +9,7 @@ import click
 from pickwise.cli.options import FILE, setting
 from pickwise.cli.parameters import add_options
 from pickwise_client import Client
+from pickwise_client.v1.campaigns_pb2 import Campaign
 
 
 def _tls_option(flag: str, help: str, **details: Any) -> Any:
@@ -29,6 +30,10 @@ _OPTIONS = (
     _tls_option("--tls-cert", "This client's certificate, for mutual TLS.", type=FILE),
     _tls_option("--tls-key", "That certificate's key.", type=FILE),
 )
+
+
+def task_of(campaign: Campaign) -> str:
+    return campaign.settings.task or "class"
 
 
 def remote(command: Callable[..., None]) -> Callable[..., None]:

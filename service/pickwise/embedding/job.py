@@ -19,6 +19,7 @@ from pickwise.embedding.sources import Source, UnreadableError
 from pickwise.embedding.workspace import Workspace, workspace
 from pickwise.errors import InvalidError
 from pickwise.tables.payloads import PayloadRow
+from pickwise.tables.targets import classes_in
 
 _WINDOW = 4096  # entries are sorted by length within this many, and written together
 
@@ -39,6 +40,7 @@ class Tally:
     rows: int = 0
     computed: int = 0  # the other rows reuse a vector
     dim: int = 0
+    labelled: int = 0
     classes: Counter[str] = field(default_factory=Counter)
     same_vector: dict[str, str] = field(default_factory=dict)  # different images, by id
 
@@ -69,7 +71,8 @@ class Job:
                     kept, their_keys, found = zip(*ready, strict=True)
                     writer.write(kept, their_keys, np.stack(found))
                     tally.rows, tally.dim = tally.rows + len(ready), len(found[0])
-                    tally.classes.update(entry.label for entry in kept if entry.label)
+                    tally.labelled += sum(entry.label is not None for entry in kept)
+                    tally.classes.update(name for e in kept for name in classes_in(e.label))
                 for entry, key, vector in ready if self.source.kind == "image" else ():
                     collisions.add(entry.id, key, vector)
                 done += len(window)

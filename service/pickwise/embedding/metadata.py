@@ -2,19 +2,22 @@
 
 import posixpath
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from pickwise.errors import InvalidError
 from pickwise.tables import Columns
 from pickwise.tables.attributes import Kind
 from pickwise.tables.formats import EmptyError, read_table
-from pickwise.tables.labels import class_names
 from pickwise.tables.payloads import PayloadRow, PayloadTable
+from pickwise.tables.targets import tidied
 
 METADATA_FILES = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
 _FILE_NAMES = ("file_name", "filename", "image_file_name", "file", "path", "image_path", "image")
+_CLASH = object()
 
 Skip = Callable[[str, str], None]  # takes what was skipped, and why
 
@@ -24,7 +27,6 @@ class Metadata:
     rows: dict[str, PayloadRow] = field(default_factory=dict)  # by image
     attributes: dict[str, Kind] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
-    classes: dict[str, str] = field(default_factory=dict)  # by label, across the tables
 
 
 def read_metadata(
@@ -32,7 +34,8 @@ def read_metadata(
 ) -> Metadata:
     """Each table names its images from its own folder.
 
-    An image may have several rows, as with boxes. A column in which they differ is left out.
+    An image may have several rows, as with boxes. A column in which they differ is left out, but
+    their tags or counts add up.
     """
     found, image_of = Metadata(), {_composed(name): name for name in images}
     left_out: set[str] = set()
@@ -61,19 +64,37 @@ def read_metadata(
             if image is None:
                 skip(f"{shown}, {row.place}", f"there is no image {row.payload!r}")
                 continue
-            earlier = found.rows.get(image, row)
-            if len({earlier.label, row.label} - {""}) > 1:
+            if (earlier := found.rows.get(image)) is None:
+                found.rows[image] = row
+                continue
+            if (label := _together(earlier.label, row.label)) is _CLASH:
                 raise InvalidError(
                     f"{file}, {row.place}: {row.payload!r} has another label in {earlier.place} of"
                     " this or another table. Keep one"
                 )
             attributes = earlier.attributes | row.attributes
             left_out.update(n for n, value in earlier.attributes.items() if attributes[n] != value)
-            found.rows[image] = (earlier if earlier.label else row)._replace(attributes=attributes)
+            kept = row if earlier.label is None else earlier
+            found.rows[image] = kept._replace(label=label, attributes=attributes)
     found.left_out = sorted(left_out)
     found.attributes = {n: kind for n, kind in found.attributes.items() if n not in left_out}
-    found.classes = class_names((row.label for row in found.rows.values()), root, columns)
+    # Two tables may spell a class differently.
+    labels = tidied(
+        [row.label for row in found.rows.values()], columns.task or "class", root, columns
+    )
+    pairs = zip(found.rows.items(), labels, strict=True)
+    found.rows = {image: row._replace(label=label) for (image, row), label in pairs}
     return found
+
+
+def _together(first: Any, second: Any) -> Any:
+    if first is None or second is None:
+        return second if first is None else first
+    if isinstance(first, list):
+        return first + second
+    if isinstance(first, dict):
+        return dict(Counter(first) + Counter(second))
+    return first if first == second else _CLASH
 
 
 def _composed(name: str) -> str:

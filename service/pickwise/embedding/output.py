@@ -17,6 +17,7 @@ from pickwise.embedding.sources import Source
 from pickwise.tables.columns import ID_NAMES, LABEL_NAMES, NUMBER_ATTRIBUTES
 from pickwise.tables.label_studio import ANNOTATION_ID
 from pickwise.tables.payloads import PayloadRow
+from pickwise.tables.writing import ARROW_TYPES
 
 _KEYS = b"pickwise.keys.v1"
 _VERSION = b"pickwise.version"
@@ -52,8 +53,8 @@ class VectorWriter:
             "id": pa.array(ids),
             "vector": pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1]),
         }
-        if self._source.has_labels:
-            columns["label"] = pa.array([label or None for label in labels], pa.string())
+        if self._source.label_type is not None:
+            columns["label"] = pa.array(labels, ARROW_TYPES[self._source.label_type])
         columns[self._source.kind] = pa.array(payloads)
         for typed, name in attribute_names(self._source).items():
             values = (found.get(typed) for found in attributes)

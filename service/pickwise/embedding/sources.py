@@ -15,6 +15,8 @@ from pickwise.tables.attributes import Kind
 from pickwise.tables.columns import NUMBER_ATTRIBUTES, TEXT_ATTRIBUTES
 from pickwise.tables.items import check_distinct
 from pickwise.tables.payloads import PayloadRow, PayloadTable
+from pickwise.tables.targets import Label
+from pickwise.tables.writing import LABEL_TYPES
 
 # HEIC cannot be read, but is listed so that each such photo is named.
 IMAGE_EXTENSIONS = frozenset(
@@ -31,7 +33,7 @@ class Source:
     kind: str  # "image" or "text", which also names the payload's column
     count: int
     entries: Iterator[PayloadRow]
-    has_labels: bool
+    label_type: type | None  # None if no entry has a label
     attributes: Mapping[str, Kind]
     left_out: Sequence[str]  # columns that cannot be attributes
     other_files: int = 0
@@ -56,12 +58,17 @@ def text_source(path: Path, columns: Columns, skip: Skip) -> Source:
             continue
         limits.TEXT_LENGTH.check(f"{path}, {row.place}: the text's length", len(row.payload))
         ids.append(row.id)
-        has_labels |= bool(row.label)
+        has_labels |= row.label is not None
     if not ids:
         raise InvalidError(f"every text in {path} is empty")
     check_distinct(path, ids)
     entries = (row for row in table if row.payload.strip())
-    return Source("text", len(ids), entries, has_labels, *_capped(table.attributes, table.left_out))
+    label_type = _label_type(columns) if has_labels else None
+    return Source("text", len(ids), entries, label_type, *_capped(table.attributes, table.left_out))
+
+
+def _label_type(columns: Columns) -> type:
+    return LABEL_TYPES[columns.task or "class"]
 
 
 def _capped(kinds: Mapping[str, Kind], left_out: list[str]) -> tuple[dict[str, Kind], list[str]]:
@@ -94,15 +101,24 @@ def image_source(folder: Path, columns: Columns, skip: Skip, with_metadata: bool
     except InvalidError as error:
         raise InvalidError(f"{error}. --no-metadata embeds the images without it") from error
     rows = [about.rows.get(name) for name in ids]
-    labels = [about.classes[row.label] if row else "" for row in rows]
-    if not (columns.no_labels or any(labels)):
-        labels = folder_classes(ids)
+    labels = [row.label if row else None for row in rows]
+    if not columns.no_labels and all(label is None for label in labels):
+        labels = _folder_labels(ids, columns)
+    label_type = None if all(label is None for label in labels) else _label_type(columns)
     attributes = (row.attributes if row else {} for row in rows)
     entries = map(
         PayloadRow, ids, (str(root / name) for name in ids), labels, attributes, strict=True
     )
     kept, left_out = _capped(about.attributes, about.left_out)
-    return Source("image", len(ids), entries, any(labels), kept, left_out, others)
+    return Source("image", len(ids), entries, label_type, kept, left_out, others)
+
+
+def _folder_labels(ids: list[str], columns: Columns) -> list[Label | None]:
+    """A folder's name is a class or a tag, but it is no number and counts no regions."""
+    if columns.task in ("number", "regions"):
+        return [None] * len(ids)
+    names = folder_classes(ids)
+    return [([name] if columns.task == "tags" else name) if name else None for name in names]
 
 
 def _files(root: Path, skip: Skip) -> Iterator[Path]:

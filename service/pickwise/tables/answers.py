@@ -3,14 +3,20 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 from unicodedata import normalize
 
-from pickwise.tables.columns import Columns
+import pyarrow as pa
+
+from pickwise.errors import InvalidError, listed
+from pickwise.tables.columns import Columns, column_name
 from pickwise.tables.formats import read_table
 from pickwise.tables.formulas import unguarded
-from pickwise.tables.label_studio import annotated, numbered_tasks
-from pickwise.tables.labels import class_names, loosely, read_labels
+from pickwise.tables.label_studio import annotated, answered_controls, numbered_tasks
+from pickwise.tables.labels import loosely
 from pickwise.tables.rows import Rows
+from pickwise.tables.tag_cells import is_blank
+from pickwise.tables.targets import Label, LabelColumn, classes_in
 from pickwise_client import NoLabel
 
 _TASKS_KEPT = 200
@@ -19,26 +25,49 @@ _OUTCOMES = {outcome.value: outcome for outcome in NoLabel}
 
 @dataclass
 class Answers:
-    by_annotator: dict[str, dict[str, str | NoLabel]] = field(default_factory=dict)
+    by_annotator: dict[str, dict[str, Label | NoLabel]] = field(default_factory=dict)
     blank: int = 0  # rows that have not been answered yet
     by_index: str | None = None  # the index that gave the ids, for want of a column of them
     tasks: dict[str, set[str]] = field(default_factory=dict)  # texts, by possible task number
 
 
-def _unguarded(rows: Rows, texts: list[str]) -> list[str]:
-    return list(map(unguarded, texts)) if rows.untyped else texts
-
-
 def _texts(rows: Rows, name: str) -> list[str]:
-    return _unguarded(rows, rows.texts(name)) if name in rows.cells else [""] * len(rows)
+    if name not in rows.cells:
+        return [""] * len(rows)
+    return list(map(unguarded, rows.texts(name))) if rows.untyped else rows.texts(name)
 
 
-def _labelled(path: Path, columns: Columns) -> Iterator[tuple[Rows, list[str]]]:
-    for rows in read_table(path, replace(columns, by_answer=True)):
-        name = rows.label_column()
-        if name is None and "outcome" not in rows.cells:
-            raise rows.lacks("column 'label'", ". Name the column of labels with --label-column")
-        yield rows, _unguarded(rows, read_labels(rows, name))
+def _tables(path: Path, columns: Columns) -> Iterator[Rows]:
+    return read_table(path, replace(columns, by_answer=True))
+
+
+def _label_column(rows: Rows, classes: Collection[str], answered: list[bool]) -> LabelColumn:
+    """With blanks for the rows that are not `answered`."""
+    name = rows.label_column()
+    if name is None and (by_class := _by_class(rows, classes)):
+        return LabelColumn.of(rows.with_values("label", by_class), "label")
+    if name is None and "outcome" not in rows.cells:
+        raise rows.lacks("column 'label'", ". Name the column of labels with --label-column")
+    if name is not None and rows.untyped:
+        rows = replace(rows, cells={**rows.cells, name: pa.array(_texts(rows, name), pa.string())})
+    return LabelColumn.of(rows if name is None else rows.masked(name, answered), name)
+
+
+def _by_class(rows: Rows, classes: Collection[str]) -> list[dict[str, Any] | None]:
+    """Tags or counts from a column for each class, if the file has them all."""
+    if rows.columns.task not in ("tags", "regions"):
+        return []
+    header = {unguarded(name) if rows.untyped else name: name for name in rows.cells}
+    wanted = {column_name(name): name for name in classes}
+    if len(wanted) < len(classes) or wanted.keys().isdisjoint(header):
+        return []
+    if missing := [name for column, name in wanted.items() if column not in header]:
+        raise rows.lacks(f"column 'label', and no column for the classes {listed(sorted(missing))}")
+    marks = zip(*(rows.values(header[column]) for column in wanted), strict=True)
+    return [
+        None if all(map(is_blank, row)) else dict(zip(wanted.values(), row, strict=True))
+        for row in marks
+    ]
 
 
 def _person(rows: Rows, row: int, who: str, people: dict[str, str]) -> str:
@@ -54,17 +83,20 @@ def _person(rows: Rows, row: int, who: str, people: dict[str, str]) -> str:
 
 
 def read_classes(path: Path, columns: Columns) -> list[str]:
-    """The distinct labels of any table, sorted."""
-    typed = (label for _, labels in _labelled(path, columns) for label in labels)
-    return sorted({*class_names(typed, path, columns).values()} - {""})
+    """The classes in the labels of any table, sorted."""
+    parts = (_label_column(rows, (), [True] * len(rows)) for rows in _tables(path, columns))
+    labels = LabelColumn.joined(parts).labels(columns.task or "class")
+    return sorted({name for label in labels for name in classes_in(label)})
 
 
 def read_answers(
     path: Path, columns: Columns, annotator: str = "", classes: Collection[str] = ()
 ) -> Answers:
     """`annotator` stands in where a row names none. `classes` are the campaign's so far."""
-    answers, chunks = Answers(), []
-    for rows, labels in _labelled(path, columns):
+    answers, chunks, parts, controls = Answers(), [], [], set()
+    for rows in _tables(path, columns):
+        parts.append(_label_column(rows, classes, annotated(rows)))
+        controls |= answered_controls(rows)
         if (id_column := rows.id_column()) is None:
             raise rows.lacks("column 'id'", ". Name the column of ids with --id-column")
         cells = [_texts(rows, name) for name in (id_column, "annotator", "outcome")]
@@ -72,34 +104,38 @@ def read_answers(
             answers.by_index = id_column
         if id_column == "id" and columns.id is None and not answers.tasks:
             answers.tasks = numbered_tasks(rows, _TASKS_KEPT)
-        chunks.append((replace(rows, cells={}), annotated(rows, labels), cells))
+        chunks.append((replace(rows, cells={}, originals={}), cells))
     # Only now, since what one label means may depend on the others.
-    typed = (label for _, labels, _ in chunks for label in labels)
-    names = class_names(typed, path, columns, classes)
+    labels = LabelColumn.joined(parts).labels(columns.task or "class", classes)
+    if controls and all(label in (None, [], {}) for label in labels):
+        raise InvalidError(
+            f"{path} has answers to {listed(sorted(controls))}, but none gives a label for the"
+            f" task {columns.task!r}{'' if columns.label is None else ' under --label-column'}"
+        )
     people: dict[str, str] = {}
-    for rows, labels, cells in chunks:
-        named = map(names.__getitem__, labels)
-        for row, (label, item, who, outcome) in enumerate(zip(named, *cells, strict=True)):
-            if not (label or outcome):
+    for rows, cells in chunks:
+        own = labels[rows.first : rows.first + len(cells[0])]
+        for row, (label, item, who, outcome) in enumerate(zip(own, *cells, strict=True)):
+            if label is None and not outcome:
                 answers.blank += 1
                 continue
             if not item:
                 raise rows.error(row, "the id is empty")
-            if outcome and (label or outcome.lower() not in _OUTCOMES):
+            if outcome and (label is not None or outcome.lower() not in _OUTCOMES):
                 raise rows.error(
                     row,
                     f"the outcome is {outcome[:60]!r}. It must be empty beside a label, and"
                     f" otherwise one of {', '.join(_OUTCOMES)}",
                 )
-            answer = label or _OUTCOMES[outcome.lower()]
+            answer = _OUTCOMES[outcome.lower()] if label is None else label
             if who and who not in answers.by_annotator and not columns.exact_labels:
                 who = _person(rows, row, who, people)
             earlier = answers.by_annotator.setdefault(who or annotator, {}).setdefault(item, answer)
             if earlier != answer:
-                said = earlier if isinstance(earlier, str) else earlier.value
+                said = earlier.value if isinstance(earlier, NoLabel) else earlier
                 raise rows.error(
                     row,
-                    f"id {item!r} is {label or outcome!r} here and {said!r} above. Keep one, or"
+                    f"id {item!r} is {outcome or label!r} here and {said!r} above. Keep one, or"
                     " tell two people's answers apart in a column `annotator`",
                 )
     return answers

@@ -1,14 +1,19 @@
 """Label Studio's exports: flattens the JSON one, and tells answers from data in the flat ones."""
 
+import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from pickwise.errors import InvalidError, listed
 from pickwise.tables.columns import CONTENTS, ID_NAMES, Columns, column_name
 from pickwise.tables.rows import Rows, is_text
+from pickwise.tables.tag_cells import is_blank
 
 ANNOTATION_ID = "annotation_id"  # marks the flat exports: CSV, TSV and JSON-MIN
 _NUMBERED = "id is a task number"  # marks a flattened task whose data has no id
+_CONTROLS = "controls that have answers"  # of a flattened task
+_SKIP = object()
 _ABOUT_ANNOTATION = (ANNOTATION_ID, "annotator", "created_at", "updated_at", "lead_time")
 
 
@@ -39,12 +44,63 @@ def task_rows(task: dict[str, Any], columns: Columns) -> list[dict[str, Any]]:
     # What was imported under this name is not what the annotators said.
     row = {key: value for key, value in row.items() if column_name(key) != label}
     if not (columns.by_answer and answers):
-        return [row | {label: [choice for said in answers.values() for choice in said or ()]}]
+        given = [said for said in answers.values() if said is not _SKIP]
+        return [row | {label: _shared(given, columns)}]
     row |= {_NUMBERED: True} if numbered else {}
+    if not _reads_choices(columns):
+        results = (result for one in task["annotations"] for result in one.get("result") or ())
+        row[_CONTROLS] = sorted({str(result.get("from_name")) for result in results})
     return [
-        row | {label: said, "annotator": who, "outcome": "skip" if said is None else None}
+        row
+        | {"annotator": who}
+        | ({label: None, "outcome": "skip"} if said is _SKIP else {label: said})
         for who, said in answers.items()
     ]
+
+
+def _reads_choices(columns: Columns) -> bool:
+    return columns.task in ("class", None)
+
+
+def _shared(given: list[Any], columns: Columns) -> Any:
+    """The label of a task as an item. Several choices are for its reader to take or refuse."""
+    if _reads_choices(columns):
+        return [choice for said in given for choice in said]
+    given = [said for said in given if said is not None]
+    if any(said != given[0] for said in given):
+        raise ValueError("its annotators disagree. `pickwise label` submits each of their answers")
+    return given[0] if given else None
+
+
+def answered_controls(rows: Rows) -> set[str]:
+    """Those that have any answer in a JSON export, unless the task is `class`."""
+    names = rows.values(_CONTROLS) if _CONTROLS in rows.cells else ()
+    return {name for found in names for name in found or ()}
+
+
+def flat_answers(rows: Rows, name: str) -> Rows:
+    """A flat export lists each result's value, and leaves an answer without results empty."""
+    task = rows.columns.task
+    if ANNOTATION_ID not in rows.cells or task is None or task == "class":
+        return rows
+    cells = zip(rows.values(name), _filled(rows, ANNOTATION_ID), strict=True)
+    return rows.with_values(
+        name, [_flat_answer(cell, task) if done else cell for cell, done in cells]
+    )
+
+
+def _flat_answer(cell: Any, task: str) -> Any:
+    if is_blank(cell):
+        return _label_of([], task)
+    if task == "tags" and isinstance(cell, str) and cell[0] not in "[{":
+        return [cell]  # a lone choice is written bare, whatever its name holds
+    with suppress(ValueError, RecursionError):
+        values = json.loads(cell) if isinstance(cell, str) else cell
+        if isinstance(values, list) and all(isinstance(value, dict) for value in values):
+            label = _label_of([{"value": value} for value in values], task)
+            # Results of another kind stay as they are, to be refused.
+            return cell if values and label in (None, [], {}) else label
+    return cell
 
 
 def numbered_tasks(rows: Rows, most: int) -> dict[str, set[str]]:
@@ -62,10 +118,10 @@ def numbered_tasks(rows: Rows, most: int) -> dict[str, set[str]]:
     return {ids[row]: {column[row] for column in texts} for row in numbered[:most]}
 
 
-def annotated(rows: Rows, labels: list[str]) -> list[str]:
-    """The labels of a flat export that are answers. Its tasks' data stands in columns too."""
+def annotated(rows: Rows) -> list[bool]:
+    """Whether each row's label is an answer. A flat export has its tasks' data in columns too."""
     if ANNOTATION_ID not in rows.cells or (label := rows.label_column()) is None:
-        return labels
+        return [True] * len(rows)
     answered = _filled(rows, ANNOTATION_ID)
 
     def is_data(name: str) -> bool:
@@ -80,24 +136,41 @@ def annotated(rows: Rows, labels: list[str]) -> list[str]:
             f"{rows.path} is a Label Studio export, whose column {label!r} may be imported data."
             f" Name the column of answers with --label-column: {listed([*rivals, label])}"
         )
-    return [said if done else "" for said, done in zip(labels, answered, strict=True)]
+    return answered
+
+
+def _label_of(results: list[Any], task: str) -> Any:
+    from pickwise_client.label_studio.results import label_of  # its package is slow to import
+
+    return label_of(results, task)
 
 
 def _filled(rows: Rows, name: str) -> list[bool]:
     return [value not in (None, "", []) for value in rows.cells[name].to_pylist()]
 
 
-def _answers(annotations: list[Any], columns: Columns) -> dict[str, list[Any] | None]:
-    """Each person's latest choices, or None for a skip."""
-    answers: dict[str, list[Any] | None] = {}
+def _answers(annotations: list[Any], columns: Columns) -> dict[str, Any]:
+    """Each person's latest answer, or _SKIP."""
+    answers: dict[str, Any] = {}
+    read = _choices if _reads_choices(columns) else _label
     for annotation in sorted(annotations, key=lambda one: one.get("updated_at") or ""):
         who = annotation.get("completed_by")
         who = str((who.get("email") or who.get("id") if isinstance(who, dict) else who) or "")
         if annotation.get("was_cancelled"):
-            answers.setdefault(who, None)
+            answers.setdefault(who, _SKIP)
         else:
-            answers[who] = _choices(annotation.get("result") or [], columns)
+            answers[who] = read(annotation.get("result") or [], columns)
     return answers
+
+
+def _label(results: list[Any], columns: Columns) -> Any:
+    if columns.label is not None:
+        wanted = column_name(columns.label)
+        results = [one for one in results if column_name(one.get("from_name", "")) == wanted]
+    try:
+        return _label_of(results, str(columns.task))
+    except ValueError as error:
+        raise ValueError(f"{error}. Choose the labels with --label-column") from error
 
 
 def _choices(results: list[Any], columns: Columns) -> list[Any]:

@@ -9,15 +9,15 @@ from pickwise.pool.attributes import check_values
 from pickwise.tables.attributes import Kind, attribute_kind, attribute_values
 from pickwise.tables.columns import TEXT_NAMES, Columns
 from pickwise.tables.formats import read_table
-from pickwise.tables.labels import class_names, read_labels
 from pickwise.tables.roles import free_columns
 from pickwise.tables.rows import Rows, is_plain
+from pickwise.tables.targets import Label, LabelColumn
 
 
 class PayloadRow(NamedTuple):
     id: str
     payload: str  # a text, or the path of an image
-    label: str  # "" for none
+    label: Label | None
     attributes: dict[str, str | float]  # those that the row has
     place: str = ""  # in the file, for messages
 
@@ -32,19 +32,19 @@ def _fits(rows: Rows, name: str, kind: Kind) -> bool:
 
 
 class PayloadTable:
-    """Reads the file once to learn its classes and its attributes, and again for each iteration."""
+    """Reads the file once to learn its labels and its attributes, and again for each iteration."""
 
     def __init__(self, path: Path, columns: Columns) -> None:
         self._path, self._columns = path, columns
         self._id_column: str | None = None
         self._payload_column = ""
         self.attributes: dict[str, Kind] = {}
-        labels: dict[str, None] = {}
+        labels = []
         unfit: set[str] = set()
         for rows in read_table(path, columns):
             if not rows.first:
                 self._find_columns(rows)
-            labels |= dict.fromkeys(self._labels(rows))
+            labels.append(LabelColumn.of(rows, rows.label_column()))
             free = free_columns(rows, self._id_column, self._payload_column, rows.label_column())
             for name in free:
                 if kind := attribute_kind(rows, name):
@@ -56,7 +56,12 @@ class PayloadTable:
             unfit.update(name for name in free if not is_plain(rows.cells[name]))
         self.left_out = sorted(unfit)
         self.attributes = {n: kind for n, kind in self.attributes.items() if n not in unfit}
-        self._classes = class_names(labels, path, columns)
+        try:
+            self._labels = LabelColumn.joined(labels).labels(columns.task or "class")
+        except InvalidError as error:
+            raise InvalidError(
+                f"{error}. --task says what kind the labels are, and --no-labels leaves them out"
+            ) from error
 
     def _find_columns(self, rows: Rows) -> None:
         rows.check_names()
@@ -64,16 +69,9 @@ class PayloadTable:
             raise rows.lacks("column 'text'", ". Name the column of texts with --text-column")
         self._id_column, self._payload_column = rows.id_column(), name
 
-    def _labels(self, rows: Rows) -> list[str]:
-        name = rows.label_column()
-        try:
-            return read_labels(rows, name)
-        except InvalidError as error:
-            raise InvalidError(f"{error}. --no-labels leaves the labels out") from error
-
     def __iter__(self) -> Iterator[PayloadRow]:
         for rows in read_table(self._path, self._columns):
-            labels = (self._classes.get(label, label) for label in self._labels(rows))
+            labels = self._labels[rows.first : rows.first + len(rows)]
             attributes: list[dict[str, str | float]] = [{} for _ in range(len(rows))]
             for name, values in attribute_values(rows, self.attributes).items():
                 for found, value in zip(attributes, values.tolist(), strict=True):

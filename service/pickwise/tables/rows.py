@@ -165,6 +165,22 @@ class Rows:
         originals = {name: self.originals[name]} if name in self.originals else {}
         return replace(self, cells={name: self.cells[name]}, originals=originals)
 
+    def with_values(self, name: str, values: list[Any]) -> Rows:
+        """For a column that is read through `values` alone."""
+        cells = {**self.cells, name: pa.nulls(len(values))}
+        return replace(self, cells=cells, originals={**self.originals, name: values})
+
+    def masked(self, name: str, kept: list[bool]) -> Rows:
+        """With the column's other cells emptied."""
+        if all(kept):
+            return self
+        picks = pa.array([row if keep else None for row, keep in enumerate(kept)], pa.int64())
+        values = [
+            value if keep else None for value, keep in zip(self.values(name), kept, strict=True)
+        ]
+        cells = {**self.cells, name: self.cells[name].take(picks)}
+        return replace(self, cells=cells, originals={**self.originals, name: values})
+
     def with_class_names(self, name: str, names: Cells) -> Rows:
         """For a column of class numbers, or of lists of them. -1 stands for no label."""
         cells = self.cells[name]

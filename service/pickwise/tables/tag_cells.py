@@ -14,11 +14,12 @@ from pickwise import limits
 from pickwise.tables.rows import NO_NUMBER
 
 _NOTHING = ("none", "set()", "character(0)")  # the last two as Python and R write it
-_SEPARATOR = re.compile(r"([;|,\r\n])")
+_SEPARATOR = re.compile(r"([;|,\r\n\uff0c\uff1b\u3001])")  # the last three are East Asian
 _BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|c?\((.*)\)", re.DOTALL)
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _QUOTED_NAMES = re.compile(rf"(?:(?:{_QUOTED}|np\.str_\((?:{_QUOTED})\))[\s,;|]*)+")
 _NUMBERS = re.compile(r"[0-9.\s]*")
+_WHOLE = re.compile(r"([0-9]{1,9})(\.0)?")
 _OPENERS = '[{"\N{LEFT DOUBLE QUOTATION MARK}\N{LEFT SINGLE QUOTATION MARK}'
 _COUNTED = re.compile(r"\s*(.+?)\s*[:=]\s*([-+]?[0-9.]+)\s*(?:[;|,\r\n][;|,\s]*|\Z)")
 _MARKS = {
@@ -50,7 +51,7 @@ def tags_in(cell: Any, known: Collection[str]) -> list[str]:
         if (cell := _parsed(text := cell.strip(), known)) is None:
             return _split(text, known)
     if isinstance(cell, dict):
-        if "choices" in cell:  # as Label Studio's short exports have them
+        if isinstance(cell.get("choices"), list):  # as Label Studio's short exports have them
             return _names(cell["choices"])
         return [_name(name) for name, mark in cell.items() if _is_marked(name, mark)]
     names = _names(cell)
@@ -61,7 +62,7 @@ def tags_in(cell: Any, known: Collection[str]) -> list[str]:
 
 def counts_in(cell: Any, known: Collection[str]) -> dict[str, int]:
     """A list has a name for each region."""
-    if isinstance(cell, str) and (cell := _parsed(text := cell.strip(), ())) is None:
+    if isinstance(cell, str) and (cell := _parsed(text := _bare(cell), ())) is None:
         cell = _counted(text, known)
     if isinstance(cell, list):
         return dict(Counter(_names(cell)))
@@ -69,6 +70,17 @@ def counts_in(cell: Any, known: Collection[str]) -> dict[str, int]:
         raise ValueError(_COUNTS_FORM)
     counts = {_name(name): _count(name, count) for name, count in cell.items()}
     return {name: count for name, count in counts.items() if count}
+
+
+def _bare(text: str) -> str:
+    """Python writes a Counter with its name, and a Parquet map as a list of pairs."""
+    text = text.strip()
+    if text.startswith("Counter(") and text.endswith(")"):
+        return text.removeprefix("Counter(").removesuffix(")") or "{}"
+    if text.startswith("[(") and text.endswith(")]"):
+        with suppress(TypeError):
+            return repr(dict(_literal(text)))
+    return text
 
 
 def _is_known(name: str, known: Collection[str]) -> bool:
@@ -147,7 +159,7 @@ def _names(cell: Any) -> list[str]:
 
 
 def _name(value: Any) -> str:
-    if is_blank(value) or not isinstance(value, str | int | float):
+    if not isinstance(value, str | int | float) or value == "" or value != value:
         raise ValueError(f"{value!r:.60} is not the name of a class")
     if isinstance(value, str):
         value.encode()  # JSON can spell half of a surrogate pair, which no message could carry
@@ -164,9 +176,9 @@ def _is_marked(name: Any, mark: Any) -> bool:
 def _count(name: Any, count: Any) -> int:
     if is_blank(count):  # a struct has a field for every class
         return 0
-    with suppress(TypeError, ValueError, OverflowError):
-        if float(count).is_integer() and 0 <= float(count) <= limits.REGIONS.most:
-            return int(float(count))
+    whole = _WHOLE.fullmatch(str(count).strip())  # and so not 1.000, which may be a thousand
+    if whole and int(whole[1]) <= limits.REGIONS.most:
+        return int(whole[1])
     raise ValueError(
         f"the count of {name!r:.60} must be a whole number from 0 to {limits.REGIONS.most:,},"
         f" not {count!r:.60}"

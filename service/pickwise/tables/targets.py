@@ -1,14 +1,14 @@
-"""Turns a file's label cells into the labels of a task, and labels back into cells.
+"""Turns a file's label cells into the labels of a task.
 
 items = read_items(path, Columns(task=None))  # or the task, if it is known
 items.label_cells.cells()  # as the file has them, to tell the task by
 items.label_cells.labels("tags")  # as `submit_labels` takes them
 """
 
-import json
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,12 +16,13 @@ import pyarrow as pa
 
 from pickwise import limits
 from pickwise.errors import InvalidError
+from pickwise.tables.columns import Columns
+from pickwise.tables.label_studio import flat_answers
 from pickwise.tables.labels import class_names, read_labels, spellings
 from pickwise.tables.rows import Rows, is_number
 from pickwise.tables.tag_cells import counts_in, is_blank, tags_in
 
 type Label = str | list[str] | float | dict[str, int]
-LABEL_TYPES: dict[str, type] = {"class": str, "tags": list, "number": float, "regions": dict}
 _UNSPLIT = "# "  # these part tags in some files, and are within names in others
 
 
@@ -35,7 +36,7 @@ class LabelColumn:
     def of(cls, rows: Rows, name: str | None) -> LabelColumn:
         if name is None or rows.columns.no_labels:
             return cls.blank(len(rows))
-        return cls((rows.only(name),))
+        return cls((flat_answers(rows, name).only(name),))
 
     @classmethod
     def blank(cls, count: int) -> LabelColumn:
@@ -58,17 +59,13 @@ class LabelColumn:
         if first is None or task == "number":
             return list(self._each(_numbers))
         if task == "class":
-            typed = [label or "" for label in self._each(read_labels)]
-            names = class_names(typed, first.path, first.columns, known)
-            return [names[label] or None for label in typed]
+            return tidied(list(self._each(read_labels)), task, first.path, first.columns, known)
         known = frozenset(known)
         found = list(self._each(lambda rows, name: _sets(rows, name, task, known)))
-        used = (name for label in found for name in label or ())
-        names = spellings(used, first.path, first.columns, known)
-        if task == "regions":
-            return [counts and _renamed(counts, names) for counts in found]
-        self._check_split(first, {*names.values()}, known)
-        return [tags and sorted({names[name] for name in tags}) for tags in found]
+        labels = tidied(found, task, first.path, first.columns, known)
+        if task == "tags":
+            self._check_split(first, {name for tags in labels for name in tags or ()}, known)
+        return labels
 
     def _each(self, read: Callable[[Rows, str], list[Any]]) -> Iterator[Any]:
         for part in self.parts:
@@ -87,9 +84,25 @@ class LabelColumn:
                 )
 
 
-def cell_text(label: Label) -> str:
-    """For a format that has only texts. As JSON, no name can be taken for a separator."""
-    return label if isinstance(label, str) else json.dumps(label, ensure_ascii=False)
+def tidied(
+    labels: list[Any], task: str, path: Path, columns: Columns, known: Collection[str] = ()
+) -> list[Any]:
+    """With one spelling for each class."""
+    if task == "number":
+        return labels
+    if task == "class":
+        names = class_names((label or "" for label in labels), path, columns, known)
+        return [names[label or ""] or None for label in labels]
+    names = spellings((name for label in labels for name in label or ()), path, columns, known)
+    if task == "regions":
+        return [counts and _renamed(counts, names) for counts in labels]
+    return [tags and sorted({names[name] for name in tags}) for tags in labels]
+
+
+def classes_in(label: Label | None) -> Collection[str]:
+    if isinstance(label, str):
+        return (label,)
+    return label if isinstance(label, list | dict) else ()
 
 
 def _renamed(counts: dict[str, int], names: dict[str, str]) -> dict[str, int]:

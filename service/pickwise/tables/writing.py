@@ -16,9 +16,17 @@ import pyarrow.parquet as pq
 from pickwise.errors import InvalidError
 from pickwise.tables.formulas import guarded
 
-type Header = Mapping[str, type]  # str, float, int or bool, by column
+type Header = Mapping[str, type]  # by column, one of ARROW_TYPES
 type Pages = Iterable[Sequence[Sequence[Any]]]  # runs of rows; None is an empty cell
-_ARROW_TYPES = {str: pa.string(), float: pa.float64(), int: pa.int64(), bool: pa.bool_()}
+LABEL_TYPES: Mapping[str, type] = {"class": str, "tags": list, "number": float, "regions": dict}
+ARROW_TYPES = {
+    str: pa.string(),
+    float: pa.float64(),
+    int: pa.int64(),
+    bool: pa.bool_(),
+    list: pa.list_(pa.string()),
+    dict: pa.map_(pa.string(), pa.int64()),
+}
 
 
 @contextmanager
@@ -47,7 +55,14 @@ def _write_delimited(path: Path, header: Header, pages: Pages, separator: str) -
             # A reader can then tell a text of several lines from rows between stray quotes.
             texts = "".join([value for value in row if isinstance(value, str)])
             chosen = quoting if "\n" in texts or "\r" in texts else writer
-            chosen.writerow([guarded(v) if isinstance(v, str) else v for v in row])
+            chosen.writerow(map(_cell, row))
+
+
+def _cell(value: Any) -> Any:
+    """Tags and counts are JSON, in which no name can be taken for a separator."""
+    if isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False)
+    return guarded(value) if isinstance(value, str) else value
 
 
 def _write_json_lines(path: Path, header: Header, pages: Pages) -> None:
@@ -60,7 +75,7 @@ def _write_json_lines(path: Path, header: Header, pages: Pages) -> None:
 
 
 def _write_parquet(path: Path, header: Header, pages: Pages) -> None:
-    schema = pa.schema({name: _ARROW_TYPES[kind] for name, kind in header.items()})
+    schema = pa.schema({name: ARROW_TYPES[kind] for name, kind in header.items()})
     with pq.ParquetWriter(path, schema) as writer:
         for page in filter(None, pages):
             writer.write_batch(pa.record_batch([*map(list, zip(*page, strict=True))], schema))
