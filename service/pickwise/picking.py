@@ -1,7 +1,6 @@
 """`pickwise.pick`: one display, from arrays or data frames."""
 
-import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sized
 from numbers import Integral
 from typing import Any
 
@@ -13,12 +12,15 @@ from pickwise.campaign.labelling import Answer, submit_labels
 from pickwise.campaign.settings import Settings
 from pickwise.displays.request import DisplayRequest
 from pickwise.errors import InvalidError
-from pickwise.evaluation.recipes import added_parts, described, resolve, unused_plugins
+from pickwise.evaluation.recipes import added_parts, described, resolve, warn
 from pickwise.in_process import as_pickwise_error, open_engine, upload
 from pickwise.libraries import single_threaded
 from pickwise.selection.strategy import Strategy
 from pickwise.selection.toolkit import Toolkit
-from pickwise.tables.frames import known_labels, read_vectors
+from pickwise.tables.frame_labels import TASK_OPTION, GivenLabels
+from pickwise.tables.frames import read_vectors
+from pickwise.tables.task_guess import guess_task
+from pickwise.tasks.known import task_named
 from pickwise.terms.declarations import Plugin
 from pickwise.terms.registry import Registry
 
@@ -30,6 +32,7 @@ def pick(
     y: Any = None,
     size: int = 20,
     *,
+    task: str | None = None,
     strategy: str | pickwise_client.Strategy | None = None,
     seed: int = 0,
     geometry: str | None = None,
@@ -37,7 +40,8 @@ def pick(
 ) -> Ints:
     """The positions of the `size` unlabelled rows of `X` to label next, or of all that are left.
 
-    `y` has a label for each row, where None, NaN and pd.NA mean that there is none yet.
+    `y` has a label for each row, where None, NaN and pd.NA mean that there is none yet. The
+    labels tell the `task` unless it is given: classes, lists of tags, numbers or dicts of counts.
     `strategy` is "auto" with the `plugins` added, unless it is given. `geometry` is "features" for
     measurements or "embedding" for a network's output. docs/notebooks.md has the details.
     """
@@ -46,13 +50,13 @@ def pick(
             if not isinstance(number, Integral) or number < least:
                 raise InvalidError(f"{name} must be a whole number from {least} up, not {number!r}")
         toolkit = Toolkit(Registry(plugins))
-        settings = Settings(_strategy(strategy, toolkit.registry), int(seed))
         vectors, geometry = read_vectors(X, geometry)
         count = vectors.shape[0]
         _check_order(X, y)
-        labels = {} if y is None else known_labels(y, count)
+        task, labels = _labels(y, count, task)
+        settings = Settings(_strategy(strategy, toolkit.registry, task), int(seed), task=task)
         if len(labels) == count:
-            warnings.warn("every row has a label. None is no label; -1 is a class", stacklevel=2)
+            warn("every row has a label. None is no label; -1 is a class, and [] is a label too")
             return np.empty(0, np.int64)
         request = DisplayRequest(min(int(size), count))
         with open_engine(toolkit) as engine, single_threaded():
@@ -66,15 +70,35 @@ def pick(
         return np.array([slot.row for slot in display.slots], np.int64)
 
 
-def _strategy(recipe: str | pickwise_client.Strategy | None, registry: Registry) -> Strategy:
+def _labels(y: Any, count: int, task: str | None) -> tuple[str, dict[int, Any]]:
+    """The task, and by row the labels that there are."""
+    if isinstance(y, str | Mapping | set) or not isinstance(y, Sized | None):
+        raise InvalidError(
+            f"y must be a list with a label or None for each row, not {type(y).__name__}."
+            " The number of rows to pick is `size`"
+        )
+    given = GivenLabels((count,), {}) if y is None else GivenLabels.of(y, task)
+    if given.shape[0] != count:
+        raise InvalidError(
+            f"y must have one label or None for each of the {count} rows of X,"
+            f" not the shape {given.shape}"
+        )
+    if task is None:
+        guess = guess_task(given.cells.values(), count)
+        task = guess.task
+        if guess.doubt:  # an error would stop a loop over many classes in its second round
+            warn(f"{guess.question(TASK_OPTION)}. This call took the first")
+    return task_named(task).name, given.as_labels(task)
+
+
+def _strategy(
+    recipe: str | pickwise_client.Strategy | None, registry: Registry, task: str
+) -> Strategy:
     if not isinstance(recipe, str | pickwise_client.Strategy | None):
         raise InvalidError(f"strategy must be a name, a recipe or a Strategy, not {recipe!r}")
     recipe = "+".join(["auto", *added_parts(registry)]) if recipe is None else recipe
-    chosen = resolve({_NAME: recipe}, registry)
-    if not isinstance(strategy := chosen[_NAME], Strategy):
+    if not isinstance(strategy := resolve({_NAME: recipe}, registry, task)[_NAME], Strategy):
         raise InvalidError(f"{recipe} is a selector, which only `simulate` can run")
-    for warning in unused_plugins(chosen, registry):
-        warnings.warn(warning, stacklevel=3)
     return strategy
 
 

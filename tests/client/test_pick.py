@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -143,6 +146,68 @@ def test_a_bad_number_is_found_in_a_sparse_matrix_that_no_memory_could_hold_dens
         pickwise.pick(matrix, geometry="embedding")
 
 
+COUNTS = np.abs(X[:, :3]).astype(int)
+REGIONS = [{name: int(n) for name, n in zip("abc", row, strict=True) if n} for row in COUNTS]
+TAGS = [list(counts) for counts in REGIONS]
+KNOWN = np.arange(len(X)) % 5 == 0
+
+
+def some(labels):
+    return [label if known else None for label, known in zip(labels, KNOWN, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("task", "labels"), [("tags", TAGS), ("number", X[:, 0].tolist()), ("regions", REGIONS)]
+)
+def test_the_labels_tell_the_task_whose_campaign_would_display_the_same(client, task, labels):
+    begin(client, DATA, geometry="features", task=task)
+    client.submit_labels("c", {DATA.ids[row]: labels[row] for row in np.flatnonzero(KNOWN)})
+    rows = pickwise.pick(X, some(labels), 8)
+    assert client.select_display("c", 8).ids == [DATA.ids[row] for row in rows]
+
+
+MARKS = np.where(KNOWN[:, None], COUNTS > 0, np.nan)
+
+
+@pytest.mark.parametrize(
+    ("labels", "plain"),
+    [
+        (MARKS, TAGS),
+        (some(COUNTS > 0), TAGS),
+        (pd.DataFrame(MARKS, columns=list("abc")).astype("Int64"), TAGS),
+        (pl.Series(some(TAGS), dtype=pl.List(pl.String)), TAGS),
+        (pa.array(some(TAGS)), TAGS),
+        (pa.array(some(REGIONS)), REGIONS),
+        (np.where(KNOWN, X[:, 0], np.nan), X[:, 0]),
+        (torch.tensor(np.where(KNOWN, X[:, 0], np.nan)), X[:, 0]),
+    ],
+    ids=["matrix", "rows", "frame", "polars", "arrow", "structs", "numbers", "tensor"],
+)
+def test_every_way_to_write_a_tasks_labels_gives_the_same_positions(labels, plain):
+    assert pickwise.pick(X, labels, 8).tolist() == pickwise.pick(X, some(plain), 8).tolist()
+
+
+@pytest.mark.parametrize("empty", [[], {}, 0.0])
+def test_an_empty_label_is_a_label(empty):
+    assert sorted(pickwise.pick(X[:5], [empty, None, empty, empty, np.nan])) == [1, 4]
+
+
+@pytest.mark.parametrize(("step", "task"), [(1, "class"), (1000, "number")])
+def test_a_few_of_many_whole_numbers_draw_a_warning_unless_the_task_is_given(step, task):
+    labels = some((np.arange(len(X)) * 7 % 53 + 2) * step)
+    with pytest.warns(UserWarning, match=f"Pass task='{task}' or") as caught:
+        rows = pickwise.pick(X, labels)
+    assert caught[0].filename == __file__
+    assert rows.tolist() == pickwise.pick(X, labels, task=task).tolist()
+
+
+def test_it_does_not_wait_for_scikit_learn_to_load():
+    code = (
+        "import sys, pickwise; pickwise.pick([[1], [2]], size=1); print('sklearn' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
 class Late(Term):
     name, family = "late", Family.SPATIAL
 
@@ -176,8 +241,10 @@ REFUSALS = {
     "size must be": lambda: pickwise.pick(X, Y, 0),
     "number of rows to pick is `size`": lambda: pickwise.pick(X, 20),
     "each of the 180 rows": lambda: pickwise.pick(X, Y[:-1]),
-    "looks like measurements": lambda: pickwise.pick(X, X[:, 0]),
-    "must be a single class": lambda: pickwise.pick(X[:2], [["a", "b"], None]),
+    "must be a single class": lambda: pickwise.pick(X[:2], [["a", "b"], None], task="class"),
+    "unknown task 'tag'": lambda: pickwise.pick(X, task="tag"),
+    "row 0 .* must be a list of tags": lambda: pickwise.pick(X[:3], ["a", ["b"], None]),
+    "nan at row 0, column '1'.* lack them all": lambda: pickwise.pick(X[:1], [[1, None]]),
     "X is empty": lambda: pickwise.pick(X[:0]),
     "embedding first": lambda: pickwise.pick(["a text", "another"]),
     "equally long": lambda: pickwise.pick([[1, 2], [3]]),

@@ -229,10 +229,11 @@ def test_the_manuals_recipes_run():
 
 
 def test_the_manuals_python_runs():
-    wine, digits = (
+    diabetes, wine, digits = (
         exec(code, names := {}) or names["found"] for code in code_blocks(MANUAL, "python")
     )
     assert list(json.loads(Path("wine.json").read_text())["strategies"]) == wine.ranking.names
+    assert diabetes.plan.task == "number"
     margin = digits.curve("Margin").mean
     assert margin[-1] > margin[0] + 0.1
 

@@ -301,7 +301,7 @@ NAN = np.where(np.arange(240)[:, None] == 5, np.nan, X)
         ({"strategies": {"old": lambda X, size: X[:size]}}, "takes .pool, seed."),
         ({"plugins": "module:Class"}, "must be a list"),
         ({"labels": ["a"] * 240}, "needs two classes"),
-        ({"labels": np.arange(240) / 7}, "240 classes in 240 items"),
+        ({"labels": np.arange(240) / 7, "task": "class"}, "240 classes in 240 items"),
         ({"test": (X[:, :3], Y)}, "dimension 3"),
         ({"test": (X, Y.astype(float) + 10)}, "share no class"),
         ({"test": TEST, "folds": 3}, "only one of"),

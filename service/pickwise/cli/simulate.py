@@ -1,7 +1,8 @@
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,16 +17,15 @@ from pickwise.cli.options import plugin_option, threads_option
 from pickwise.cli.output import say
 from pickwise.cli.terms import load_registry
 from pickwise.errors import InvalidError, listed
-from pickwise.evaluation.recipes import Recipe, resolve, unused_plugins, usual_recipes
-from pickwise.evaluation.selectors import MakeSelector
-from pickwise.evaluation.simulation import DISPLAYS, HOLDOUT, LEAST_SIZE, SEEDS, PluginWarning
-from pickwise.evaluation.summary import failures
+from pickwise.evaluation.recipes import PluginWarning, Recipe
+from pickwise.evaluation.simulation import DISPLAYS, HOLDOUT, LEAST_SIZE, SEEDS, PluginFailure
 from pickwise.messages import set_fields
 from pickwise.pool.geometry import EMBEDDING, FEATURES
 from pickwise.selection.strategy import Strategy
 from pickwise.tables import Columns, ItemReader, Items, read_items, read_test_items
 from pickwise.tables.missing import missing_note
-from pickwise.terms.registry import Registry
+from pickwise.tables.task_guess import guess_file_task
+from pickwise.tasks.known import TASKS
 from pickwise.terms.scoring import TERM_SECONDS
 from pickwise_client.v1 import campaigns_pb2
 
@@ -35,6 +35,9 @@ _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 @click.command(context_settings={"show_default": True})
 @click.argument("file", type=_INPUT)
+@click.option(
+    "--task", type=click.Choice(TASKS), help="The kind of label.  [default: told from the labels]"
+)
 @click.option(
     "--strategies",
     metavar="A,B,...",
@@ -64,10 +67,10 @@ _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 @click.option("--one-at-a-time", is_flag=True, help="Submit each label in a call of its own.")
 @click.option(
     "--classifier",
-    metavar="service|logistic|MODULE:NAME",
+    metavar="service|logistic|ridge|MODULE:NAME",
     default="service",
-    help="The judge: the service's own classifier, a fixed logistic regression, or a scikit-learn"
-    " classifier such as sklearn.svm:SVC.",
+    help="The judge: the service's own head, a fixed model (ridge for numbers, or else logistic),"
+    " or a scikit-learn estimator such as sklearn.svm:SVC.",
 )
 @click.option("--score-every", default=1, help="Displays between points of a curve.")
 @click.option("--full-supervision", is_flag=True, help="Also score with the whole pool labelled.")
@@ -86,6 +89,7 @@ _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 @column_options
 def simulate(
     file: Path,
+    task: str | None,
     strategies: str | None,
     plugins: tuple[str, ...],
     report: Path | None,
@@ -99,23 +103,28 @@ def simulate(
     """Compare strategies on a labelled FILE, whose labels stand in for the annotator."""
     _check_outputs([report, json_file], [file, test_file, start_ids])
     sys.path.append(str(Path.cwd()))  # for a selector or a classifier, as for a plugin
-    chosen = _strategies(strategies, load_registry(plugins))
-    items = _labelled(file, read_items(file, columns, geometry))
+    load_registry(plugins)  # which tells of broken ones
+    recipes = None if strategies is None else _recipes(strategies)
+    columns = replace(columns, task=task)
+    items = read_items(file, columns, geometry)
     test = None
     if test_file:
-        same = _same_vector(file, columns, geometry)
-        test = _labelled(test_file, read_items(test_file, same, items.geometry, items))
+        test = read_items(test_file, _same_vector(file, columns, geometry), items.geometry, items)
     elif options["holdout"] is options["folds"] is None:
-        own = read_test_items(file, columns, items.geometry, items)
-        test = own and _labelled(file, own)
-    with warnings.catch_warnings(action="ignore", category=PluginWarning):  # it prints them itself
+        test = read_test_items(file, columns, items.geometry, items)
+    task = task or _task_of([items, test], columns)
+    items, labels = _labelled(file, items, task)
+    if test:
+        test, test_labels = _labelled(test_file or file, test, task, _classes(labels, task))
+    with _printing_warnings() as failures:
         comparison = evaluation.simulate(
             items.vectors,
-            items.labels or [],
-            chosen,
+            labels,
+            recipes,
+            task=task,
             geometry=items.geometry or EMBEDDING,
             attributes=items.attributes,
-            test=(test.vectors, test.labels or []) if test else None,
+            test=(test.vectors, test_labels) if test else None,
             start_rows=_rows_of(start_ids, items.ids) if start_ids else (),
             plugins=plugins,
             progress=True,
@@ -127,7 +136,7 @@ def simulate(
         _write(json_file, evaluation.as_json(comparison, items.ids))
     if report:
         _write(report, evaluation.as_html(comparison, file.name))
-    if failures(comparison):
+    if failures:
         say("Error: a plugin failed, so these results are not a test of it", err=True)
         sys.exit(1)
 
@@ -151,18 +160,31 @@ def _write(path: Path, text: str) -> None:
     say(f"Wrote {path}", err=True)
 
 
-def _strategies(text: str | None, registry: Registry) -> dict[str, Strategy | MakeSelector]:
-    names = usual_recipes(registry)
-    if text is not None:
-        names = [name.strip() for name in text.split(",") if name.strip()]
-    recipes: dict[str, Recipe] = {
+@contextmanager
+def _printing_warnings() -> Iterator[list[str]]:
+    """Those about plugins are printed at once, but failures are kept, since the table has them."""
+    failures: list[str] = []
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if issubclass(category, PluginFailure):
+            failures.append(str(message))
+        elif issubclass(category, PluginWarning):
+            say(f"Warning: {message}", err=True)
+        else:
+            usual(message, category, *place, **more)
+
+    with warnings.catch_warnings(action="always", category=PluginWarning):
+        warnings.showwarning = show
+        yield failures
+
+
+def _recipes(text: str) -> dict[str, Recipe]:
+    names = [name.strip() for name in text.split(",") if name.strip()]
+    return {
         name: _read_strategy(Path(name)) if name.lower().endswith(".json") else name
         for name in names
     }
-    chosen = resolve(recipes, registry)
-    for warning in unused_plugins(chosen, registry):
-        say(f"Warning: {warning}", err=True)
-    return chosen
 
 
 def _read_strategy(path: Path) -> Strategy:
@@ -190,19 +212,34 @@ def _same_vector(path: Path, columns: Columns, geometry: str | None) -> Columns:
     return replace(columns, vector=tuple(reader.vector.names)) if reader.vector.spread else columns
 
 
-def _labelled(path: Path, items: Items) -> Items:
-    if not items.labels or not any(items.labels):
+def _task_of(files: Sequence[Items | None], columns: Columns) -> str:
+    labelled = [items.label_cells for items in files if items and items.label_cells]
+    cells = [cell for column in labelled for cell in column.cells() if cell is not None]
+    return guess_file_task(cells, columns).certain("--task {}")
+
+
+def _classes(labels: Sequence[Any], task: str) -> list[str]:
+    rules = TASKS[task]
+    return rules.classes_among({rules.encode(label, "") for label in labels})
+
+
+def _labelled(
+    path: Path, items: Items, task: str, known: Collection[str] = ()
+) -> tuple[Items, list[Any]]:
+    """The items that have a label, and their labels. The `known` classes keep their spelling."""
+    labels = items.label_cells.labels(task, known) if items.label_cells else []
+    rows = np.flatnonzero([label is not None for label in labels])
+    if not len(rows):
         raise InvalidError(f"{path} has no labels; in a table, name them with --label-column")
     if items.missing:
         say(f"{path}: {missing_note(items.missing)}", err=True)
-    rows = np.flatnonzero([bool(label) for label in items.labels])
     if len(rows) == len(items.ids):
-        return items
+        return items, labels
     say(f"{path}: left out {len(items.ids) - len(rows):,} rows with no label", err=True)
-    return replace(
-        items,
-        ids=[items.ids[row] for row in rows],
-        vectors=items.vectors[rows],
-        labels=[items.labels[row] for row in rows],
+    kept = Items(
+        [items.ids[row] for row in rows],
+        items.vectors[rows],
         attributes={name: values[rows] for name, values in items.attributes.items()},
+        geometry=items.geometry,
     )
+    return kept, [labels[row] for row in rows]

@@ -1,7 +1,6 @@
-"""The classifiers that can judge a run. One judge scores every strategy of a comparison."""
+"""Fits the scikit-learn estimators that can judge a run."""
 
 import warnings
-from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,32 +8,31 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 
-from pickwise import limits
-from pickwise.analysis.predicting import predict_vectors
-from pickwise.arrays import Array, Floats, Ints, blocks
-from pickwise.campaign.campaign import Campaign
-from pickwise.errors import InvalidError
-from pickwise.tasks.classes.scores import Predictions
-
-CLASSIFIERS = {"service": "the service's classifier", "logistic": "a fixed logistic regression"}
+from pickwise.arrays import Array, Floats
 
 
 class Estimator(Protocol):
-    """A scikit-learn classifier. It may also have `predict_proba` or `decision_function`."""
+    """A scikit-learn classifier or regressor. The first may have `predict_proba`."""
 
     def fit(self, vectors: Any, labels: Any, /) -> Any: ...
 
     def predict(self, vectors: Any, /) -> Any: ...
 
 
-def logistic_model() -> LogisticRegression:
-    return LogisticRegression(alpha=0.01, class_weight="balanced", max_iter=200)
+def logistic_model() -> Estimator:
+    model: Estimator = LogisticRegression(alpha=0.01, class_weight="balanced", max_iter=200)
+    return model
 
 
-def fit_copy(estimator: Estimator, vectors: Floats, labels: Array, seed: int = 0) -> Any:
-    """A fitted clone, in which every `random_state` that the caller left open is `seed`."""
-    # Most classifiers refuse labels that are all of one class.
-    model = clone(estimator, safe=False) if len(set(labels)) > 1 else DummyClassifier()
+def fit_copy(
+    estimator: Estimator, vectors: Floats, labels: Array, seed: int = 0, constant: Any = None
+) -> Any:
+    """A fitted clone, in which every `random_state` that the caller left open is `seed`.
+
+    Many estimators refuse labels that are all alike, so `constant` then takes their place.
+    """
+    differ = len(np.unique(labels)) > 1
+    model = clone(estimator, safe=False) if differ else constant or DummyClassifier()
     for name, value in getattr(model, "get_params", dict)().items():
         if name.rpartition("__")[2] == "random_state" and value is None:
             model.set_params(**{name: seed % 2**32})
@@ -45,29 +43,7 @@ def fit_copy(estimator: Estimator, vectors: Floats, labels: Array, seed: int = 0
     return model
 
 
-def estimator_predictions(
-    estimator: Estimator, known: Floats, labels: Array, test: Floats, classes: Array, seed: int
-) -> Predictions:
-    """`labels` are among `classes`, whose order gives the columns."""
-    try:
-        model = fit_copy(estimator, known, labels, seed)
-        predicted, scores = np.asarray(model.predict(test)), _class_scores(model, test)
-    except Exception as error:
-        raise InvalidError(
-            f"the classifier failed on {len(labels):,} labels of {len(set(labels)):,} classes:"
-            f" {type(error).__name__}: {error}"
-        ) from error
-    column = {label: position for position, label in enumerate(classes.tolist())}
-
-    def columns(of: Array) -> Ints:
-        return np.array([column[label] for label in of.ravel().tolist()])
-
-    table = np.zeros((len(test), len(classes)))
-    table[:, columns(np.asarray(model.classes_))] = scores
-    return Predictions(columns(predicted), table)
-
-
-def _class_scores(model: Any, test: Floats) -> Array:
+def class_scores(model: Any, test: Floats) -> Array:
     """A column for each of the model's classes, which is higher where that class is likelier."""
     if not hasattr(model, "classes_"):
         raise TypeError("it has no `classes_` after `fit`, so it is not a classifier")
@@ -85,13 +61,3 @@ def _scores_pairs(model: Any) -> bool:
         name.endswith("decision_function_shape") and value == "ovo"
         for name, value in getattr(model, "get_params", dict)().items()
     )
-
-
-def service_predictions(campaign: Campaign, raw: Floats, classes: Sequence[str]) -> Predictions:
-    """What `Predict` answers with every class counting the same, as in the scores."""
-    column = {name: position for position, name in enumerate(classes)}
-    probabilities = np.zeros((len(raw), len(classes)), "f4")
-    for part in blocks(len(raw), limits.NUMBERS.most // len(classes)):
-        found = predict_vectors(campaign, raw[part], by_frequency=False)
-        probabilities[part, [column[name] for name in found.classes]] = found.probabilities
-    return Predictions.likeliest(probabilities)

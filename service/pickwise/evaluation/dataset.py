@@ -2,16 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from pickwise import limits
-from pickwise.arrays import Array, Floats, Ints
+from pickwise.arrays import Array, Floats
 from pickwise.errors import InvalidError
+from pickwise.evaluation.tasks.known import SIMULATED
+from pickwise.evaluation.tasks.task import SimulatedTask
 from pickwise.pool.upload import as_matrix
-from pickwise.tables.frames import class_name, label_array
+from pickwise.tables.frame_labels import TASK_OPTION, GivenLabels
+from pickwise.tables.task_guess import guess_task
+from pickwise.tasks.known import task_named
 
 
 @dataclass(frozen=True)
@@ -19,9 +24,8 @@ class Dataset:
     """The first `pooled` rows may be picked. Any after them are a test set that the caller gave."""
 
     vectors: Floats
-    truth: Ints  # positions in `classes`
-    classes: tuple[str, ...]
-    given_classes: Array  # the same, as whole numbers or booleans if the caller's labels are
+    truth: Array  # as `task` holds labels
+    task: SimulatedTask
     pooled: int
     attributes: Mapping[str, Array]
 
@@ -29,32 +33,31 @@ class Dataset:
     def of(
         cls,
         vectors: ArrayLike,
-        labels: ArrayLike,
-        test: tuple[ArrayLike, ArrayLike] | None,
+        labels: Any,
+        test: tuple[ArrayLike, Any] | None,
         attributes: Mapping[str, ArrayLike],
+        task: str | None = None,
     ) -> Dataset:
-        matrix, names = _checked(vectors, labels, "")
-        pooled = len(matrix)
-        if len(set(names)) < 2:
-            raise InvalidError(f"every label is {names[0][:60]!r}; a comparison needs two classes")
+        matrix, given = _checked(vectors, labels, task, "")
+        pooled, parts = len(matrix), [given]
         if test is not None:
-            test_matrix, test_names = _checked(*test, "test ")
+            test_matrix, test_given = _checked(*test, task, "test ")
             if test_matrix.shape[1] != matrix.shape[1]:
                 raise InvalidError(
                     f"the test vectors have dimension {test_matrix.shape[1]},"
                     f" and the others {matrix.shape[1]}"
                 )
-            if not set(test_names) & set(names):
-                raise InvalidError(
-                    f"the test labels, such as {test_names[0][:60]!r}, share no class with the"
-                    f" others, such as {names[0][:60]!r}"
-                )
-            matrix, names = np.vstack([matrix, test_matrix]), names + test_names
-        classes, truth = np.unique(np.array(names, object), return_inverse=True)
-        limits.CLASSES.check("the number of classes", len(classes))
+            if test_given.columns and given.columns and {*test_given.columns} != {*given.columns}:
+                raise InvalidError("the test labels must have the same columns as the others")
+            matrix, parts = np.vstack([matrix, test_matrix]), [given, test_given]
+        cells = [cell for part in parts for cell in part.cells.values()]
+        task = task_named(task or guess_task(cells, len(cells)).certain(TASK_OPTION)).name
+        read = [label for part in parts for label in part.as_labels(task).values()]
+        simulated, truth = SIMULATED[task].read(read, pooled, cells, given.columns)
+        limits.CLASSES.check("the number of classes", len(simulated.classes))
+        limits.LABEL_LENGTH.check_texts("a label", simulated.classes)
         columns = {name: _attribute(name, values, pooled) for name, values in attributes.items()}
-        given = _as_given(classes, [labels, test[1]] if test else [labels])
-        return cls(matrix, truth, tuple(classes), given, pooled, columns)
+        return cls(matrix, truth, simulated, pooled, columns)
 
     def rows(self, given: ArrayLike) -> tuple[int, ...]:
         """The caller's `start_rows`."""
@@ -68,15 +71,9 @@ class Dataset:
         return tuple(np.unique(rows).tolist())
 
 
-def _as_given(classes: Array, labels: list[ArrayLike]) -> Array:
-    kinds = {np.asarray(given).dtype.kind for given in labels}
-    if kinds == {"b"}:
-        return np.asarray(classes == "True")
-    are_whole = kinds <= set("iuf") and all(name.lstrip("-").isdigit() for name in classes)
-    return classes.astype(int if are_whole else str)
-
-
-def _checked(vectors: ArrayLike, labels: ArrayLike, which: str) -> tuple[Floats, list[str]]:
+def _checked(
+    vectors: ArrayLike, labels: Any, task: str | None, which: str
+) -> tuple[Floats, GivenLabels]:
     if sparse.issparse(vectors):
         limits.DIMENSIONS.check(f"the sparse {which}vectors' dimension", np.shape(vectors)[-1])
         vectors = sparse.csr_array(vectors, dtype="f4").toarray()
@@ -85,17 +82,16 @@ def _checked(vectors: ArrayLike, labels: ArrayLike, which: str) -> tuple[Floats,
             matrix = np.asarray(vectors, "f4")
     except (TypeError, ValueError) as error:
         raise InvalidError(f"the {which}vectors must be a matrix of numbers: {error}") from None
-    given = label_array(labels)
-    if matrix.ndim != 2 or not matrix.size or given.shape != matrix.shape[:1]:
+    given = GivenLabels.of(labels, task)
+    if matrix.ndim != 2 or not matrix.size or given.shape[0] != len(matrix):
         raise InvalidError(
             f"the {which}vectors need a row for each {which}label,"
             f" but their shapes are {matrix.shape} and {given.shape}"
         )
-    names = [class_name(label, row) for row, label in enumerate(given.tolist())]
-    if "" in names:
-        raise InvalidError(f"the {which}label at position {names.index('')} is missing")
-    limits.LABEL_LENGTH.check_texts("a label", names)
-    return as_matrix(matrix.ravel(), matrix.shape[1]), names
+    if len(given.cells) < len(matrix):
+        row = next(row for row in range(len(matrix)) if row not in given.cells)
+        raise InvalidError(f"the {which}label at position {row} is missing")
+    return as_matrix(matrix.ravel(), matrix.shape[1]), given
 
 
 def _attribute(name: str, values: ArrayLike, count: int) -> Array:

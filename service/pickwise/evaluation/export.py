@@ -1,8 +1,9 @@
 """A comparison as JSON. docs/simulation.md describes the fields."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,11 +24,11 @@ def as_json(comparison: Comparison, ids: Sequence[str] | None = None) -> str:
     document = {
         "version": FORMAT_VERSION,
         "plan": asdict(comparison.plan),
+        "ranked_by": comparison.task.ranked_by,
         "classes": comparison.classes,
         "pool_size": comparison.pool_size,
         "test_size": comparison.test_size,
         "labels": comparison.labels.tolist(),
-        "false_positive_rates": FALSE_POSITIVE_RATES.round(6).tolist(),
         "baseline": comparison.baseline,
         "ranking": ranking.names,
         "winner": ranking.winner,
@@ -37,6 +38,8 @@ def as_json(comparison: Comparison, ids: Sequence[str] | None = None) -> str:
         "full_supervision": {score: comparison.full_supervision(score) for score in supervised},
         "strategies": {name: _strategy(comparison, name, ids) for name in ranking.names},
     }
+    if comparison.has("roc"):
+        document["false_positive_rates"] = FALSE_POSITIVE_RATES.round(6).tolist()
     return json.dumps(document, default=_plain, allow_nan=False)
 
 
@@ -48,20 +51,29 @@ def _plain(estimate: Estimate | np.generic) -> Any:
 
 
 def _strategy(comparison: Comparison, name: str, ids: Sequence[str] | None) -> dict[str, Any]:
-    confusion: dict[str, dict[str, int]] = {}
-    for (true, predicted), count in sorted(comparison.confusions(name).items()):
-        confusion.setdefault(comparison.classes[true], {})[comparison.classes[predicted]] = count
-    definition = comparison.strategies[name]
+    definition, others = comparison.strategies[name], [n for n in comparison.runs if n != name]
+    details: dict[str, Callable[[str], object]] = {
+        "roc": comparison.roc,
+        "confusion": partial(_confusion, comparison),
+        "breakdown": comparison.breakdown,
+    }
     return {
         "definition": asdict(definition) if isinstance(definition, Strategy) else None,
         "scores": summary.headline(comparison, name),
         "gain": summary.gain(comparison, name),
+        "labels_to_match": {other: comparison.labels_to_match(name, other) for other in others},
         "curves": {score: comparison.curve(name, score) for score in comparison.scores},
         "weights": comparison.weights(name),
-        "roc": comparison.roc(name),
-        "confusion": confusion,
+        **{detail: of(name) for detail, of in details.items() if comparison.has(detail)},
         "runs": [_run(run, ids) for run in comparison.runs[name]],
     }
+
+
+def _confusion(comparison: Comparison, name: str) -> dict[str, dict[str, int]]:
+    confusion: dict[str, dict[str, int]] = {}
+    for (true, predicted), count in sorted(comparison.confusions(name).items()):
+        confusion.setdefault(comparison.classes[true], {})[comparison.classes[predicted]] = count
+    return confusion
 
 
 def _run(run: Run, ids: Sequence[str] | None) -> dict[str, Any]:

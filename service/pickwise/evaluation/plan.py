@@ -23,6 +23,7 @@ class Plan:
     start: int
     start_per_class: int
     start_rows: tuple[int, ...]
+    task: str
 
     def __post_init__(self) -> None:
         if not self.seeds or min(self.seeds) < 0 or len(set(self.seeds)) < len(self.seeds):

@@ -1,39 +1,55 @@
-"""Strategies and judges, written as text such as `auto+myterm@2:k=5` or given as objects."""
+"""Strategies, written as text such as `auto+myterm@2:k=5` or given as objects."""
 
+import os
 import pkgutil
 import re
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
 
 import pickwise_client
-from pickwise.campaign.settings import Settings
 from pickwise.errors import InvalidError, listed
-from pickwise.evaluation.classifiers import CLASSIFIERS, Estimator
 from pickwise.evaluation.selectors import MakeSelector, check_maker
 from pickwise.messages import set_fields
 from pickwise.selection.strategy import Prior, Strategy, TermChoice, by_one_term
+from pickwise.tasks.known import task_named
+from pickwise.tasks.task import Task
 from pickwise.terms.declarations import DIVERSITY
 from pickwise.terms.registry import Registry
 from pickwise_client.arguments import strategy_message
 
 type Recipe = str | Strategy | pickwise_client.Strategy | MakeSelector
-_NAMED = Settings().rules.strategies
 _ADDITION = re.compile(r"([\w.-]+)(?:@(\d+\.?\d*|\.\d+))?((?::\w+=[^:]*)*)")
 _IMPORT_PATH = re.compile(r"([\w.]+):[\w.]+")
 
 
+class PluginWarning(UserWarning):
+    """A plugin failed or was not used, so the result is no test of it."""
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Points at the caller's line, however deep in Pickwise this is."""
+    warnings.warn(message, category, skip_file_prefixes=(f"{Path(__file__).parents[1]}{os.sep}",))
+
+
 def resolve(
-    recipes: Recipe | Iterable[Recipe] | Mapping[str, Recipe], registry: Registry
+    recipes: Recipe | Iterable[Recipe] | Mapping[str, Recipe],
+    registry: Registry,
+    task: str = "class",
 ) -> dict[str, Strategy | MakeSelector]:
-    """Each strategy, checked, by the name that it has in the results."""
+    """Each strategy, checked, by the name that it has in the results. Warns of unused plugins."""
+    rules = task_named(task)
     if isinstance(recipes, str):
         recipes = [name.strip() for name in recipes.split(",") if name.strip()]
     if not isinstance(recipes, Mapping):
         recipes = _by_name(recipes if isinstance(recipes, Iterable) else [recipes])
     if not recipes:
-        raise InvalidError(f"name at least one strategy; known: {listed(_NAMED)}")
-    return {name: _resolved(name, recipe, registry) for name, recipe in recipes.items()}
+        raise InvalidError(f"name at least one strategy; known: {listed(rules.strategies)}")
+    chosen = {name: _resolved(name, recipe, registry, rules) for name, recipe in recipes.items()}
+    for part in _unused_plugins(chosen, registry):
+        warn(f"no strategy uses {described(part)}; add auto+{part}", PluginWarning)
+    return chosen
 
 
 def added_parts(registry: Registry) -> list[str]:
@@ -45,14 +61,12 @@ def usual_recipes(registry: Registry) -> list[str]:
     return ["auto", *(f"auto+{part}" for part in added_parts(registry)), "random"]
 
 
-def unused_plugins(chosen: Mapping[str, object], registry: Registry) -> list[str]:
-    """A warning for each of the caller's plugins that none of the strategies has."""
+def _unused_plugins(chosen: Mapping[str, object], registry: Registry) -> list[str]:
     used = set()
     for strategy in chosen.values():
         if isinstance(strategy, Strategy):
             used |= {*strategy.priors, f"draw={strategy.draw}", f"policy={strategy.policy}"}
-    unused = [part for part in added_parts(registry) if part not in used]
-    return [f"no strategy uses {described(part)}; add auto+{part}" for part in unused]
+    return [part for part in added_parts(registry) if part not in used]
 
 
 def described(part: str) -> str:
@@ -72,29 +86,29 @@ def _by_name(recipes: Iterable[Recipe]) -> dict[str, Recipe]:
     return named
 
 
-def _resolved(name: str, recipe: object, registry: Registry) -> Strategy | MakeSelector:
+def _resolved(name: str, recipe: object, registry: Registry, task: Task) -> Strategy | MakeSelector:
     if isinstance(recipe, str):
         path = _IMPORT_PATH.fullmatch(recipe)
         is_path = path and path[1] not in registry.terms
-        recipe = _imported(recipe) if is_path else _from_text(recipe, registry)
+        recipe = imported(recipe) if is_path else _from_text(recipe, registry, task)
     if isinstance(recipe, pickwise_client.Strategy):
         recipe = Strategy.from_dict(set_fields(strategy_message(recipe)))
     if not isinstance(recipe, Strategy):
         return check_maker(name, recipe)
-    recipe.check(registry)
+    recipe.check(registry, task.name)
     return recipe
 
 
-def _from_text(recipe: str, registry: Registry) -> Strategy:
+def _from_text(recipe: str, registry: Registry, task: Task) -> Strategy:
     base, *additions = (part.strip() for part in recipe.split("+"))
-    if base in _NAMED:
-        strategy = _NAMED[base]
+    if base in task.strategies:
+        strategy = task.strategies[base]
     elif (term := re.split("[@:]", base)[0]) in registry.terms:
         strategy, additions = by_one_term(TermChoice(term)), [base, *additions]
     else:
         raise InvalidError(
-            f"unknown strategy {base[:60]!r}; known: {listed(_NAMED)};"
-            f" or a term on its own: {listed(sorted(registry.terms), 80)}"
+            f"unknown strategy {base[:60]!r}; known: {listed(task.strategies)} (in the task"
+            f" {task.name!r}); or a term on its own: {listed(sorted(registry.terms), 80)}"
         )
     methods = {}
     for addition in additions:
@@ -129,28 +143,7 @@ def _with(strategy: Strategy, addition: str) -> Strategy:
     return replace(strategy, terms=tuple(choices.values()))
 
 
-def own_estimator(classifier: str | Estimator) -> Estimator | None:
-    """The caller's estimator, given as itself or as `module:name`. None for one of CLASSIFIERS."""
-    found: Any = classifier
-    if isinstance(classifier, str):
-        if classifier in CLASSIFIERS:
-            return None
-        if ":" not in classifier:
-            raise InvalidError(
-                f"unknown classifier {classifier!r}; known: {listed(CLASSIFIERS)};"
-                " or a scikit-learn classifier, such as sklearn.svm:SVC"
-            )
-        found = _imported(classifier)
-    try:
-        estimator: Estimator = found() if isinstance(found, type) else found
-    except TypeError as error:
-        raise InvalidError(f"cannot make the classifier {classifier}: {error}") from error
-    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
-        raise InvalidError(f"a classifier needs `fit` and `predict`, and {estimator!r} lacks them")
-    return estimator
-
-
-def _imported(path: str) -> object:
+def imported(path: str) -> object:
     try:
         return pkgutil.resolve_name(path)
     except Exception as error:

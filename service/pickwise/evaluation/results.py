@@ -13,6 +13,7 @@ from pickwise.evaluation.estimates import Estimate
 from pickwise.evaluation.plan import Plan
 from pickwise.evaluation.ranking import Ranking
 from pickwise.evaluation.selectors import MakeSelector
+from pickwise.evaluation.tasks.task import SimulatedTask
 from pickwise.selection.strategy import Strategy
 
 
@@ -33,8 +34,9 @@ class Run:
     labels: list[int] = field(default_factory=list)
     curves: dict[str, list[float]] = field(default_factory=dict)
     # After the last display:
-    roc: list[float] = field(default_factory=list)
-    confusion: Counter[tuple[int, int]] = field(default_factory=Counter)  # (true, predicted)
+    roc: Sequence[float] = ()
+    confusion: Mapping[tuple[int, int], int] = field(default_factory=dict)  # (true, predicted)
+    breakdown: Mapping[str, float] = field(default_factory=dict)  # by group of test items
 
 
 def over_seeds(runs: Sequence[Run], value: Callable[[Run], ArrayLike]) -> Estimate:
@@ -48,12 +50,16 @@ def over_seeds(runs: Sequence[Run], value: Callable[[Run], ArrayLike]) -> Estima
 @dataclass(frozen=True, repr=False)
 class Comparison:
     plan: Plan
-    classes: tuple[str, ...]
+    task: SimulatedTask
     pool_size: int
     test_size: int
     strategies: Mapping[str, Strategy | MakeSelector]
     runs: Mapping[str, Sequence[Run]]
     fully_supervised: Sequence[Run]  # empty unless it was asked for
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.task.classes
 
     @property
     def labels(self) -> Ints:
@@ -74,10 +80,11 @@ class Comparison:
     def ranking(self) -> Ranking:
         return Ranking.of({name: self.area(name) for name in self.runs})
 
-    def curve(self, strategy: str, score: str = "balanced_accuracy") -> Estimate:
+    def curve(self, strategy: str, score: str | None = None) -> Estimate:
+        """Here and below, the score is the one that the task ranks by, unless it is named."""
         return over_seeds(self._runs(strategy), self._curve_of(score))
 
-    def area(self, strategy: str, score: str = "balanced_accuracy", log: bool = False) -> Estimate:
+    def area(self, strategy: str, score: str | None = None, log: bool = False) -> Estimate:
         """The curve's mean height, over the number of labels or over its logarithm."""
         x = np.log2(self.labels) if log else self.labels
         curve = self.curve(strategy, score)
@@ -85,7 +92,12 @@ class Comparison:
             return curve[0]
         return Estimate(np.trapezoid(curve.samples, x) / (x[-1] - x[0]))
 
-    def full_supervision(self, score: str = "balanced_accuracy") -> Estimate:
+    def labels_to_match(self, strategy: str, other: str) -> int | None:
+        """How many its mean curve needs to reach the end of the other's. None if it never does."""
+        reached = np.flatnonzero(self.curve(strategy).mean >= self.curve(other).mean[-1])
+        return int(self.labels[reached[0]]) if len(reached) else None
+
+    def full_supervision(self, score: str | None = None) -> Estimate:
         if not self.fully_supervised:
             raise InvalidError("this comparison was run without full_supervision")
         return over_seeds(self.fully_supervised, self._curve_of(score))[0]
@@ -102,12 +114,12 @@ class Comparison:
 
     def roc(self, strategy: str) -> Estimate:
         """After the last display, at each of `scores.FALSE_POSITIVE_RATES`."""
-        return over_seeds(self._runs(strategy), lambda run: run.roc)
+        return over_seeds(self._runs_with("roc", strategy), lambda run: run.roc)
 
     def confusions(self, strategy: str) -> Counter[tuple[int, int]]:
         """Test items by true and predicted class after the last display, summed over the runs."""
         total: Counter[tuple[int, int]] = Counter()
-        for run in self._runs(strategy):
+        for run in self._runs_with("confusion", strategy):
             total.update(run.confusion)
         return total
 
@@ -118,12 +130,30 @@ class Comparison:
             matrix[cell] = count
         return matrix
 
+    def breakdown(self, strategy: str) -> dict[str, float]:
+        """After the last display: each group's mean score over the runs that tested it."""
+        scores: dict[str, list[float]] = {}
+        for run in self._runs_with("breakdown", strategy):
+            for group, score in run.breakdown.items():
+                scores.setdefault(group, []).append(score)
+        return {group: float(np.mean(found)) for group, found in scores.items()}
+
+    def has(self, detail: str) -> bool:
+        """Whether the task has "roc", "confusion" or "breakdown"."""
+        return bool(getattr(self.runs[self.baseline][0], detail))
+
+    def _runs_with(self, detail: str, strategy: str) -> Sequence[Run]:
+        if not self.has(detail):
+            raise InvalidError(f"a comparison of the task {self.task.name!r} has no {detail}")
+        return self._runs(strategy)
+
     def _runs(self, strategy: str) -> Sequence[Run]:
         if strategy not in self.runs:
             raise InvalidError(f"{strategy!r} was not compared; these were: {listed(self.runs)}")
         return self.runs[strategy]
 
-    def _curve_of(self, score: str) -> Callable[[Run], ArrayLike]:
-        if score not in self.scores:
-            raise InvalidError(f"unknown score {score!r}; known: {listed(self.scores)}")
-        return lambda run: run.curves[score]
+    def _curve_of(self, score: str | None) -> Callable[[Run], ArrayLike]:
+        name = score or self.task.ranked_by
+        if name not in self.scores:
+            raise InvalidError(f"unknown score {name!r}; known: {listed(self.scores)}")
+        return lambda run: run.curves[name]

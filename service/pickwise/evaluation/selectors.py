@@ -4,14 +4,13 @@ import inspect
 from annotationlib import Format
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pickwise.arrays import Array, Floats, Ints
 from pickwise.errors import InvalidError
-from pickwise.evaluation.classifiers import fit_copy, logistic_model
 
 HOW_TO_SELECT = (
     "a selector is given as a class or function that takes (pool, seed), and makes an object with"
@@ -19,14 +18,12 @@ HOW_TO_SELECT = (
 )
 
 
+@dataclass(frozen=True)
 class PoolTask:
-    """The kind of label, with the model that `classifier="logistic"` fits to it."""
+    """The kind of label, and a function that fits the task's fixed judge to some labels."""
 
-    name = "class"
-
-    @staticmethod
-    def fit(scaled: Floats, labels: Array) -> Any:
-        return fit_copy(logistic_model(), scaled, labels)
+    name: str
+    fit: Callable[[Floats, Array], Any]
 
 
 @dataclass(frozen=True)
@@ -37,16 +34,16 @@ class Pool:
     geometry: str
     scale: Callable[[Floats], Floats]  # to the space in which Pickwise compares vectors
     attributes: dict[str, Array]
-    task: ClassVar = PoolTask()
+    task: PoolTask
 
 
 @runtime_checkable
 class Selector(Protocol):
-    """Rows are those of `Pool.raw`, and labels are whole numbers."""
+    """Rows are those of `Pool.raw`, and labels are an array with an entry or a row for each."""
 
     def select(self, size: int, /) -> ArrayLike: ...
 
-    def teach(self, rows: Ints, labels: Ints, /) -> object: ...
+    def teach(self, rows: Ints, labels: Array, /) -> object: ...
 
 
 type MakeSelector = Callable[[Pool, int], Selector]
@@ -85,7 +82,7 @@ class CheckedSelector:
             made = type(self._selector).__name__
             raise InvalidError(f"strategy {name!r} returned a {made!r}, but {HOW_TO_SELECT}")
 
-    def teach(self, rows: Ints, labels: Ints) -> None:
+    def teach(self, rows: Ints, labels: Array) -> None:
         self._is_labelled[rows] = True
         self._selector.teach(rows.copy(), labels)
 

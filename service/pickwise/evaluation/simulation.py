@@ -1,8 +1,8 @@
 """Compares strategies on labelled data, through the engine that the service runs."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from functools import partial
+from typing import Any
 
 from numpy.typing import ArrayLike
 from rich.console import Console
@@ -12,14 +12,9 @@ from pickwise.arrays import blocks
 from pickwise.errors import InvalidError
 from pickwise.evaluation.classifiers import Estimator
 from pickwise.evaluation.dataset import Dataset
+from pickwise.evaluation.judges import SERVICE, Judge
 from pickwise.evaluation.plan import Plan
-from pickwise.evaluation.recipes import (
-    Recipe,
-    own_estimator,
-    resolve,
-    unused_plugins,
-    usual_recipes,
-)
+from pickwise.evaluation.recipes import PluginWarning, Recipe, resolve, usual_recipes, warn
 from pickwise.evaluation.results import Comparison, Run
 from pickwise.evaluation.splits import splits
 from pickwise.evaluation.summary import failures
@@ -36,18 +31,19 @@ from pickwise.terms.scoring import TERM_SECONDS
 HOLDOUT, SEEDS, DISPLAYS, LEAST_SIZE = 0.25, 10, 10, 20
 
 
-class PluginWarning(UserWarning):
-    """A plugin failed or was not used, so the comparison is no test of it."""
+class PluginFailure(PluginWarning):
+    """The displays went on without it."""
 
 
 def simulate(
     vectors: ArrayLike,
-    labels: ArrayLike,
+    labels: Any,
     strategies: Recipe | Iterable[Recipe] | Mapping[str, Recipe] | None = None,
     *,
+    task: str | None = None,
     geometry: str = EMBEDDING,
     attributes: Mapping[str, ArrayLike] | None = None,
-    test: tuple[ArrayLike, ArrayLike] | None = None,
+    test: tuple[ArrayLike, Any] | None = None,
     holdout: float | None = None,
     folds: int | None = None,
     pool_share: float = 1.0,
@@ -59,7 +55,7 @@ def simulate(
     start_rows: ArrayLike = (),
     wrong_labels: float = 0.0,
     one_at_a_time: bool = False,
-    classifier: str | Estimator = "service",
+    classifier: str | Estimator = SERVICE,
     score_every: int = 1,
     full_supervision: bool = False,
     plugins: Iterable[str | type[Plugin]] = (),
@@ -70,30 +66,31 @@ def simulate(
     """Runs a campaign for each strategy, seed and fold, with `labels` as the oracle.
 
     Under one seed every strategy meets the same pool, test set, starting labels and wrong labels,
-    and one classifier judges them all. docs/simulation.md describes the options.
+    and one model judges them all. The labels tell the `task` unless it is given.
+    docs/simulation.md describes the options.
     """
     if not 0 < term_seconds <= 86_400:
         raise InvalidError(f"a term's time must be above 0 and at most a day, not {term_seconds} s")
     toolkit = Toolkit(Registry(plugins), term_seconds)
     recipes = usual_recipes(toolkit.registry) if strategies is None else strategies
-    chosen = resolve(recipes, toolkit.registry)
-    _warn(unused_plugins(chosen, toolkit.registry))
-    estimator = own_estimator(classifier)
-    data = Dataset.of(vectors, labels, test, attributes or {})
+    data = Dataset.of(vectors, labels, test, attributes or {}, task)
+    chosen = resolve(recipes, toolkit.registry, data.task.name)
+    judge = Judge.of(classifier, data.task)
     plan = Plan(
         geometry,
         tuple(map(int, seeds if isinstance(seeds, Iterable) else range(seeds))),
         displays,
-        max(LEAST_SIZE, len(data.classes)) if size is None else size,
+        max(LEAST_SIZE, len(data.task.classes)) if size is None else size,
         *_holdout_and_folds(test is not None, holdout, folds, data.pooled),
         pool_share,
         wrong_labels,
         one_at_a_time,
-        str(classifier) if estimator is None else " ".join(repr(estimator).split()),
+        judge.name,
         score_every,
         start,
         start_per_class,
         data.rows(start_rows),
+        data.task.name,
     )
     # The sizes of the splits are the same under every seed, so all curves share their points.
     smallest = min(splits(data, plan, plan.seeds[0]), key=lambda split: len(split.pool))
@@ -110,22 +107,18 @@ def simulate(
         total = len(plan.seeds) * (plan.folds or 1) * len(chosen) * len(sizes)
         advance = partial(bar.advance, bar.add_task("Displays", total=total))
         for split in (split for seed in plan.seeds for split in splits(data, plan, seed)):
-            trial = Trial(engine, data, split, plan, estimator)
+            trial = Trial(engine, data, split, plan, judge)
             for title, strategy in chosen.items():
                 runs[title].append(trial.run(title, strategy, sizes, advance))
             if full_supervision:
                 fully_supervised.append(trial.supervise_fully())
             trial.close()
     comparison = Comparison(
-        plan, data.classes, len(smallest.pool), len(smallest.test), chosen, runs, fully_supervised
+        plan, data.task, len(smallest.pool), len(smallest.test), chosen, runs, fully_supervised
     )
-    _warn(failures(comparison))
+    for failure in failures(comparison):
+        warn(failure, PluginFailure)
     return comparison
-
-
-def _warn(messages: list[str]) -> None:
-    for message in messages:
-        warnings.warn(message, PluginWarning, stacklevel=3)
 
 
 def _holdout_and_folds(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pickwise.arrays import Bools, Ints, groups
+from pickwise.arrays import Array, Bools, Ints, groups
 from pickwise.errors import InvalidError
 from pickwise.evaluation.dataset import Dataset
 from pickwise.evaluation.plan import Plan
@@ -23,10 +23,9 @@ def splits(data: Dataset, plan: Plan, seed: int) -> list[Split]:
     """One split, or with folds one for each fold."""
     order, found = np.random.default_rng(seed).permutation(data.pooled), []
     for fold, test in enumerate(_test_sets(data, plan, order[~np.isin(order, plan.start_rows)])):
-        if len(np.unique(data.truth[test])) < 2:
+        if fault := data.task.test_fault(data.truth[test]):
             raise InvalidError(
-                f"a test set would hold fewer than two classes: there are {len(data.classes):,}"
-                f" classes in {len(data.truth):,} items"
+                f"a test set would hold {fault} in {len(data.truth):,} items"
                 + (f", for {plan.folds} folds" if plan.folds else "")
             )
         pool = order[~np.isin(order, test)]
@@ -42,11 +41,11 @@ def splits(data: Dataset, plan: Plan, seed: int) -> list[Split]:
 
 
 def _test_sets(data: Dataset, plan: Plan, rows: Ints) -> list[Ints]:
-    """The caller's test set, or else those dealt from `rows` class by class."""
+    """The caller's test set, or else those dealt from `rows` group by group."""
     if data.pooled < len(data.truth):
         return [np.arange(data.pooled, len(data.truth))]
     fold_of, dealt = np.full(len(rows), -1), 0  # -1 is never tested
-    for _, members in groups(data.truth[rows]):
+    for _, members in groups(data.task.strata(data.truth)[rows]):
         if len(members) == 1:  # it could not be both learned and tested
             continue
         if plan.folds:
@@ -62,19 +61,25 @@ def _starting_items(data: Dataset, plan: Plan, pool: Ints) -> Bools:
     """The pool is shuffled, so its first items are a random draw."""
     is_start = np.isin(pool, plan.start_rows)
     is_start[: plan.start] = True
-    for number, members in groups(data.truth[pool]):
-        if len(members) < plan.start_per_class:
+    if not plan.start_per_class:
+        return is_start
+    # An item with several tags counts for one, the rarest, so that every seed starts with as many.
+    members = data.task.members(data.truth[: data.pooled])
+    for name in sorted(members, key=lambda name: len(members[name])):
+        free = np.flatnonzero(np.isin(pool, members[name]) & ~is_start)
+        if len(free) < plan.start_per_class:
             raise InvalidError(
                 f"each class is to start with {plan.start_per_class:,} labels, but the pool has"
-                f" only {len(members):,} of class {data.classes[number][:60]!r}"
+                f" only {len(free):,} of class {name[:60]!r}"
             )
-        is_start[members[: plan.start_per_class]] = True
+        is_start[free[: plan.start_per_class]] = True
     return is_start
 
 
-def oracle_labels(data: Dataset, seed: int, wrong_share: float) -> Ints:
+def oracle_labels(data: Dataset, seed: int, wrong_share: float) -> Array:
     """What the oracle says of each item. Its mistakes are the same for every strategy."""
     rng, said = np.random.default_rng([seed, 1]), data.truth[: data.pooled].copy()
     wrong = rng.choice(len(said), round(wrong_share * len(said)), replace=False)
-    said[wrong] += rng.integers(1, len(data.classes), len(wrong))
-    return said % len(data.classes)
+    if len(wrong):
+        said[wrong] = data.task.mistaken(said, wrong, rng)
+    return said

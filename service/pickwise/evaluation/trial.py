@@ -1,9 +1,9 @@
 """One split of the data as a pool in the engine, on which each strategy runs a campaign."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -13,21 +13,15 @@ from pickwise.campaign.labelling import Answer, submit_labels
 from pickwise.campaign.settings import Settings
 from pickwise.displays.request import DisplayRequest
 from pickwise.engine.engine import Engine
-from pickwise.evaluation.classifiers import (
-    Estimator,
-    estimator_predictions,
-    logistic_model,
-    service_predictions,
-)
 from pickwise.evaluation.dataset import Dataset
+from pickwise.evaluation.judges import Judge, estimator_predictions
 from pickwise.evaluation.plan import Plan
 from pickwise.evaluation.results import Run
-from pickwise.evaluation.selectors import CheckedSelector, MakeSelector, Pool
+from pickwise.evaluation.selectors import CheckedSelector, MakeSelector, Pool, PoolTask
 from pickwise.evaluation.splits import Split, oracle_labels
 from pickwise.in_process import upload
 from pickwise.pool.geometry import Geometry
 from pickwise.selection.strategy import Strategy
-from pickwise.tasks.classes.scores import Predictions, roc
 
 _NAME = "trial"
 
@@ -36,12 +30,12 @@ class Trial:
     """An item's id is its position in the split's pool. The engine never holds a test item."""
 
     def __init__(
-        self, engine: Engine, data: Dataset, split: Split, plan: Plan, estimator: Estimator | None
+        self, engine: Engine, data: Dataset, split: Split, plan: Plan, judge: Judge
     ) -> None:
         self._engine, self._data, self._split, self._plan = engine, data, split, plan
-        self._estimator, self._seed = estimator, split.seed * max(plan.folds, 1) + split.fold
+        self._judge, self._seed = judge, split.seed * max(plan.folds, 1) + split.fold
         self._said = oracle_labels(data, split.seed, plan.wrong_labels)[split.pool]
-        self._test, self._truth = data.vectors[split.test], data.truth[split.test]
+        self._test, self._truth = data.vectors[split.test], data.task.scored(data.truth[split.test])
         upload(engine, _NAME, data.vectors, plan.geometry, split.pool, data.attributes)
 
     def close(self) -> None:
@@ -86,13 +80,15 @@ class Trial:
 
     @contextmanager
     def _campaign(self, strategy: str | Strategy) -> Iterator[Campaign]:
-        yield self._engine.create_campaign(_NAME, _NAME, Settings(strategy, self._seed))
+        settings = Settings(strategy, self._seed, task=self._plan.task)
+        yield self._engine.create_campaign(_NAME, _NAME, settings)
         self._engine.delete_campaign(_NAME)
 
     def _pool_copy(self) -> Pool:
         """A copy, so that a selector can neither reach other rows nor change the next run's."""
-        raw = self._data.vectors[self._split.pool]
-        return Pool(raw, self._plan.geometry, self._geometry.apply, self._attributes())
+        raw, task = self._data.vectors[self._split.pool], self._data.task
+        shown = PoolTask(task.name, partial(task.fit, task.fixed_model()))
+        return Pool(raw, self._plan.geometry, self._geometry.apply, self._attributes(), shown)
 
     def _attributes(self) -> dict[str, Array]:
         return {name: values[self._split.pool] for name, values in self._data.attributes.items()}
@@ -105,33 +101,29 @@ class Trial:
         return np.array(campaign.pool().ids([slot.row for slot in display.slots]), np.int64)
 
     def _label(self, campaign: Campaign, outside: CheckedSelector | None, items: Ints) -> None:
-        classes, given = self._data.classes, self._data.given_classes
-        submit_labels(campaign, [Answer(str(i), label=classes[self._said[i]]) for i in items])
+        task, said = self._data.task, self._said
+        submit_labels(campaign, [Answer(str(i), label=task.label(said[i])) for i in items])
         if outside:
-            said = self._said[items]
-            outside.teach(items, given[said] if given.dtype.kind == "i" else said)
+            outside.teach(items, task.taught(said[items]))
 
     @cached_property
     def _geometry(self) -> Geometry:
         return Geometry.measure(self._plan.geometry, self._data.vectors[self._split.pool])
 
-    def _predict(self, campaign: Campaign, labelled: Ints) -> Predictions:
-        if self._plan.classifier == "service":
-            return service_predictions(campaign, self._test, self._data.classes)
-        estimator, classes = self._estimator, self._data.given_classes
-        known, test = self._data.vectors[self._split.pool[labelled]], self._test.copy()
+    def _predict(self, campaign: Campaign, labelled: Ints) -> Any:
+        task, estimator = self._data.task, self._judge.estimator
         if estimator is None:
-            estimator = logistic_model()
+            return task.service_predictions(campaign, self._test)
+        known, test = self._data.vectors[self._split.pool[labelled]], self._test.copy()
+        if self._judge.takes_scaled:
             known, test = self._geometry.apply(known), self._geometry.apply(test)
-        labels = classes[self._said[labelled]]
-        return estimator_predictions(estimator, known, labels, test, classes, self._seed)
+        return estimator_predictions(task, estimator, known, self._said[labelled], test, self._seed)
 
     def _score(self, run: Run, campaign: Campaign, labelled: Ints, last: bool) -> None:
         predicted = self._predict(campaign, labelled)
         run.labels.append(len(labelled))
-        for name, score in campaign.task.scores.items():
-            run.curves.setdefault(name, []).append(score(self._truth, predicted))
+        for name in self._data.task.scores:
+            score = campaign.task.scores[name](self._truth, predicted)
+            run.curves.setdefault(name, []).append(score)
         if last:
-            run.roc = roc(self._truth, predicted).tolist()
-            pairs = zip(self._truth.tolist(), predicted.classes.tolist(), strict=True)
-            run.confusion = Counter(pairs)
+            run.roc, run.confusion, run.breakdown = self._data.task.details(self._truth, predicted)

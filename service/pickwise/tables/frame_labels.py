@@ -1,7 +1,7 @@
 """Reads labels from memory: lists, arrays, matrices, and pandas, Polars or Arrow columns."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,20 +26,25 @@ class GivenLabels:
     @classmethod
     def of(cls, labels: Any, task: str | None) -> GivenLabels:
         """Knowing the task helps only to tell a matrix from a list of lists."""
-        values = labels.toarray() if sparse.issparse(labels) else label_array(labels)
+        values, names = _values(labels)
         if values.ndim not in (1, 2):
-            raise InvalidError(f"there must be one label for each row, not the shape {values.shape}")
+            what = f"the shape {values.shape}" if values.ndim else type(labels).__name__
+            raise InvalidError(f"the labels must be a list with one for each row, not {what}")
         is_table = len(getattr(labels, "shape", ())) == 2
         if values.shape[1:] == (1,) and task not in ("tags", "regions"):
             lists_tags = not is_table and all(isinstance(x, str) for x in values.flat)
             values = values if lists_tags else values.ravel()
-        cells, has_columns = _known(values), is_table and hasattr(labels, "columns")
-        matrix = _matrix(cells, any_numbers=is_table or task == "regions")
-        if matrix is None:
-            return cls(values.shape, cells)
-        names = [name for name, _ in named_columns(labels)] if has_columns else []
+        rows: Sequence[int]
+        if values.ndim == 2 and values.dtype.kind in "fiub":
+            rows, matrix = range(len(values)), np.ma.filled(values.astype("f8"), np.nan)
+        else:
+            cells = _known(values)
+            found = _matrix(cells, any_numbers=is_table or task == "regions")
+            if found is None:
+                return cls(values.shape, cells)
+            rows, matrix = [*cells], found
         columns = tuple(map(str, names or range(matrix.shape[1])))
-        return cls(values.shape, _matrix_labels([*cells], matrix, columns, task), columns)
+        return cls(values.shape, _matrix_labels(rows, matrix, columns, task), columns)
 
     def as_labels(self, task: str) -> dict[int, Any]:
         """By row, as a campaign of that task takes them."""
@@ -55,17 +60,14 @@ class GivenLabels:
         return labels
 
 
-def check_sequence(labels: Any, count: int) -> None:
-    is_sized = isinstance(labels, Sized) or sparse.issparse(labels)
-    if isinstance(labels, str | Mapping | set) or not is_sized:
-        raise InvalidError(
-            f"y must be a list with a label or None for each row, not {type(labels).__name__}."
-            " The number of rows to pick is `size`"
-        )
-    if (length := labels.shape[0] if sparse.issparse(labels) else len(labels)) != count:
-        raise InvalidError(
-            f"y must have one label or None for each of the {count} rows of X, not {length}"
-        )
+def _values(labels: Any) -> tuple[Array, list[str]]:
+    """Also the names of a table's columns."""
+    if hasattr(labels, "columns"):
+        columns = named_columns(labels)
+        return np.array([label_array(column) for _, column in columns]).T, [n for n, _ in columns]
+    if hasattr(labels, "detach"):  # a tensor
+        labels = labels.detach().cpu().numpy()
+    return labels.toarray() if sparse.issparse(labels) else label_array(labels), []
 
 
 def _known(values: Array) -> dict[int, Any]:
@@ -109,7 +111,7 @@ def _matrix_labels(
         )
     labels = {}
     for at in np.flatnonzero(is_known).tolist():
-        counts = {columns[c]: matrix[at, c].item() for c in np.flatnonzero(matrix[at])}
+        counts = {columns[c]: matrix[at, c].item() for c in matrix[at].nonzero()[0].tolist()}
         labels[rows[at]] = counts if has_counts else [*counts]
     return labels
 
@@ -155,13 +157,15 @@ def _number(label: Any) -> float:
 
 
 def _counts(label: Any) -> dict[str, int]:
-    """A list has a name for each region. A column of structs has None for a class that is absent."""
+    """A list has a name for each region. A struct has None for a class that is absent."""
     if isinstance(label, LISTS):
         label = Counter(_names(label, "a count for each class"))
     if not isinstance(label, Mapping):
         raise ValueError("a dict with a count for each class")
     counts = [0 if is_missing(count) else count for count in label.values()]
-    if not all(isinstance(n, NUMBER) and 0 <= n <= limits.REGIONS.most and not n % 1 for n in counts):
+    if not all(
+        isinstance(n, NUMBER) and 0 <= n <= limits.REGIONS.most and not n % 1 for n in counts
+    ):
         raise ValueError(f"a whole count from 0 to {limits.REGIONS.most:,} for each class")
     names = _names(label, "a count for each class")
     return {name: int(count) for name, count in zip(names, counts, strict=True) if count}

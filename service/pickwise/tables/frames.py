@@ -1,9 +1,6 @@
-"""Reads vectors and labels from memory: arrays, lists, and pandas, Polars or Arrow tables."""
+"""Reads vectors from memory: arrays, lists, and pandas, Polars or Arrow tables."""
 
-from collections.abc import Mapping, Sized
 from datetime import date
-from decimal import Decimal
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,11 +11,11 @@ from pickwise.arrays import Array
 from pickwise.errors import InvalidError
 from pickwise.tables.missing import ColumnMeans
 from pickwise.tables.roles import VectorColumns
+from pickwise.tables.task_guess import NUMBER
 
 MOST_CATEGORIES = 100
-_FEW = 20  # so many different values may be categories or classes, even if none comes twice
+_FEW = 20  # so many different values may be categories, even if none comes twice
 _FAR = 1000  # times its own range from 0, where a column has lost three of its seven digits
-_NUMBER = Real | Decimal | np.bool_
 
 
 def read_vectors(table: Any, geometry: str | None) -> tuple[Any, str]:
@@ -26,7 +23,7 @@ def read_vectors(table: Any, geometry: str | None) -> tuple[Any, str]:
     if type(table).__name__ == "LazyFrame":
         raise InvalidError("X is a LazyFrame: pass X.collect()")
     if hasattr(table, "columns"):
-        vectors, names, usual = _from_columns(_columns(table))
+        vectors, names, usual = _from_columns(named_columns(table))
     else:
         vectors, names, usual = _from_array(table)
     if 0 in vectors.shape:
@@ -105,42 +102,7 @@ def label_array(labels: Any) -> Array:
     return labels if isinstance(labels, np.ndarray) else np.asarray(labels, object)
 
 
-def known_labels(labels: Any, count: int) -> dict[int, str]:
-    """By row, for the rows that have a label."""
-    if isinstance(labels, str | Mapping | set) or not isinstance(labels, Sized):
-        raise InvalidError(
-            f"y must be a list with a label or None for each row, not {type(labels).__name__}."
-            " The number of rows to pick is `size`"
-        )
-    values = label_array(labels)
-    if values.shape not in ((count,), (count, 1)):
-        raise InvalidError(
-            f"y must have one label or None for each of the {count} rows of X,"
-            f" not the shape {values.shape}"
-        )
-    # An array of strings turns NaN into "nan".
-    blanks = ("", "nan") if values.dtype.kind in "US" else ("",)
-    cells = values.ravel().tolist()
-    rows = np.flatnonzero(~np.isnan(values)).tolist() if values.dtype.kind == "f" else range(count)
-    found = {row: cells[row] for row in rows if not _is_missing(cells[row])}
-    if len({x for x in found.values() if isinstance(x, float) and not x.is_integer()}) > _FEW:
-        raise InvalidError("y looks like measurements, and labels must be classes")
-    names = {row: class_name(label, row) for row, label in found.items()}
-    return {row: name for row, name in names.items() if name not in blanks}
-
-
-def class_name(label: Any, row: int) -> str:
-    """Empty for no label."""
-    if isinstance(label, list | set | dict | np.ndarray):
-        raise InvalidError(f"row {row} has the label {label!r}, and a label must be a single class")
-    if _is_missing(label):
-        return ""
-    if isinstance(label, float | np.floating) and float(label).is_integer():
-        return str(int(label))  # 1 becomes 1.0 beside a NaN, and is still the same class
-    return label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
-
-
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     """NaN and NaT differ from themselves, and pd.NA answers a comparison with itself."""
     if value is None:
         return True
@@ -148,12 +110,12 @@ def _is_missing(value: Any) -> bool:
     return bool(differs) if isinstance(differs, bool | np.bool_) else differs is value
 
 
-def _in_range(vectors: Array) -> bool:
+def _in_range(vectors: Any) -> bool:
     most = limits.MAGNITUDE.most
     return -most <= float(vectors.min(initial=0)) and float(vectors.max(initial=0)) <= most
 
 
-def _columns(table: Any) -> list[tuple[str, Any]]:
+def named_columns(table: Any) -> list[tuple[str, Any]]:
     if hasattr(table, "items"):  # pandas, whose names may repeat
         return [(str(name), column) for name, column in table.items()]
     names = table.columns
@@ -205,11 +167,11 @@ def _numbers(name: str, column: Any) -> Array:
         return np.atleast_2d(values.T)
     if values.dtype.kind in "mM" and not is_category:
         return np.asarray((values - np.fmin.reduce(values)) / np.timedelta64(1, "s"))[None]
-    cells = [None if _is_missing(cell) else cell for cell in values.tolist()]
+    cells = [None if is_missing(cell) else cell for cell in values.tolist()]
     kinds = set(map(type, cells)) - {type(None)}
     if is_category or (kinds and all(issubclass(kind, str | bytes) for kind in kinds)):
         return _one_hot(name, cells, len(cells) if is_category else max(_FEW, len(cells) // 2))
-    if all(issubclass(kind, _NUMBER) for kind in kinds):
+    if all(issubclass(kind, NUMBER) for kind in kinds):
         return np.array([cells], "f8")
     if all(issubclass(kind, date) for kind in kinds):
         texts = [cell and cell.isoformat()[:19] for cell in cells]  # without the time zone
@@ -221,7 +183,7 @@ def _numbers(name: str, column: Any) -> Array:
             raise InvalidError(
                 f"column {name!r} of X must have a vector of the same length in every row"
             ) from error
-    row = next(row for row, cell in enumerate(cells) if not isinstance(cell, _NUMBER | None))
+    row = next(row for row, cell in enumerate(cells) if not isinstance(cell, NUMBER | None))
     raise InvalidError(
         f"column {name!r} of X has {cells[row]!r:.60} at row {row}, and must hold only numbers,"
         " only categories, only dates or only vectors"

@@ -1,5 +1,6 @@
 """Tells the task from the labels. docs/simulation.md gives the rules."""
 
+import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,8 +15,8 @@ from pickwise.tables.columns import Columns
 from pickwise.tables.rows import NO_NUMBER
 from pickwise.tables.tag_cells import counts_in, tags_in
 
-LISTS = list | tuple | set | frozenset | np.ndarray
-NUMBER = Real | Decimal | np.bool_
+LISTS: Any = list | tuple | set | frozenset | np.ndarray
+NUMBER: Any = Real | Decimal | np.bool_
 _FEW = 20  # so many different whole numbers are classes, even if none comes twice
 _FILLED = 0.95  # of the codes from the lowest to the highest, since a rare class may be absent
 _ROWS_PER_CLASS = 3  # with fewer, the labels are hardly classes
@@ -53,10 +54,12 @@ def guess_file_task(cells: Sequence[Any], columns: Columns) -> Guess:
     """From a file's cells that are not blank. There a list of one is a class, unless some list is
     longer, and a text may spell out any kind of label.
     """
-    dicts = [cell for cell in cells if isinstance(cell, dict)]
+    dicts = [found for found in map(_unpacked, cells) if isinstance(found, dict)]
     if not all(map(_holds_tags, dicts)):
         return Guess("regions")
-    if dicts or any(isinstance(cell, list) and len({*map(str, cell)}) > 1 for cell in cells):
+    if any(isinstance(cell, list) and len({*map(str, cell)}) > 1 for cell in cells):
+        return Guess("tags")
+    if any("choices" not in found for found in dicts):  # marks, and not an export of one choice
         return Guess("tags")
     if columns.exact_labels or any(isinstance(cell, list) for cell in cells):
         return Guess("class")
@@ -65,6 +68,13 @@ def guess_file_task(cells: Sequence[Any], columns: Columns) -> Guess:
         numbers = [float(t.replace(",", ".") if columns.decimal_comma else t) for t in texts]
         return _of_numbers(np.array(numbers), len(numbers))
     return _of_texts({cell.strip() for cell in cells if isinstance(cell, str)})
+
+
+def _unpacked(cell: Any) -> Any:
+    if isinstance(cell, str) and cell.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell
 
 
 def _holds_tags(cell: dict[str, Any]) -> bool:
@@ -93,17 +103,17 @@ def _of_numbers(values: Any, rows: int) -> Guess:
 
 def _of_texts(texts: set[str]) -> Guess:
     """A class may have a comma or a colon in its name, so one of those alone proves nothing."""
-    counts = _parsed(texts, counts_in)
-    has_counts = (text[0] == "{" or len(label) > 1 for text, label in counts.items() if ":" in text)
-    tags = _parsed(texts, tags_in)
-    are_marks = all(":" not in text or '"choices"' in text or "true" in text for text in tags)
-    if any(has_counts) and not (len(tags) == len(texts) and are_marks):
+    counts = _parsed({text for text in texts if ":" in text}, counts_in)
+    if any(text[0] == "{" or len(label) > 1 for text, label in counts.items()):
         return Guess("regions")
+    tags = _parsed(texts, tags_in)
     several = {text: names for text, names in tags.items() if len({*names}) > 1}
     if any(text[0] in "[{" or texts.issuperset(names) for text, names in several.items()):
         return Guess("tags")
     if several and len({name for names in tags.values() for name in names}) < len(tags):
-        return Guess("class", f"a label such as {min(several)[:60]!r} could be several tags", "tags")
+        return Guess(
+            "class", f"a label such as {min(several)[:60]!r} could be several tags", "tags"
+        )
     return Guess("class")
 
 

@@ -1,0 +1,1 @@
+"""What a simulation does differently for each kind of label."""
