@@ -14,7 +14,8 @@ def rarities(context: Context, power: float) -> Floats:
 def doubt(chances: Floats) -> Floats:
     """The entropy of each yes or no, in bits."""
     others = 1 - chances
-    return np.maximum(-chances * np.log2(chances + 1e-30) - others * np.log2(others + 1e-30), 0)
+    bits: Floats = -chances * np.log2(chances + 1e-30) - others * np.log2(others + 1e-30)
+    return np.maximum(bits, 0)
 
 
 class TagDoubt(Term):

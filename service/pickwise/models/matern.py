@@ -11,7 +11,7 @@ from pickwise.threads import CancelCheck
 
 _CONSTANT = 0.3
 # Logs of the scale, the noise and the linear part's weight, with normal priors.
-_USUAL, _SPREADS = np.log([0.6, 0.15, 0.1]), np.array([0.7, 1.5, 1.5])
+_USUAL, _SPREADS = np.log([0.6, 0.15, 0.1]), np.array([0.6, 1.2, 1.2])
 _BOUNDS = [(-3.0, 3.0), (-8.0, 3.0), (-7.0, 3.0)]
 _FEATURE_SPREAD = 0.7  # of the log of each feature's own scale
 _MANY_FEATURES = 32  # with more, the labels can say less about each
@@ -43,7 +43,7 @@ def _shape(distances: Floats) -> Floats:
 def fit_matern(
     vectors: Floats, targets: Floats, by_feature: bool, check_cancelled: CancelCheck
 ) -> tuple[Matern, float]:
-    """The likeliest kernel, and minus its log likelihood. The signal's size is fitted too."""
+    """The likeliest kernel, and about how many of its numbers the labels have decided (MacKay)."""
     count, dim = vectors.shape
     x, features = vectors.astype("f8"), dim * by_feature
     inner, usual = x @ x.T, np.append(_USUAL, np.zeros(features))
@@ -76,4 +76,4 @@ def fit_matern(
 
     bounds, options = _BOUNDS + [(-4.0, 4.0)] * features, {"maxfun": _MOST_STEPS, "ftol": 1e-4}
     best = minimize(loss, usual, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return kernel_at(best.x), float(best.fun)
+    return kernel_at(best.x), float(np.square((best.x - usual) / spreads).sum())

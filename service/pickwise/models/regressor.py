@@ -10,6 +10,7 @@ from pickwise.linalg import cholesky, whiten
 from pickwise.models.kernel_ridge import KernelRidge, inverse_diagonal
 from pickwise.models.matern import Matern, fit_matern
 from pickwise.models.ridge import MOST_FITTED, MOST_SUPPORT
+from pickwise.models.rough_kernel import RoughKernel
 from pickwise.models.warping import Warp, warps
 from pickwise.pool.atlas import Block
 from pickwise.pool.geometry import FEATURES
@@ -23,6 +24,8 @@ _MOST_ANCHORS = 512  # labels that tell how well each place is covered, and how 
 _NEAR = 12  # about so many of those make a neighbourhood
 _USUAL_LABELS = 4.0  # a neighbourhood's error is drawn toward the usual one by so many labels
 _WILD = 4.0  # times the usual error, beyond which an error counts no more
+_OPTIMISM = 1.0
+_EVEN_LABELS = 40  # two fits weigh the same, as if so many labels had shown it
 _BEND_GAIN = 0.98  # of the straight warp's error, which a bent one must be under
 
 
@@ -58,6 +61,7 @@ class Regressor:
     coefficients: Floats
     warp: Warp
     spread: Spread
+    rough: tuple[RoughKernel, Floats] | None = None  # with its own coefficients
     widening: float = 1.0  # of the deviations, so that the intervals hold
 
     @property
@@ -73,7 +77,10 @@ class Regressor:
         def predict(part: slice) -> Floats:
             to_support = self.spread.kernel(vectors[part], support)
             deviations = self.spread.at(vectors[part], support[anchors], to_support[:, anchors])
-            return np.array([to_support @ self.coefficients, deviations])
+            means = to_support @ self.coefficients
+            if self.rough is not None:
+                means += self.rough[0](vectors[part], support) @ self.rough[1]
+            return np.array([means, deviations])
 
         parts = parallel(predict, list(blocks(len(vectors), 512)), check_cancelled)
         means, deviations = np.hstack([np.empty((2, 0)), *parts])
@@ -114,23 +121,48 @@ def fit_regressor(
     searched = vectors[:MOST_SEARCHED]
     warp = _best_warp(kernel, searched, values)
     targets = warp.apply(values)
-    if not quick and len(values) >= _LEAST_SEARCHED and np.ptp(targets[:MOST_SEARCHED]):
+    searches = not quick and len(values) >= _LEAST_SEARCHED and np.ptp(targets[:MOST_SEARCHED]) > 0
+    decided = 0.0
+    if searches:
         by_feature = block.atlas.geometry.kind == FEATURES
-        kernel = fit_matern(searched, targets[:MOST_SEARCHED], by_feature, check_cancelled)[0]
+        kernel, decided = fit_matern(searched, targets[:MOST_SEARCHED], by_feature, check_cancelled)
     ridge = KernelRidge(kernel, vectors, kernel.noise)
-
-    def solve(kept: Bools) -> Floats:
-        check_cancelled()
-        return ridge.coefficients(targets[:, None].astype("f4"), kept)[:, 0]
-
-    coefficients = solve(np.ones(len(values), bool))
-    errors = (targets - ridge.to_support @ coefficients) / ridge.left_out_share()
+    now, then, errors = _solve(ridge, targets, is_early)
+    check_cancelled()
+    # The kernel was chosen on these labels, so even a fit without one has seen something of it.
+    errors *= math.exp(_OPTIMISM * min(decided / len(values), 0.5))
+    rough_now = rough_then = None
+    if searches and len(values) <= MOST_SEARCHED:
+        rough = RoughKernel.of(block.atlas)
+        theirs = _solve(KernelRidge(rough, vectors, rough.noise), targets, is_early)
+        share = _share_of_second(errors, theirs[2])
+        rough_now, rough_then = (rough, share * theirs[0]), (rough, share * theirs[1])
+        now, then, errors = (
+            (1 - share) * now,
+            (1 - share) * then,
+            errors + share * (theirs[2] - errors),
+        )
     spread, deviations = _fit_spread(kernel, vectors, ridge.to_support, errors)
-    regressor = Regressor(PortableBlock(block[:MOST_SUPPORT]), coefficients, warp, spread)
+    regressor = Regressor(PortableBlock(block[:MOST_SUPPORT]), now, warp, spread, rough_now)
     left_out = targets - errors, deviations
     regressor = replace(regressor, widening=_widening(values, *regressor.restore(*left_out)))
-    earlier = regressor if quick else replace(regressor, coefficients=solve(is_early))
+    earlier = replace(regressor, coefficients=then, rough=rough_then)
     return RegressorFit(regressor, fitted, left_out, earlier)
+
+
+def _solve(ridge: KernelRidge, targets: Floats, is_early: Bools) -> tuple[Floats, Floats, Floats]:
+    """The coefficients from all the labels and from the early ones, and the left-out errors."""
+    column = targets[:, None].astype("f4")
+    now, then = (
+        ridge.coefficients(column, kept)[:, 0] for kept in (np.ones_like(is_early), is_early)
+    )
+    return now, then, (targets - ridge.to_support @ now) / ridge.left_out_share()
+
+
+def _share_of_second(first: Floats, second: Floats) -> float:
+    """In the mean of two fits that has the least error, drawn toward a half."""
+    gap, pull = first - second, _EVEN_LABELS * float(first @ first) / len(first) + 1e-30
+    return float(np.clip((first @ gap + pull / 2) / (gap @ gap + pull), 0, 1))
 
 
 def _best_warp(kernel: Matern, vectors: Floats, values: Floats) -> Warp:

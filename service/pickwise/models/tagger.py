@@ -11,45 +11,19 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit, ndtri
 
-from pickwise.arrays import Bools, Floats, Ints, squared_norms
+from pickwise.arrays import Bools, Floats, Ints
+from pickwise.models.axes import Axes, sample_and_axes
 from pickwise.models.kernel_ridge import KernelRidge
 from pickwise.models.ridge import MOST_FITTED, MOST_SUPPORT, kernel
 from pickwise.models.tag_calibration import TagCalibration
-from pickwise.pool.atlas import Atlas, Block
+from pickwise.pool.atlas import Block
 from pickwise.pool.portable import PortableBlock
 from pickwise.threads import CancelCheck, by_rows, never_cancelled, parallel
 
 FOLDS = 5
-MOST_SAMPLED = 4096
-_MOST_AXES, _FEW_DIMENSIONS = 1024, 64
 _NOISE, _CONSTANT = 0.2, 0.1
 _SHARPNESS, _ROUNDS = 3.0, 2
 _GUESSED_LABELS = 100  # with so many labels of a tag, the pool's guesses count half as much
-
-
-@dataclass(frozen=True)
-class Axes:
-    """The pool's main axes. In many dimensions the weak ones are mostly noise, and are shrunk."""
-
-    directions: Floats  # a column for each
-    variances: Floats
-
-    @classmethod
-    def of(cls, sample: Floats) -> Axes:
-        if sample.shape[1] <= _MOST_AXES:
-            basis = np.eye(sample.shape[1], dtype="f4")
-        else:
-            mixes = np.random.default_rng(0).standard_normal((len(sample), _MOST_AXES), "f4")
-            basis = np.linalg.qr(sample.T @ mixes)[0]
-        reduced = sample @ basis
-        variances, turn = np.linalg.eigh(reduced.T @ reduced / len(sample))
-        return cls(basis @ turn, np.maximum(variances, 1e-12))
-
-    def for_kernel(self, along: Floats) -> Floats:
-        if len(self.variances) < _FEW_DIMENSIONS:
-            return along
-        shrunk = along * np.sqrt(self.variances / (self.variances + self.variances.mean()))
-        return np.asarray(shrunk / np.sqrt(squared_norms(shrunk) + 1e-12)[:, None])
 
 
 def _kernel(a: Floats, b: Floats) -> Floats:
@@ -105,7 +79,7 @@ class TaggerFit:
 
 class _Fitting:
     def __init__(self, block: Block, tags: Floats) -> None:
-        sample, self.axes = _sample_and_axes(block.atlas)
+        sample, self.axes = sample_and_axes(block.atlas)
         self.tags, self.along = tags, block.compact.vectors() @ self.axes.directions
         self.ridge = KernelRidge(_kernel, self.axes.for_kernel(self.along), _NOISE)
         self._pool = sample.compact.vectors() @ self.axes.directions
@@ -147,11 +121,6 @@ def _standardised(scores: Floats) -> tuple[Floats, Floats]:
     """Also each column's factor."""
     factors = 1 / (scores.std(axis=0) + 1e-6)
     return (scores - scores.mean(axis=0)) * factors, factors
-
-
-def _sample_and_axes(atlas: Atlas) -> tuple[Block, Axes]:
-    sample = atlas.sample[:: -(-len(atlas.sample.rows) // MOST_SAMPLED)]
-    return sample, atlas.memo("axes", lambda: Axes.of(sample.compact.vectors()))
 
 
 def _chosen_for_fitting(tags: csr_array) -> Ints:

@@ -22,15 +22,16 @@ class Warp:
     spread: float
     low: float  # the labels' range, before the last step
     high: float
+    sign: int  # 1 or -1 if no label has the other, and then no prediction does; else 0
 
     @classmethod
     def of(cls, values: Floats, origin: float, unit: float, bends: bool) -> Warp:
         plain = (values - origin) / unit
         bent = np.arcsinh(plain) if bends else plain
         spread = float(bent.std()) or 1.0
-        return cls(
-            origin, unit, bends, float(bent.mean()), spread, float(plain.min()), float(plain.max())
-        )
+        sign = int(values.max() > 0) - int(values.min() < 0)
+        low, high = float(plain.min()), float(plain.max())
+        return cls(origin, unit, bends, float(bent.mean()), spread, low, high, sign)
 
     def apply(self, values: Floats) -> Floats:
         plain = (values - self.origin) / self.unit
@@ -52,7 +53,10 @@ class Warp:
             deviations = np.maximum(
                 spreads, deviations
             )  # sinh never shrinks them, but clipping can
-        return self.origin + self.unit * means, self.unit * deviations
+        values = self.origin + self.unit * means
+        if self.sign:
+            values = self.sign * np.maximum(self.sign * values, 0)
+        return values, self.unit * deviations
 
 
 def warps(values: Floats) -> list[Warp]:

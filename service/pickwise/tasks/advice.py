@@ -45,7 +45,7 @@ def check_expectations(diagnosis: Diagnosis, labels: Consensus, as_predicted: Bo
     diagnosis.expected_agreement = float(promised.mean())
     # A tenth is allowed beside chance, since a model is never exactly calibrated.
     noise = math.sqrt((promised * (1 - promised)).sum()) / len(recent)
-    diagnosis.labels_as_expected = (
+    diagnosis.labels_as_expected = len(recent) < LEAST_LABELS or (
         diagnosis.agreement >= diagnosis.expected_agreement - _Z * noise - 0.1
     )
 

@@ -38,6 +38,7 @@ def diagnose(
     diagnosis = Diagnosis(unseen_class_chance=unseen_class_chance(labels, declared))
     counts = _class_counts(labels)
     advice.check_classes(diagnosis, counts, declared, fewest=1)
+    diagnosis.enough_to_train &= len(labels) >= LEAST_LABELS
     advice.check_expectations(
         diagnosis, labels, labels.first["belief"] >= labels.first["confidence"]
     )
