@@ -78,6 +78,13 @@ def test_an_npz_names_the_columns_of_its_matrix_and_brings_its_test_set():
     assert run("a.npz").stdout == as_text(expected) + "\n"
 
 
+def test_a_matrix_means_tags_even_if_no_item_has_two():
+    np.savez("a.npz", X=X, y=np.column_stack([X[:, 0] > 1, X[:, 0] < -1]))
+    result = run("a.npz")
+    assert "with 2 tags" in result.stdout
+    assert "left out" not in result.stderr
+
+
 def test_an_empty_cell_is_no_label_but_an_empty_list_and_zero_are_labels():
     for cells in (["", "[]", '["a", "b"]', '["a"]'], ["", "0", "0.5", "2"]):
         assert "left out 30 rows with no label" in run(write("a.csv", cells * 30)).stderr

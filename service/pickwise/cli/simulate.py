@@ -112,7 +112,7 @@ def simulate(
         test = read_items(test_file, _same_vector(file, columns, geometry), items.geometry, items)
     elif options["holdout"] is options["folds"] is None:
         test = read_test_items(file, columns, items.geometry, items)
-    task = task or _task_of([items, test], columns)
+    task = task or _task_of(file, [items, test], columns)
     items, labels = _labelled(file, items, task)
     if test:
         test, test_labels = _labelled(test_file or file, test, task, _classes(labels, task))
@@ -212,10 +212,10 @@ def _same_vector(path: Path, columns: Columns, geometry: str | None) -> Columns:
     return replace(columns, vector=tuple(reader.vector.names)) if reader.vector.spread else columns
 
 
-def _task_of(files: Sequence[Items | None], columns: Columns) -> str:
+def _task_of(path: Path, files: Sequence[Items | None], columns: Columns) -> str:
     labelled = [items.label_cells for items in files if items and items.label_cells]
     cells = [cell for column in labelled for cell in column.cells() if cell is not None]
-    return guess_file_task(cells, columns).certain("--task {}")
+    return guess_file_task(cells, path, columns).certain("--task {}")
 
 
 def _classes(labels: Sequence[Any], task: str) -> list[str]:

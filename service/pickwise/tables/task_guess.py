@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -50,18 +51,20 @@ def guess_task(labels: Collection[Any], rows: int) -> Guess:
     return Guess("class")
 
 
-def guess_file_task(cells: Sequence[Any], columns: Columns) -> Guess:
+def guess_file_task(cells: Sequence[Any], path: Path, columns: Columns) -> Guess:
     """From a file's cells that are not blank. There a list of one is a class, unless some list is
     longer, and a text may spell out any kind of label.
     """
     dicts = [found for found in map(_unpacked, cells) if isinstance(found, dict)]
     if not all(map(_holds_tags, dicts)):
         return Guess("regions")
-    if any(isinstance(cell, list) and len({*map(str, cell)}) > 1 for cell in cells):
+    lists = [cell for cell in cells if isinstance(cell, list)]
+    is_matrix = path.suffix.lower() == ".npz"  # which has no lists of its own
+    if any(is_matrix or len({*map(str, cell)}) > 1 for cell in lists):
         return Guess("tags")
     if any("choices" not in found for found in dicts):  # marks, and not an export of one choice
         return Guess("tags")
-    if columns.exact_labels or any(isinstance(cell, list) for cell in cells):
+    if columns.exact_labels or lists:
         return Guess("class")
     with suppress(ValueError, TypeError):
         texts = (str(cell) for cell in cells if str(cell).strip().lower() not in NO_NUMBER)
