@@ -1,28 +1,11 @@
 import csv
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import click
 import pytest
 
 from pickwise.cli.main import main
-from support.docs import ROOT, code_blocks
-
-
-def run_commands(page, folder, service):
-    env = os.environ | {
-        "PICKWISE_SERVER": service.addresses.grpc,
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-    }
-    script = "".join(code_blocks(page, "sh"))
-    result = subprocess.run(
-        ["bash", "-e", "-c", script], cwd=folder, env=env, capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stdout
+from support.docs import ROOT, code_blocks, run_commands
 
 
 def test_the_guides_commands_go_from_texts_to_right_predictions(tmp_path, service):

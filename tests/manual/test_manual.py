@@ -1,31 +1,9 @@
 import dataclasses
 import re
 
-import pytest
-
-import pickwise
 from pickwise.tasks.classes.strategies import STRATEGIES
 from pickwise.terms.registry import Registry
 from support.docs import ROOT, code_blocks
-
-CONNECT = 'Client("127.0.0.1:50051")'
-
-
-@pytest.fixture(params=["grpc", "local"])
-def run_examples(request):
-    """Runs a page's Python in order over each transport, and returns the names that it defines."""
-    names, connect = {"local": pickwise.local}, "local()"
-    if request.param == "grpc":
-        connect = f"Client({request.getfixturevalue('service').addresses.grpc!r})"
-
-    def run(page):
-        examples = "\n".join(code_blocks(page, "python"))
-        assert CONNECT in examples
-        exec(examples.replace(CONNECT, connect), names)
-        return names
-
-    yield run
-    names["client"].close()
 
 
 def test_the_notebook_examples_label_sixty_digits_and_read_the_rest(tmp_path, monkeypatch):

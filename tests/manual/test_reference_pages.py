@@ -21,7 +21,7 @@ def test_the_methods_example_shows_the_weights_that_its_table_lists():
     names = {}
     exec(code_blocks("docs/method.md", "python")[0], names)
     display = names["display"]
-    listed = {"margin", "balance", "density", "isolation", "inlier", "diversity"}
+    listed = {"margin", "balance", "density", "isolation", "inlier", "platform-score", "diversity"}
     assert set(display.weights) == listed
     assert len(display.contributions["margin"]) == len(display.ids) == 5
 

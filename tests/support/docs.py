@@ -1,6 +1,9 @@
 """Reads the examples out of the manual, so that tests can run them."""
 
+import os
 import re
+import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
@@ -17,3 +20,16 @@ def code_blocks(page: str | Path, language: str) -> list[str]:
     blocks = [textwrap.dedent(code) for name, code in fenced if name == language]
     assert blocks, f"{page} has no {language} block"
     return blocks
+
+
+def run_commands(page, folder, service):
+    env = os.environ | {
+        "PICKWISE_SERVER": service.addresses.grpc,
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    }
+    script = "".join(code_blocks(page, "sh"))
+    result = subprocess.run(
+        ["bash", "-e", "-c", script], cwd=folder, env=env, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout

@@ -133,3 +133,14 @@ def test_a_careless_annotator_is_rated_lowest_and_outvoted(client, task):
     rated = {one.name: one.reliability for one in client.review_labels("c").annotators}
     assert rated["careless"] < 0.6 < 0.85 < min(rated["first"], rated["second"])
     assert client.labels("c") == data.truth
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_an_annotator_who_rejects_sound_items_is_rated_low(client, task):
+    data = targets(task, items=60)
+    start(client, task)
+    for name in ("first", "second"):
+        client.submit_labels("c", data.truth, annotator=name)
+    client.submit_labels("c", data.truth | dict.fromkeys(data.ids[6:], REJECT), annotator="hasty")
+    rated = {one.name: one.reliability for one in client.review_labels("c").annotators}
+    assert rated["hasty"] <= 0.1 and rated["first"] > 0.9

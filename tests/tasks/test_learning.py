@@ -200,3 +200,21 @@ def test_the_scores_of_tags_agree_with_scikit_learn_even_on_ties():
     for average in ("macro", "micro"):
         expected = metrics.f1_score(truth, chances > 0.5, average=average)
         assert scores.SCORES[f"{average}_f1"](truth, chances) == pytest.approx(expected)
+
+
+def test_a_number_typed_a_thousand_times_too_large_does_little_harm_and_is_pointed_out(client):
+    data = start(client, "number", targets("number", oracle=lambda x: 50 + 5 * number_of(x)))
+    client.submit_labels("c", data.labels_of(data.ids[:200]) | {"i9": 1000 * data.truth["i9"]})
+    values = client.predict("c", data.ids[200:]).labels
+    assert metrics.r2_score(list(data.truth.values())[200:], values) > 0.8
+    assert "Review the labels: 1 " in client.diagnose("c").advice[-1]
+    assert client.review_labels("c", 1).suspects[0].id == "i9"
+
+
+@pytest.mark.parametrize("task", ["number", "regions"])
+def test_a_small_correction_does_not_count_against_the_model(client, task):
+    label_rounds(client, start(client, task), rounds=5, size=20)
+    before = client.diagnose("c").agreement
+    correct = {"number": lambda y: y + 1e-3, "regions": lambda y: dict.fromkeys(y, 9)}[task]
+    client.submit_labels("c", {item: correct(y) for item, y in client.labels("c").items()})
+    assert before > 0.4 and client.diagnose("c").agreement == pytest.approx(before, abs=0.03)

@@ -132,3 +132,31 @@ def test_an_output_that_makes_no_sense_is_refused(client, task, send, message):
     start(client, task, items=10, classes=["car"] * (task != "number"))
     with pytest.raises(PickwiseError, match=message):
         send(client)
+
+
+@pytest.mark.parametrize("task", ["tags", "regions"])
+def test_a_class_that_the_platforms_model_misses_is_still_sought(client, task):
+    data = start(client, task)
+    client.submit_labels("c", data.labels_of(data.ids[:80]))
+    if task == "tags":
+        client.submit_predictions("c", data.ids, labels=[["red"]] + [[]] * 299)
+    else:
+        client.submit_regions("c", {item: [] for item in data.ids} | {"i0": [("red", 0.3)]})
+    wanted = client.select_display("c", 10, wanted_class="red")
+    assert all("red" in data.truth[item] for item in wanted.ids)
+
+
+def test_a_model_has_no_say_on_another_models_tags(client):
+    data = start(client, "tags", strategy="uncertainty")
+    client.submit_predictions("c", data.ids, classes=["a"], probabilities=[[0.999]] * 299 + [[0.6]])
+    client.submit_predictions(
+        "c", data.ids, classes=["b"], probabilities=[[0.001]] * 300, model="b"
+    )
+    assert client.select_display("c", 1).ids == ["i299"]
+
+
+def test_the_top_draw_takes_exactly_the_highest_of_many_scores(client):
+    data = start(client, "tags", items=20_000, strategy=by_term("platform-score"))
+    scores = np.random.default_rng(0).random(20_000)
+    client.submit_scores("c", data.ids, scores)
+    assert client.select_display("c", 10).ids == [data.ids[row] for row in np.argsort(-scores)[:10]]

@@ -13,7 +13,7 @@ from support.processes import wait_until
 from support.service import running
 
 DATA = blobs((40, 40, 40))
-SIX_TERMS = ["margin", "entropy", "balance", "density", "inlier", "distance"]
+SEVEN_TERMS = ["unexplored", "margin", "entropy", "balance", "density", "inlier", "distance"]
 
 
 def raises(count):
@@ -157,8 +157,11 @@ def test_a_term_abstains_from_a_task_that_it_does_not_support(tmp_path):
         (Strategy(["margn"]), "unknown term 'margn'; known: .*'margin'.*'unexplored'"),
         (Strategy([], policy="ppo"), "unknown policy 'ppo'; known: .*'frozen'"),
         (Strategy([], draw="best"), "unknown draw 'best'; known: .*'top'"),
-        (Strategy([], draw="top"), "policy 'gradient' learns from draw 'coverage'; with another"),
-        (Strategy(SIX_TERMS, "q-discrete"), "policy 'q-discrete' takes at most 5 terms"),
+        (
+            Strategy([], draw="top"),
+            "policy 'gradient' learns from draw 'coverage', 'graded-coverage'; with",
+        ),
+        (Strategy(SEVEN_TERMS, "q-discrete"), "policy 'q-discrete' takes at most 6 terms"),
     ],
 )
 def test_a_strategy_that_cannot_work_is_refused_with_what_would(client, strategy, message):

@@ -16,7 +16,7 @@ class QLearning(Policy):
     """A round is as many labels as the first display had items; the next selection rewards it."""
 
     holdout = 0.1
-    most_terms = 5  # there is an action for each mix of weights
+    most_terms = 6  # there is an action for each mix of weights
 
     def actions(self, weights: int) -> list[tuple[float, ...]]:
         raise NotImplementedError

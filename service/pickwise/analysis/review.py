@@ -1,6 +1,5 @@
 """Which annotators and labels to trust."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,14 +33,10 @@ def rate_annotators(campaign: Campaign) -> list[Annotator]:
             campaign.state.answers.annotators.names[number],
             int(consensus.cast[number]),
             int(consensus.shared[number]),
-            _known(float(consensus.reliability[number])) if consensus.shared[number] else None,
+            float(consensus.reliability[number]) if consensus.shared[number] else None,
         )
         for number in np.flatnonzero(consensus.cast)
     ]
-
-
-def _known(number: float) -> float | None:
-    return None if math.isnan(number) else number
 
 
 def find_suspects(

@@ -8,7 +8,7 @@ import numpy as np
 
 from pickwise.arrays import Array, Column, Ints
 from pickwise.store.events.campaign_pb2 import Slot
-from pickwise.tasks.task import Task
+from pickwise.tasks.task import Expectation, Task
 
 
 class Outcome(IntEnum):
@@ -126,6 +126,7 @@ class Answers:
         new_label = self.labels.add(label) if outcome == Outcome.LABEL else -1
         was_vote, is_vote = was <= Outcome.REJECT, outcome <= Outcome.REJECT
         is_changed = (is_vote, new_label) != (was_vote, old_label)
+        last_label = max(old_label, withdrawn[1])
         if is_changed:
             self._given = order = self._given + 1
             withdrawn = [Outcome.WITHDRAW, -1] if is_vote else [was, old_label]
@@ -134,8 +135,11 @@ class Answers:
             if expected := self.task.expectation(label if new_label >= 0 else None, shown):
                 predicted, confidence = self.labels.add(expected.predicted), expected.confidence
                 belief = expected.belief or 0.0
-        elif is_changed:  # only the predicted label's probability is still known
-            belief = confidence if new_label == predicted else min(confidence, 1 - confidence)
+        elif is_changed and predicted >= 0:
+            names = self.labels.names
+            earlier, later = (names[n] if n >= 0 else None for n in (last_label, new_label))
+            was_expected = Expectation(names[predicted], confidence, belief)
+            belief = self.task.revised_belief(was_expected, earlier, later)
         expectations = predicted, belief, confidence
         self.records[position] = (
             row,

@@ -80,9 +80,9 @@ def line_chart(
     everything = np.vstack([np.empty((0, 4)), *tables])
     if not len(everything):
         return Markup('<p class="muted">Nothing to draw yet.</p>')
-    across = _Axis.over(everything[:, 0], 0, 100, log_x)
+    across = Axis.over(everything[:, 0], 0, 100, log_x)
     heights = everything[:, 1:] if y_range is None else np.array(y_range)
-    up = _Axis.over(heights, 100, 0)
+    up = Axis.over(heights, 100, 0)
     styles = [
         f"{colour(index)} dashed" if line.dashed or index >= COLOURS else colour(index)
         for index, line in enumerate(lines)
@@ -101,7 +101,7 @@ def line_chart(
         '<svg class="chart axes" role="img" aria-label="{} against {}">{}'
         '<svg viewBox="0 0 100 100" preserveAspectRatio="none">{}</svg></svg>'
     )
-    frame = _frame(across, up, x_label, y_label, y_text)
+    frame = framing(across, up, x_label, y_label, y_text)
     names = zip((line.name for line in lines), styles, strict=True)
     return chart.format(y_label, x_label, frame, _all([*bands, *curves])) + legend(names)
 
@@ -154,14 +154,14 @@ def stacked_bar(parts: Iterable[tuple[float, str]], start: float = 0) -> Markup:
 
 
 @dataclass(frozen=True)
-class _Axis:
+class Axis:
     ticks: list[float]
     start: float
     end: float
     log: bool
 
     @classmethod
-    def over(cls, values: Array, start: float, end: float, log: bool = False) -> _Axis:
+    def over(cls, values: Array, start: float, end: float, log: bool = False) -> Axis:
         ticks = _log_ticks if log else _ticks
         return cls(ticks(float(values.min()), float(values.max())), start, end, log)
 
@@ -199,8 +199,8 @@ def _finite_points(line: Line, log_x: bool) -> Array:
     return np.asarray(table[drawable & ((table[:, 0] > 0) | (not log_x))])
 
 
-def _frame(
-    across: _Axis, up: _Axis, x_label: str, y_label: str, y_text: Callable[[float], str]
+def framing(
+    across: Axis, up: Axis, x_label: str, y_label: str, y_text: Callable[[float], str]
 ) -> Markup:
     rule = Markup(
         '<line class="grid" x2="100%" y1="{0:.2f}%" y2="{0:.2f}%"/>'

@@ -29,6 +29,9 @@ class Axes:
         variances, turn = np.linalg.eigh(reduced.T @ reduced / len(sample))
         return cls(basis @ turn, np.maximum(variances, 1e-12))
 
+    def apply(self, vectors: Floats) -> Floats:
+        return self.for_kernel(vectors @ self.directions)
+
     def for_kernel(self, along: Floats) -> Floats:
         if len(self.variances) < FEW_DIMENSIONS:
             return along

@@ -11,7 +11,7 @@ from pickwise.models.kernel_ridge import KernelRidge, inverse_diagonal
 from pickwise.models.matern import Matern, fit_matern
 from pickwise.models.ridge import MOST_FITTED, MOST_SUPPORT
 from pickwise.models.rough_kernel import RoughKernel
-from pickwise.models.warping import Warp, warps
+from pickwise.models.warping import Warp, tamed, warps
 from pickwise.pool.atlas import Block
 from pickwise.pool.geometry import FEATURES
 from pickwise.pool.portable import PortableBlock
@@ -116,7 +116,7 @@ def fit_regressor(
     most = MOST_SEARCHED if quick else MOST_FITTED
     fitted = np.random.default_rng(0).permutation(len(values))[:most]
     is_early = fitted < 0.8 * len(values)
-    block, values = block[fitted], values[fitted]
+    block, values = block[fitted], tamed(values)[fitted]
     vectors, kernel = block.compact.vectors(), Matern()
     searched = vectors[:MOST_SEARCHED]
     warp = _best_warp(kernel, searched, values)
@@ -142,10 +142,13 @@ def fit_regressor(
             (1 - share) * then,
             errors + share * (theirs[2] - errors),
         )
-    spread, deviations = _fit_spread(kernel, vectors, ridge.to_support, errors)
+    varies = bool(np.ptp(values))  # if not, the error is guessed from the labels' size and number
+    sizes = errors if varies else np.full(len(values), 1 / len(values))
+    spread, deviations = _fit_spread(kernel, vectors, ridge.to_support, sizes)
     regressor = Regressor(PortableBlock(block[:MOST_SUPPORT]), now, warp, spread, rough_now)
     left_out = targets - errors, deviations
-    regressor = replace(regressor, widening=_widening(values, *regressor.restore(*left_out)))
+    if varies:
+        regressor = replace(regressor, widening=_widening(values, *regressor.restore(*left_out)))
     earlier = replace(regressor, coefficients=then, rough=rough_then)
     return RegressorFit(regressor, fitted, left_out, earlier)
 

@@ -3,32 +3,60 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from pickwise.arrays import Floats, squared_distances
 from pickwise.models.axes import FEW_DIMENSIONS, Axes, sample_and_axes
 from pickwise.pool.atlas import Atlas
 
-_LINEAR, _CONSTANT = 0.1, 0.3
-_BY_FEATURE, _MOST_FEATURES = 1.0, 32
+_CONSTANT = 0.3
+_MOST_FEATURES = 32
+
+
+@dataclass(frozen=True)
+class NormalScores:
+    """Makes each feature normal by its rank in the pool, and undoes half of their correlation."""
+
+    ordered: Floats  # a row for each feature
+    mixing: Floats
+
+    @classmethod
+    def of(cls, sample: Floats) -> NormalScores:
+        ordered = np.sort(sample.T)
+        scores = cls(ordered, np.eye(len(ordered), dtype="f4")).apply(sample)
+        axes = Axes.of(scores)
+        factors = (axes.variances + 0.1 * axes.variances.mean()) ** -0.25
+        return cls(ordered, axes.directions * factors / np.sqrt(axes.variances @ factors**2 + 1e-6))
+
+    def apply(self, vectors: Floats) -> Floats:
+        ranks = [
+            known.searchsorted(values) + known.searchsorted(values, "right") + 1
+            for known, values in zip(self.ordered, vectors.T, strict=True)
+        ]
+        scores = ndtri(np.column_stack(ranks) / (2 * self.ordered.shape[1] + 2))
+        return np.asarray(scores @ self.mixing, "f4")
 
 
 @dataclass(frozen=True)
 class RoughKernel:
     """Exponential in the distance. A table of a few features adds the same for each by itself."""
 
-    axes: Axes | None
+    space: Axes | NormalScores
+    linear: float
     noise = 0.05
 
     @classmethod
     def of(cls, atlas: Atlas) -> RoughKernel:
-        return cls(sample_and_axes(atlas)[1] if atlas.centres.shape[1] >= FEW_DIMENSIONS else None)
+        sample, axes = sample_and_axes(atlas)
+        if atlas.centres.shape[1] >= FEW_DIMENSIONS:
+            return cls(axes, 0.1)
+        return cls(atlas.memo("ranks", lambda: NormalScores.of(sample.compact.vectors())), 0.3)
 
     def __call__(self, a: Floats, b: Floats) -> Floats:
-        if self.axes is not None:
-            a, b = (self.axes.for_kernel(vectors @ self.axes.directions) for vectors in (a, b))
-        values: Floats = np.exp(-np.sqrt(squared_distances(a, b)) / 2)
-        values += (_LINEAR * a) @ b.T + _CONSTANT
+        first, second = self.space.apply(a), self.space.apply(b)
+        values: Floats = np.exp(-np.sqrt(squared_distances(first, second)) / 2)
+        values += (self.linear * first) @ second.T + _CONSTANT
         if (dim := a.shape[1]) <= _MOST_FEATURES:
             for ours, theirs in zip(a.T * dim**0.5 / 2, b.T * dim**0.5 / 2, strict=True):
-                values += _BY_FEATURE / dim * np.exp(-np.abs(ours[:, None] - theirs))
+                values += np.exp(-np.abs(ours[:, None] - theirs)) / dim
         return values

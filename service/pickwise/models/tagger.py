@@ -54,7 +54,7 @@ class Tagger:
     ) -> Floats:
         """`vectors` have been through the geometry."""
         axes = self.axes
-        support = axes.for_kernel(self.support.block.compact.vectors() @ axes.directions)
+        support = axes.apply(self.support.block.compact.vectors())
 
         def predict(rows: Floats) -> Floats:
             along = rows @ axes.directions

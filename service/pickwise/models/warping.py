@@ -8,6 +8,7 @@ from pickwise.arrays import Floats
 
 _KNEES = (0.1, 1.0)  # as shares of the median distance from the origin
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
+_LEAST_TAMED, _FAR = 10, 3.0  # labels, and times the range of the others
 _REACH = 0.5  # of the labels' range: how far past them a bent number may be predicted
 
 
@@ -59,10 +60,20 @@ class Warp:
         return values, self.unit * deviations
 
 
+def tamed(values: Floats) -> Floats:
+    """Draws in the few that are far from all the rest, as a slip of the finger would be."""
+    few = 1 + len(values) // 100
+    if len(values) < _LEAST_TAMED:
+        return values
+    low, high = np.sort(values)[[few, -1 - few]]
+    room = _FAR * (high - low)
+    return values.clip(low - room, high + room) if room else values
+
+
 def warps(values: Floats) -> list[Warp]:
     """The straight one, and then some that draw in the upper tail, the lower one, or both."""
     low, middle, high = np.quantile(values, [0, 0.5, 1]).tolist()
-    found = [Warp.of(values, middle, (high - low) or 1.0, False)]
+    found = [Warp.of(values, middle, (high - low) or abs(middle) or 1.0, False)]
     for origin in (low, high, middle) if high > low else ():
         distances = np.abs(values - origin)
         usual = max(float(np.median(distances[distances > 0])), 1e-30 * (high - low))

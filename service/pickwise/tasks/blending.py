@@ -35,15 +35,19 @@ def settle_by_blending(
     winners[item[agreeing]] = agreeing
     agreement = np.where(is_rejected, against, cast - against) / cast
     shared = np.bincount(votes["annotator"][cast[item] > 1], minlength=annotators)
+    in_step = votes["annotator"][agreeing[cast[item[agreeing]] > 1]]
+    reliability = np.bincount(in_step, minlength=annotators) / np.maximum(shared, 1)
     is_blended = ~is_rejected & (cast - against > 1)
     chosen = is_blended[item] & ~rejects
     if not chosen.any():
-        return Settled(winners, agreement, disputed, np.full(annotators, np.nan), shared)
+        return Settled(winners, agreement, disputed, reliability, shared)
     found = blend((np.cumsum(is_blended) - 1)[item[chosen]], votes[chosen])
     agreement[is_blended] *= found.agreement
     disputed[is_blended] |= found.disputed
     blended = dict(zip(np.flatnonzero(is_blended).tolist(), found.labels, strict=True))
-    return Settled(winners, agreement, disputed, found.reliability, shared, blended)
+    is_rated = np.bincount(votes["annotator"][chosen], minlength=annotators) > 0
+    reliability[is_rated] *= found.reliability[is_rated]
+    return Settled(winners, agreement, disputed, reliability, shared, blended)
 
 
 def medians(group: Ints, values: Floats) -> Floats:

@@ -93,6 +93,10 @@ class Task(ABC):
     def expectation(self, label: str | None, shown: Slot) -> Expectation | None:
         """From what a display recorded of the head's output. A reject has no label."""
 
+    def revised_belief(self, was: Expectation, old: str | None, new: str | None) -> float:
+        """In a label that corrects the `old` one. Only the prediction is still known."""
+        return was.confidence if new == was.predicted else min(was.confidence, 1 - was.confidence)
+
     @abstractmethod
     def recent_scores(self, given: Sequence[str], predicted: Sequence[str]) -> dict[str, float]:
         """How well some labels were predicted at their displays, by the name of each metric."""

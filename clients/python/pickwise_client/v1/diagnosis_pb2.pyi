@@ -197,7 +197,7 @@ Global___Residual: _TypeAlias = Residual  # noqa: Y015
 
 @_typing.final
 class NumberScores(_message.Message):
-    """How well the model predicts numbers, estimated for new items like the pool's."""
+    """How well the model predicts numbers, on labels that were left out of its fit."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -306,7 +306,9 @@ class Diagnosis(_message.Message):
     labels_as_expected: _builtins.bool
     """False if `agreement` is significantly below `expected_agreement`."""
     enough_to_train: _builtins.bool
-    """At least two classes have five labels each. For tags one is enough, and numbers need ten."""
+    """At least two classes have five labels each. The other tasks need ten labels, and for tags
+    and regions one class with five.
+    """
     unseen_class_chance: _builtins.float
     """The chance that the next label is of a class not yet seen (Good-Turing). It is 1 until two
     classes have labels, and 0 once every declared class has.
@@ -317,7 +319,7 @@ class Diagnosis(_message.Message):
     """How much more often labels agree within a cluster than by chance, from 0 to 1."""
     prediction_change: _builtins.float
     """How much the latest fifth of the labels changed the pool's predictions: 1 less Cohen's kappa.
-    For numbers it is the mean squared change, as a share of the labels' variance.
+    In the other tasks it is the mean squared change, as a share of the labels' variance.
     """
     should_stop: _builtins.bool
     has_class_list: _builtins.bool

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from pickwise.api.page.label_text import estimate_text, label_text
 from pickwise.arrays import Array, Bools
 from pickwise.evaluation import charts
-from pickwise.evaluation.charts import _Axis, _frame
+from pickwise.evaluation.charts import Axis, framing
 from pickwise.models.regressor import INTERVAL
 from pickwise_client.v1.diagnosis_pb2 import Residual
 
@@ -25,7 +25,7 @@ def residual_chart(residuals: Sequence[Residual]) -> Markup:
     labels, predicted = np.array([(r.label, r.predicted) for r in residuals]).T
     x, x_label = _with_short_ticks(predicted, "Prediction")
     y, y_label = _with_short_ticks(np.append(labels - predicted, 0), "Label \u2212 prediction")
-    across, up = _Axis.over(x, 0, 100), _Axis.over(y, 100, 0)
+    across, up = Axis.over(x, 0, 100), Axis.over(y, 100, 0)
     *heights, zero = up(y)
     dot = Markup('<circle class="{}" cx="{:.2f}%" cy="{:.2f}%" r="3"><title>{}</title></circle>')
     styles = [_STYLES[within] for within in within_interval(residuals).tolist()]
@@ -35,7 +35,7 @@ def residual_chart(residuals: Sequence[Residual]) -> Markup:
         '<line class="line dashed other" x2="100%" y1="{1:.2f}%" y2="{1:.2f}%"/>'
         '<g class="marks">{2}</g></svg>'
     )
-    frame = _frame(across, up, x_label, y_label, charts.number)
+    frame = framing(across, up, x_label, y_label, charts.number)
     key = ("within its 90% interval", _STYLES[True]), ("outside it", _STYLES[False])
     return chart.format(frame, zero, Markup().join(dots)) + charts.legend(key)
 

@@ -63,7 +63,8 @@ class PlatformSignals:
     def usual_scores(self) -> Floats:
         parts = [output.table.data for output in self.submitted.outputs(SCORES)]
         step = _SAMPLE_STEP if sum(map(len, parts)) > _SAMPLE_STEP * _LEAST_SAMPLED else 1
-        return np.sort(np.concatenate([np.empty(0), *(part[::step] for part in parts)]))
+        ends = [[part.min(), part.max()] for part in parts if step > 1]
+        return np.sort(np.concatenate([np.empty(0), *(part[::step] for part in parts), *ends]))
 
     def scores(self, rows: Ints) -> Floats:
         scores = np.full(len(rows), np.nan)

@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import ndtri
 
 from pickwise.arrays import blocks, largest
 from pickwise.models.regressor import INTERVAL
+from pickwise.models.warping import tamed
 from pickwise.tasks import advice
 from pickwise.tasks.advice import LEAST_LABELS
 from pickwise.tasks.consensus import Consensus
@@ -17,6 +19,7 @@ from pickwise.tasks.training import Training
 
 _MOST_SAMPLED, _MOST_LISTED, _AT_ONCE = 2048, 500, 16_384
 _SUSPECT = 3.0  # deviations
+_LEVELS = np.array([0.68, 0.88])  # a deviation is read from these, which wrong labels hardly move
 
 
 def belief_in(deviations: float) -> float:
@@ -29,12 +32,21 @@ def diagnose(
 ) -> Diagnosis:
     diagnosis = Diagnosis(unseen_class_chance=0.0)
     advice.check_expectations(diagnosis, labels, labels.first["belief"] >= belief_in(INTERVAL))
+    wild = 0
     verdict = False, f"it takes {LEAST_LABELS} labels that are not all alike"
     if training is not None and _can_judge(training):
         diagnosis.enough_to_train = True
         diagnosis.number_scores, diagnosis.prediction_change = found, change = _scores(training)
         verdict = advice.verdict_by_variance(change, found.r_squared, len(labels))
-    return advice.conclude(diagnosis, verdict, end)
+        given = learned_values(training)
+        wild = int(np.sum(given != tamed(given)))
+    advice.conclude(diagnosis, verdict, end)
+    if wild:
+        diagnosis.advice.append(
+            f"Review the labels: {wild:,} lie far from all the others. The model and its scores"
+            " take such a label to be nearer than it is."
+        )
+    return diagnosis
 
 
 def _can_judge(training: Training) -> bool:
@@ -49,7 +61,7 @@ def _scores(training: Training) -> tuple[NumberScores, float]:
     now = fit.regressor.predict(vectors, training.check_cancelled)[0]
     then = fit.earlier.predict(vectors, training.check_cancelled)[0]
     truth, (values, deviations) = (
-        learned_values(training)[fit.fitted],
+        tamed(learned_values(training))[fit.fitted],
         fit.regressor.restore(*fit.left_out),
     )
     listed = np.column_stack([truth, values, deviations])[:_MOST_LISTED].tolist()
@@ -74,7 +86,7 @@ def find_suspects(training: Training, count: int) -> list[Suspect]:
         vectors = block.compact[others[part]].vectors()
         warped[:, others[part]] = regressor.warped(vectors, training.check_cancelled)
     errors = np.abs(regressor.warp.apply(learned_values(training)) - warped[0]) / warped[1]
-    errors /= max(float(np.quantile(errors, 0.68)), 1e-3)  # which the wrong labels hardly move
+    errors /= max(*np.quantile(errors, _LEVELS) / ndtri((1 + _LEVELS) / 2), 1e-3)
     worst = largest(errors, min(count, int(np.sum(errors > _SUSPECT))))
     suggested = regressor.restore(warped[0, worst], np.zeros(len(worst)))[0].tolist()
     return [

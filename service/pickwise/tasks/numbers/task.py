@@ -25,7 +25,7 @@ from pickwise.tasks.task import Analysis, Expectation, Task
 AUTO = Strategy(
     terms=(TermChoice("deviation", Prior(0.5)), *IN_EVERY_AUTO),
     draw="graded-coverage",
-    diversity=Prior(0.1),
+    diversity=Prior(0),
 )
 _HELD = 0.9  # of the labels, by their intervals
 
@@ -80,6 +80,14 @@ class NumberTask(Task):
             error = float(label) - shown.value
             belief = diagnosis.belief_in(error / max(shown.deviation, math.ulp(error)))
         return Expectation(repr(shown.value), _HELD, belief)
+
+    def revised_belief(self, was: Expectation, old: str | None, new: str | None) -> float:
+        """The old label and the belief in it give the deviation back."""
+        belief, value = was.belief or 0.0, float(was.predicted)
+        if old is None or new is None or not belief or float(old) == value:
+            return belief
+        ratio = (float(new) - value) / (float(old) - value)
+        return diagnosis.belief_in(ratio * math.sqrt(1 / belief - 1))
 
     def recent_scores(self, given: Sequence[str], predicted: Sequence[str]) -> dict[str, float]:
         truth, values = np.array(given, "f8"), np.array(predicted, "f8")

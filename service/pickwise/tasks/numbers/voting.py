@@ -30,6 +30,6 @@ def blend_numbers(
     agrees = np.abs(values - means[item]) <= tolerance
     agreement = np.bincount(item, agrees) / np.bincount(item)
     right, cast = (np.bincount(voter, weights, annotators) for weights in (agrees, None))
-    reliability = np.where(cast, right / np.maximum(cast, 1), np.nan)
+    reliability = right / np.maximum(cast, 1)
     labels: Sequence[str] = list(map(repr, means.tolist()))
     return Blend(labels, agreement, agreement <= 0.5, reliability)

@@ -1,16 +1,17 @@
 """Reads the platform's predictions of tags, and gives them to terms in place of the head's."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
 
-from pickwise.arrays import Floats, Ints
+from pickwise.arrays import Bools
 from pickwise.models.platform.outputs import Output, Submission, likeliest_output, listed_output
 from pickwise.models.platform.signals import PlatformSignals
-from pickwise.models.platform.storage import PREDICTIONS, classes_in
+from pickwise.models.platform.storage import PREDICTIONS, REGIONS, Source
 from pickwise.models.platform.submitted import Submitted
 from pickwise.models.tag_head import TagHead
 from pickwise.pool.atlas import Block
@@ -35,7 +36,7 @@ def read_output(sent: Submission) -> Output:
 class PlatformPredictor:
     """The mean of the models that sent something for an item; for any other item, the head.
 
-    The head's classes come first. It also speaks for the classes that no model knows.
+    The head's classes come first. A model has a say only on the classes that it knows.
     """
 
     submitted: Submitted
@@ -43,29 +44,27 @@ class PlatformPredictor:
     head: TagHead | None
 
     def beliefs(self, block: Block) -> Beliefs:
-        total = np.zeros((len(block.rows), len(self.classes)), "f4")
-        voters = np.zeros(len(block.rows), "f4")
-        for theirs, probabilities in self._sent(block.rows):
-            total[theirs] += probabilities
-            voters[theirs] += 1
-        own = np.full(total.shape, _UNKNOWN, "f4")
+        own = np.full((len(block.rows), len(self.classes)), _UNKNOWN, "f4")
         if self.head is not None:
             own[:, : len(self.head.classes)] = self.head.beliefs(block).probabilities
-        is_bare = (voters == 1) & total.any(axis=1) & (total == total.round()).all(axis=1)
-        head_vote = np.where(voters == 0, 1, _HEAD_VOTE * is_bare).astype("f4")[:, None]
-        mean = (total + head_vote * own) / (voters[:, None] + head_vote)
-        return Beliefs(np.where(self._is_known, mean, own))
-
-    def _sent(self, rows: Ints) -> Iterator[tuple[Ints, Floats]]:
+        total, voters = np.zeros((2, *own.shape), "f4")
         for model in self.submitted.sources(PREDICTIONS):
-            for theirs, output in self.submitted.sent(model, rows):
-                yield theirs, output.dense(self.classes)
+            for theirs, output in self.submitted.sent(model, block.rows):
+                total[theirs] += output.dense(self.classes)
+                voters[theirs] += self._known_to[model]
         if (signals := PlatformSignals(self.submitted, self.classes)).has_regions:
-            regions, absent = signals.regions(rows), np.ones((len(rows), len(self.classes)), "f4")
+            regions, absent = signals.regions(block.rows), np.ones_like(own)
             np.multiply.at(absent, (regions.items, regions.classes), 1 - regions.confidences)
-            yield np.flatnonzero(regions.sent), 1 - absent[regions.sent]
+            total += 1 - absent
+            voters[regions.sent] += self._known_to[Source(REGIONS)]
+        # A bare yes or no has no certainty, and a detector that finds nothing may have missed it.
+        is_bare = (voters == 1) & ((total == 0) | (total == 1))
+        head_vote = np.where(voters == 0, np.float32(1), np.float32(_HEAD_VOTE) * is_bare)
+        return Beliefs((total + head_vote * own) / (voters + head_vote))
 
     @cached_property
-    def _is_known(self) -> list[bool]:
-        known = classes_in(self.submitted.files)
-        return [name in known for name in self.classes]
+    def _known_to(self) -> dict[Source, Bools]:
+        known = defaultdict[Source, set[str]](set)
+        for (source, _), file in self.submitted.files.items():
+            known[source].update(file.classes)
+        return {s: np.array([name in known[s] for name in self.classes], bool) for s in known}

@@ -77,6 +77,11 @@ class TagsTask(Task):
             belief = chance_of(counts_in(label)) * min(*chances.values(), 0.1) ** unlisted
         return Expectation(self.text_of(likeliest), chance_of(likeliest), belief)
 
+    def revised_belief(self, was: Expectation, old: str | None, new: str | None) -> float:
+        if new is not None and counts_in(new).keys() == counts_in(was.predicted).keys():
+            return was.confidence
+        return min(was.confidence, 1 - was.confidence) / 2
+
     def recent_scores(self, given: Sequence[str], predicted: Sequence[str]) -> dict[str, float]:
         return {"f1_ratio": pooled_f1([*map(counts_in, given)], [*map(counts_in, predicted)])}
 

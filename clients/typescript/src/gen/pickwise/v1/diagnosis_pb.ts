@@ -212,7 +212,7 @@ export const ResidualSchema: GenMessage<Residual> = /*@__PURE__*/
   messageDesc(file_pickwise_v1_diagnosis, 4);
 
 /**
- * How well the model predicts numbers, estimated for new items like the pool's.
+ * How well the model predicts numbers, on labels that were left out of its fit.
  *
  * @generated from message pickwise.v1.NumberScores
  */
@@ -331,7 +331,8 @@ export type Diagnosis = Message<"pickwise.v1.Diagnosis"> & {
   labelsAsExpected: boolean;
 
   /**
-   * At least two classes have five labels each. For tags one is enough, and numbers need ten.
+   * At least two classes have five labels each. The other tasks need ten labels, and for tags
+   * and regions one class with five.
    *
    * @generated from field: bool enough_to_train = 4;
    */
@@ -403,7 +404,7 @@ export type Diagnosis = Message<"pickwise.v1.Diagnosis"> & {
 
   /**
    * How much the latest fifth of the labels changed the pool's predictions: 1 less Cohen's kappa.
-   * For numbers it is the mean squared change, as a share of the labels' variance.
+   * In the other tasks it is the mean squared change, as a share of the labels' variance.
    *
    * @generated from field: optional double prediction_change = 14;
    */
