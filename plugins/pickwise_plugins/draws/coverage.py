@@ -51,7 +51,7 @@ class GradedCoverage(Coverage):
     """Coverage for a target that changes by degrees, such as a number."""
 
     name = "graded-coverage"
-    shortlist = 2000
+    early_shortlist = 2000
     shape = Shape("vectors", pointed=True, linear=0.05, noise=0.05)
 
 

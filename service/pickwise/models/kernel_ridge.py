@@ -1,5 +1,6 @@
 """Kernel ridge regression of any targets. Fits to parts of the labels share most of their work."""
 
+import copy
 from collections.abc import Callable
 from functools import cached_property
 
@@ -24,6 +25,11 @@ class KernelRidge:
         self.support, self._noise = vectors[:MOST_SUPPORT], noise
         self.to_support = by_rows(lambda rows: kernel(rows, self.support), vectors)
         self._is_exact = len(vectors) <= MOST_SUPPORT
+
+    def noisier(self, factor: float) -> KernelRidge:
+        other = copy.copy(self)
+        other._noise *= factor
+        return other
 
     def coefficients(self, targets: Floats, kept: Bools) -> Floats:
         """A row for each vector of the support, from the `kept` rows of `targets`."""

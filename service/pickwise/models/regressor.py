@@ -19,12 +19,12 @@ from pickwise.threads import CancelCheck, never_cancelled, parallel
 
 INTERVAL = 1.6449  # deviations on each side, which hold nine labels in ten
 MOST_SEARCHED = 512  # labels that the kernel and the warp are chosen on
-_LEAST_SEARCHED = 8
+_LEAST_SEARCHED, _MOST_QUICK = 8, 256
 _MOST_ANCHORS = 512  # labels that tell how well each place is covered, and how noisy it is
 _NEAR = 12  # about so many of those make a neighbourhood
 _USUAL_LABELS = 4.0  # a neighbourhood's error is drawn toward the usual one by so many labels
 _WILD = 4.0  # times the usual error, beyond which an error counts no more
-_OPTIMISM = 1.0
+_NOISIER = 30.0
 _EVEN_LABELS = 40  # two fits weigh the same, as if so many labels had shown it
 _BEND_GAIN = 0.98  # of the straight warp's error, which a bent one must be under
 
@@ -39,7 +39,7 @@ class Spread:
     size: float
 
     def at(self, vectors: Floats, anchors: Floats, to_anchors: Floats) -> Floats:
-        explained = squared_norms(whiten(to_anchors.astype(self.root.dtype), self.root))
+        explained = squared_norms(whiten(np.ascontiguousarray(to_anchors), self.root))
         variance = np.maximum(self.kernel.diagonal(vectors) - explained, 0) + self.kernel.noise
         return self.size * np.sqrt(variance) * self.nearby(vectors, anchors)
 
@@ -113,8 +113,10 @@ def fit_regressor(
     block: Block, values: Floats, check_cancelled: CancelCheck, quick: bool = False
 ) -> RegressorFit:
     """A `quick` fit takes the usual kernel, and few labels."""
-    most = MOST_SEARCHED if quick else MOST_FITTED
-    fitted = np.random.default_rng(0).permutation(len(values))[:most]
+    most = _MOST_QUICK if quick else MOST_FITTED
+    places = np.random.default_rng(0).random(len(values))
+    places[[values.argmin(), values.argmax()]] = -1  # a warp is tried on the labels that place it
+    fitted = np.argsort(places)[:most]
     is_early = fitted < 0.8 * len(values)
     block, values = block[fitted], tamed(values)[fitted]
     vectors, kernel = block.compact.vectors(), Matern()
@@ -128,9 +130,15 @@ def fit_regressor(
         kernel, decided = fit_matern(searched, targets[:MOST_SEARCHED], by_feature, check_cancelled)
     ridge = KernelRidge(kernel, vectors, kernel.noise)
     now, then, errors = _solve(ridge, targets, is_early)
-    check_cancelled()
+    # Wrong labels that the search did not see would be fitted exactly, and spoil their neighbours.
+    while len(values) > MOST_SEARCHED and errors.std() > 2 * np.quantile(np.abs(errors), 0.8):
+        check_cancelled()
+        found = _solve(ridge := ridge.noisier(_NOISIER), targets, is_early)
+        if found[2].std() > 0.99 * errors.std():
+            break
+        now, then, errors = found
     # The kernel was chosen on these labels, so even a fit without one has seen something of it.
-    errors *= math.exp(_OPTIMISM * min(decided / len(values), 0.5))
+    errors *= math.exp(min(decided / len(values), 0.5))
     rough_now = rough_then = None
     if searches and len(values) <= MOST_SEARCHED:
         rough = RoughKernel.of(block.atlas)
@@ -197,7 +205,10 @@ def _fit_spread(
     sizes = np.abs(errors[:count]) / expected + 1e-6
     sizes = np.minimum(sizes, _WILD * np.quantile(sizes, 0.75))
     spread = Spread(
-        kernel, root, sizes / sizes.mean(), math.sqrt(math.pi / 2) * float(sizes.mean())
+        kernel,
+        root.astype("f4"),
+        sizes / sizes.mean(),
+        math.sqrt(math.pi / 2) * float(sizes.mean()),
     )
     own = spread.size * expected * spread.nearby(anchors, anchors, are_anchors=True)
 

@@ -23,6 +23,7 @@ from pickwise.threads import CancelCheck
 _CANDIDATES_PER_SLOT, _CANDIDATES_PER_CLASS = 4, 25
 _MOST_FOR_CLASSES = 2500
 _FEW_LABELS = 2048  # with more, a longer shortlist for many classes gains nothing
+_EARLY_LABELS = 256
 _LEAST_RANKED = 8  # variance_removed is relative to a median, so a tiny display draws a few more
 _LARGEST_RATIO = 1e30  # it is stored as a float32
 
@@ -55,7 +56,8 @@ class Shortlist:
         self._view, self.met_copies = view, False
         # Before any label, the display's size is the only hint at the number of classes.
         classes = (len(context.classes) or size) if len(context.labelled) <= _FEW_LABELS else 0
-        length = shortlist_length(size, classes, self._draw.shortlist)
+        early = self._draw.early_shortlist * (len(context.labelled) <= _EARLY_LABELS)
+        length = shortlist_length(size, classes, max(self._draw.shortlist, early))
         with STAGE_SECONDS.labels("score").time():
             weighted = term_set.weighted(weights)
             self.versions = {scorer.term.name: scorer.term.version for scorer, _ in weighted}

@@ -57,6 +57,7 @@ def declared_draw(loaded: object) -> Draw:
         raise TypeError("it has no `fill` method")
     _check_tasks(draw.tasks)
     _check_number(draw, "shortlist", int, limits.DISPLAY_SIZE.most)
+    _check_number(draw, "early_shortlist", int, limits.DISPLAY_SIZE.most)
     _check_number(draw, "extra_bytes", int, 2**40)
     _check_number(draw, "stream_exploration", float, 1)
     return draw

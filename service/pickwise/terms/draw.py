@@ -13,6 +13,7 @@ class Draw:
     tasks: Collection[str] = ("class",)  # a campaign of any other is refused
     sampled = True  # whether the shortlist is a sample from the membership, or its top
     shortlist = 1000  # its least length
+    early_shortlist = 0  # the same up to 256 labels, while each pick matters most
     extra_bytes = 0  # memory to set aside, beyond what the coverage draw would need
     uses_predictions = False
     defers_copies = False  # near ones; a published rule is left as it was published

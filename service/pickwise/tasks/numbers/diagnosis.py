@@ -1,12 +1,10 @@
-"""How well the numbers are learned, which labels look wrong, and when to stop."""
+"""How well the numbers are learned, and when to stop."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri
 
-from pickwise.arrays import blocks, largest
 from pickwise.models.regressor import INTERVAL
 from pickwise.models.warping import tamed
 from pickwise.tasks import advice
@@ -14,12 +12,10 @@ from pickwise.tasks.advice import LEAST_LABELS
 from pickwise.tasks.consensus import Consensus
 from pickwise.tasks.numbers import scores
 from pickwise.tasks.numbers.model import current_fit, learned_values
-from pickwise.tasks.results import Diagnosis, NumberScores, Residual, Suspect
+from pickwise.tasks.results import Diagnosis, NumberScores, Residual
 from pickwise.tasks.training import Training
 
-_MOST_SAMPLED, _MOST_LISTED, _AT_ONCE = 2048, 500, 16_384
-_SUSPECT = 3.0  # deviations
-_LEVELS = np.array([0.68, 0.88])  # a deviation is read from these, which wrong labels hardly move
+_MOST_SAMPLED, _MOST_LISTED = 2048, 500
 
 
 def belief_in(deviations: float) -> float:
@@ -34,7 +30,7 @@ def diagnose(
     advice.check_expectations(diagnosis, labels, labels.first["belief"] >= belief_in(INTERVAL))
     wild = 0
     verdict = False, f"it takes {LEAST_LABELS} labels that are not all alike"
-    if training is not None and _can_judge(training):
+    if training is not None and can_judge(training):
         diagnosis.enough_to_train = True
         diagnosis.number_scores, diagnosis.prediction_change = found, change = _scores(training)
         verdict = advice.verdict_by_variance(change, found.r_squared, len(labels))
@@ -49,7 +45,7 @@ def diagnose(
     return diagnosis
 
 
-def _can_judge(training: Training) -> bool:
+def can_judge(training: Training) -> bool:
     labels = training.without_rejects[1]
     return len(labels) >= LEAST_LABELS and len(labels.names) > 1
 
@@ -73,23 +69,3 @@ def _scores(training: Training) -> tuple[NumberScores, float]:
         [Residual(*row) for row in listed],
     )
     return found, float(np.square(now - then).mean() / (truth.var() or 1))
-
-
-def find_suspects(training: Training, count: int) -> list[Suspect]:
-    """Judged on the warped scale, where a skewed target's usual highs are no surprise."""
-    if not _can_judge(training):
-        return []
-    (block, labels), fit = training.without_rejects, current_fit(training)
-    regressor, warped = fit.regressor, np.empty((2, len(labels)))
-    warped[:, fit.fitted], others = fit.left_out, np.delete(np.arange(len(labels)), fit.fitted)
-    for part in blocks(len(others), _AT_ONCE):
-        vectors = block.compact[others[part]].vectors()
-        warped[:, others[part]] = regressor.warped(vectors, training.check_cancelled)
-    errors = np.abs(regressor.warp.apply(learned_values(training)) - warped[0]) / warped[1]
-    errors /= max(*np.quantile(errors, _LEVELS) / ndtri((1 + _LEVELS) / 2), 1e-3)
-    worst = largest(errors, min(count, int(np.sum(errors > _SUSPECT))))
-    suggested = regressor.restore(warped[0, worst], np.zeros(len(worst)))[0].tolist()
-    return [
-        Suspect(int(block.rows[at]), text, repr(value), 1 - belief_in(float(errors[at]) / _SUSPECT))
-        for at, text, value in zip(worst, labels.labels(worst), suggested, strict=True)
-    ]

@@ -16,7 +16,7 @@ from pickwise.store.events.campaign_pb2 import Slot
 from pickwise.tasks.blending import settle_by_blending
 from pickwise.tasks.consensus import Consensus, Settled
 from pickwise.tasks.footprint import ridge_bytes
-from pickwise.tasks.numbers import diagnosis, platform, scores, selecting
+from pickwise.tasks.numbers import diagnosis, platform, review, scores, selecting
 from pickwise.tasks.numbers.model import REGRESSOR, NumberModel
 from pickwise.tasks.numbers.voting import blend_numbers, tolerance_of
 from pickwise.tasks.strategies import IN_EVERY_AUTO, named_strategies
@@ -43,7 +43,7 @@ class NumberTask(Task):
     holdout_score = staticmethod(selecting.holdout_r_squared)
     model = staticmethod(NumberModel.of)
     diagnose = staticmethod(diagnosis.diagnose)
-    suspects = staticmethod(diagnosis.find_suspects)
+    suspects = staticmethod(review.find_suspects)
 
     def encode(self, label: Any, item: str) -> str:
         if not isinstance(label, int | float):
@@ -109,7 +109,8 @@ class NumberTask(Task):
         return 0.0
 
     def models_for(self, analysis: Analysis, labels: Consensus) -> list[str | int]:
-        return [REGRESSOR] if labels.names else []
+        names: list[str | int] = [REGRESSOR, *[review.SOUND] * (analysis is Analysis.REVIEW)]
+        return names if labels.names else []
 
     def fit_bytes(self, analysis: Analysis, labels: Consensus, items: int, dim: int) -> int:
         return ridge_bytes(len(labels), 1, items, dim)
