@@ -24,7 +24,7 @@ def presence(labels, classes):
 def test_the_classes_of_new_items_are_learned_and_the_diagnosis_says_how_well(either, task):
     displays = label_rounds(either, start(either, task), rounds=6, size=20)
     assert not any(display.failed for display in displays)
-    new = targets(task, seed=1)
+    new = targets(task, items=5000, seed=1)
     prediction = either.predict("c", vectors=new.vectors)
     truth = presence(new.truth.values(), prediction.classes)
     f1 = metrics.f1_score(truth, presence(prediction.labels, prediction.classes), average="macro")

@@ -11,9 +11,9 @@ from pickwise.tasks.tags.task import TagsTask
 
 AUTO = Strategy(
     terms=(
-        TermChoice("rarity", Prior(1)),
-        TermChoice("region-doubt", Prior(4)),
-        TermChoice("region-cost", Prior(0.5)),
+        TermChoice("rarity", Prior(2)),
+        TermChoice("region-doubt", Prior(2.5)),
+        TermChoice("region-cost", Prior(0.25)),
         *IN_EVERY_AUTO,
     ),
     diversity=Prior(0.1),
