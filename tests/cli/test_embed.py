@@ -1,6 +1,6 @@
 import json
 import os
-from importlib.util import find_spec
+import pkgutil
 from pathlib import Path
 
 import numpy as np
@@ -140,14 +140,16 @@ def test_a_masked_autoencoder_sees_the_whole_image_every_time(offline):
     Path("out.parquet").unlink()
     offline(EMBED_IMAGES)
     assert written()["vector"] == first
-    pixels = np.asarray(Image.open("photos/a.png"))
+    pixels = np.array(Image.open("photos/a.png"))
     inputs = AutoImageProcessor.from_pretrained("model")(pixels, return_tensors="pt")
     states = AutoModel.from_pretrained("model", mask_ratio=0.0)(**inputs).last_hidden_state
     np.testing.assert_allclose(first, states[:, 0].numpy(), atol=1e-5)
 
 
-@pytest.mark.skipif(find_spec("timm") is not None, reason="the extra is installed")
-def test_a_timm_model_names_its_extra(offline, images):
+def test_a_timm_model_names_its_extra(offline, images, monkeypatch):
+    backends = "transformers.utils.import_utils.BACKENDS_MAPPING"
+    _, message = (known := pkgutil.resolve_name(backends))["timm"]
+    monkeypatch.setitem(known, "timm", (lambda: False, message))
     Path("model/config.json").write_text('{"architecture": "resnet18", "pretrained_cfg": {}}')
     assert "pip install '.[timm]'" in offline.refusal(EMBED_IMAGES)
 
@@ -184,7 +186,7 @@ def test_images_get_their_models_vectors(offline, kind, pick):
     found = written()
     assert (found["id"], found["label"]) == (names, ["cat", "cat", "dog"])
     assert found["image"] == [str(Path("photos", name).resolve()) for name in names]
-    pixels = [np.asarray(Image.open(path)) for path in found["image"]]
+    pixels = [np.array(Image.open(path)) for path in found["image"]]
     inputs = AutoImageProcessor.from_pretrained("model")(pixels, return_tensors="pt")
     with torch.inference_mode():
         expected = pick(AutoModel.from_pretrained("model")(**inputs))

@@ -35,7 +35,7 @@ REFUSALS = {
     "not both": lambda c: c.select_display("c", 1, like_ids=["i1"], wanted_class="a"),
     "no item has attribute 'site'": lambda c: c.select_display("c", 1, where={"site": "a"}),
     "'nowhere'": lambda c: c.replace_item("c", "nowhere"),
-    "must be strings": lambda c: c.submit_labels("c", {"i0": 1}),
+    "must be one class, as a string": lambda c: c.submit_labels("c", {"i0": 1}),
     "labelled_items": lambda c: list(c.labelled_items("c", page_size=-1)),
     "item_ids": lambda c: list(c.item_ids(7)),
     "prediction_pages": lambda c: list(c.prediction_pages("c", min_confidence="high")),

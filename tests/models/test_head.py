@@ -3,7 +3,7 @@ import pytest
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
-from pickwise.models import head
+from pickwise.models import descent, head
 from support.pools import blobs
 
 
@@ -46,7 +46,7 @@ def test_refits_of_one_step_each_keep_up_with_the_labels(monkeypatch):
     vectors, labels = vectors[order], labels[order]
     fitted = stale = head.fit_head(vectors[:600], labels[:600], names)
     wanted = probabilities(head.fit_head(vectors, labels, names), vectors)
-    monkeypatch.setattr(head, "_MOST_PRODUCTS", 0)
+    monkeypatch.setattr(descent, "_MOST_PRODUCTS", 0)
     for count in range(620, 1201, 20):
         fitted = head.fit_head(vectors[:count], labels[:count], names, fitted)
     kept_up, behind = (np.abs(probabilities(h, vectors) - wanted).sum() for h in (fitted, stale))
@@ -57,7 +57,7 @@ def test_corrected_labels_buy_as_many_steps_as_new_ones(monkeypatch):
     vectors, labels, names = training([30] * 40)
     wrong = np.where(labels < 10, 9 - labels, labels)
     before, wanted = (head.fit_head(vectors, given, names) for given in (wrong, labels))
-    monkeypatch.setattr(head, "_FEWEST_PRODUCTS", 0)
+    monkeypatch.setattr(descent, "_FEWEST_PRODUCTS", 0)
     after = head.fit_head(vectors, labels, names, before)
     assert np.abs(probabilities(after, vectors) - probabilities(wanted, vectors)).max() < 0.1
 
@@ -66,6 +66,6 @@ def test_a_first_fit_on_the_least_budget_is_confident_of_plain_classes(monkeypat
     vectors = blobs([20] * 200, dim=64, spread=0.3).vectors
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     labels = np.arange(4000) // 20
-    monkeypatch.setattr(head, "_MOST_PRODUCTS", 0)
+    monkeypatch.setattr(descent, "_MOST_PRODUCTS", 0)
     fitted = head.fit_head(vectors, labels, list(map(str, range(200))))
     assert probabilities(fitted, vectors)[np.arange(4000), labels].mean() > 0.9

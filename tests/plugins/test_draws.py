@@ -20,11 +20,13 @@ def kernel(a, b):
 def test_the_posterior_is_a_gaussian_processs():
     vectors = np.random.default_rng(0).standard_normal((450, 24), "f4") / 5
     free, known = vectors[:300], vectors[300:]
-    prior = kernel(known, known) + process.NOISE * np.eye(len(known))
+    prior = kernel(known, known) + process.Shape().noise * np.eye(len(known))
     expected = kernel(free, free) - kernel(free, known) @ np.linalg.solve(
         prior, kernel(known, free)
     )
-    covariance, _ = process.posterior(process.Kernel(vectors, vectors), 300, np.empty(0, int), None)
+    covariance, _ = process.posterior(
+        process.Kernel(process.Shape(), vectors, vectors), 300, np.empty(0, int), None
+    )
     assert covariance == pytest.approx(expected, abs=0.02)
 
 
@@ -40,13 +42,15 @@ def test_each_slot_takes_the_item_that_removes_most_variance_and_error(regions):
 
     def region(members):
         arrays = covariance[members][:, members], errors[members], mass[members]
-        return coverage.Region(members, *(np.array(a, "f4", order="C") for a in arrays), 10)
+        return coverage.Region(
+            members, *(np.array(a, "f4", order="C") for a in arrays), 10, process.Shape().noise
+        )
 
     parts = [region(np.flatnonzero(home == number)) for number in range(regions)]
     taken = slots.fill_by(lambda *_: coverage.fill_greedily(parts, np.ones(60, "f4"), slots), None)
 
     def after(pick):
-        gain = covariance[pick] / (covariance[pick, pick] + process.NOISE)
+        gain = covariance[pick] / (covariance[pick, pick] + process.Shape().noise)
         return covariance - np.outer(gain, covariance[pick]), errors - np.outer(gain, errors[pick])
 
     def merit(pick):

@@ -9,9 +9,9 @@ from pickwise.arrays import Floats
 from pickwise.threads import CancelCheck
 
 _USUAL_SLOPE = 1.5
-_SLOPE_PRECISION = 2.0  # a tag's slope is drawn toward the others'
+_SLOPE_SPREAD = 0.5  # around the other tags' slopes, as a share of those
 _LEAST_SLOPE = 0.02  # so that the order of the scores is kept
-_STEPS = 12
+_STEPS = 16
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,18 @@ class TagCalibration:
         slopes, intercepts = np.ones(len(seen), "f4"), logit(seen)
         for _ in range(_STEPS):
             check_cancelled()
+            precision = (_SLOPE_SPREAD * max(usual, _USUAL_SLOPE)) ** -2
             chances = expit(slopes * scores + intercepts)
             errors, curvature = chances - wanted, chances * (1 - chances)
-            by_slope = (errors * scores).sum(axis=0) + _SLOPE_PRECISION * (slopes - usual)
+            by_slope = (errors * scores).sum(axis=0) + precision * (slopes - usual)
             by_intercept, weighted = errors.sum(axis=0), curvature * scores
             both, level = weighted.sum(axis=0), curvature.sum(axis=0) + 1e-3
-            steep = (weighted * scores).sum(axis=0) + _SLOPE_PRECISION - both * both / level
+            steep = (weighted * scores).sum(axis=0) + precision - both * both / level
             step = ((by_slope - both * by_intercept / level) / steep).clip(-1, 1)
             step = np.minimum(step, slopes - _LEAST_SLOPE)
             slopes = slopes - step
             intercepts = intercepts - ((by_intercept - both * step) / level).clip(-2, 2)
-            evidence = 1 - _SLOPE_PRECISION / np.maximum(steep, _SLOPE_PRECISION)
+            evidence = 1 - precision / np.maximum(steep, precision)
             usual = float(evidence @ slopes + _USUAL_SLOPE) / float(evidence.sum() + 1)
         favoured = logit(seen) - logit((count * shares + 0.5) / (count + 1))
         return cls(slopes.astype("f4"), (intercepts - favoured).astype("f4"))
