@@ -167,6 +167,26 @@ def fill_vectors(message: pools_pb2.Vectors, vectors: Matrix) -> None:
         message.packed = vectors[:].astype("<f4", copy=False).tobytes()
 
 
+def vectors_message(given: ArrayLike, what: str) -> pools_pb2.Vectors:
+    """Of one vector, or of a row for each of several."""
+    message, rows = pools_pb2.Vectors(), given if hasattr(given, "tocsr") else np.asarray(given)
+    if isinstance(rows, np.ndarray) and rows.ndim == 1 and len(rows):
+        rows = rows[None]
+    fill_vectors(message, matrix(rows, what=what))
+    return message
+
+
+def vectors_by_class(given: Mapping[str, ArrayLike] | None) -> dict[str, pools_pb2.Vectors]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise PickwiseError(
+            f"class_vectors must map each class to its vectors, not be a {type(given).__name__}"
+        )
+    names = texts(given, "the classes of class_vectors")
+    return {name: vectors_message(given[name], f"class_vectors of {name!r}") for name in names}
+
+
 def columns(attributes: Attributes | None, count: int) -> dict[str, NDArray[Any]]:
     """Texts as objects with "" for none, and numbers with NaN for none.
 

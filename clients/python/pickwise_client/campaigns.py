@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
-from pickwise_client.arguments import Strategy, strategy_message, texts
+from numpy.typing import ArrayLike
+
+from pickwise_client.arguments import Strategy, strategy_message, texts, vectors_by_class
 from pickwise_client.connection import Connection, fresh_id
 from pickwise_client.errors import refusing
 from pickwise_client.reports import Diagnosis
@@ -28,10 +30,12 @@ class CampaignCalls(Connection):
         item_cost: float = 1.0,
         audit_share: float = 0.0,
         pinned_weights: Mapping[str, float] | None = None,
+        class_vectors: Mapping[str, ArrayLike] | None = None,
     ) -> pb.Campaign:
         """`task` is "class", "tags", "number" or "regions".
 
-        A budget of 0 is no limit. With `classes`, any other class is refused.
+        A budget of 0 is no limit. With `classes`, any other class is refused. `class_vectors`
+        has an example vector, or a row for each of several, for any of the classes.
         """
         settings = pb.Settings(
             task=None if task == "class" else task,
@@ -48,7 +52,11 @@ class CampaignCalls(Connection):
             pinned_weights=pinned_weights,
         )
         request = pb.CreateCampaignRequest(
-            campaign=name, pool=pool, settings=settings, request_id=fresh_id()
+            campaign=name,
+            pool=pool,
+            settings=settings,
+            class_vectors=vectors_by_class(class_vectors),
+            request_id=fresh_id(),
         )
         return self._call(pb.CreateCampaignResponse, request).campaign
 
@@ -70,8 +78,15 @@ class CampaignCalls(Connection):
         classes: Iterable[str] | None = None,
         add_classes: Iterable[str] = (),
         audit_share: float | None = None,
+        class_vectors: Mapping[str, ArrayLike] | None = None,
+        add_class_vectors: Mapping[str, ArrayLike] | None = None,
     ) -> pb.Campaign:
-        """Changes what is given. 0 lifts a budget; empty pins or classes remove the old ones."""
+        """Changes what is given. 0 lifts a budget; empty pins or classes remove the old ones.
+
+        `class_vectors` replaces those of every class, so an empty one removes them all.
+        `add_class_vectors` replaces those of its classes alone, and no rows remove a class's own.
+        """
+        vectors = pb.ClassVectors(values=vectors_by_class(class_vectors))
         request = pb.UpdateCampaignRequest(
             campaign=name,
             budget=budget,
@@ -80,6 +95,8 @@ class CampaignCalls(Connection):
             classes=None if classes is None else pb.ClassList(names=texts(classes, "classes")),
             add_classes=texts(add_classes, "add_classes"),
             audit_share=audit_share,
+            class_vectors=None if class_vectors is None else vectors,
+            add_class_vectors=vectors_by_class(add_class_vectors),
             request_id=fresh_id(),
         )
         return self._call(pb.UpdateCampaignResponse, request).campaign

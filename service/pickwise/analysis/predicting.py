@@ -37,8 +37,11 @@ def _model(
     campaign: Campaign, by_frequency: bool, check_cancelled: CancelCheck
 ) -> tuple[CampaignView, Model]:
     view = CampaignView.of(campaign, check_cancelled)
-    if view is None or not view.training.labels.names:
-        raise NotReadyError(f"campaign {campaign.entry.name!r} has no labels to predict from")
+    if view is None or not (view.training.labels.names or view.training.class_vectors):
+        name = campaign.entry.name
+        if campaign.state.class_vectors:
+            raise NotReadyError(f"campaign {name!r} can predict once its pool has items")
+        raise NotReadyError(f"campaign {name!r} has no labels to predict from")
     return view, campaign.task.model(view.training, campaign.state.settings.classes, by_frequency)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pickwise.arrays import Floats, Ints
+from pickwise.campaign.class_vectors import check_change
 from pickwise.campaign.consensus import reach_consensus
 from pickwise.campaign.settings import Settings
 from pickwise.campaign.snapshots import decode_state, encode_state
@@ -18,11 +19,17 @@ from pickwise.pool.attributes import COST
 from pickwise.pool.pool import Pool
 from pickwise.selection.toolkit import Toolkit
 from pickwise.store.base import Published, Store
-from pickwise.store.events.campaign_pb2 import CampaignEvent, Weighting, WeightsAt
+from pickwise.store.events.campaign_pb2 import (
+    CampaignEvent,
+    ClassVectorsStored,
+    Weighting,
+    WeightsAt,
+)
 from pickwise.store.events.catalog_pb2 import Entry, RequestKey
 from pickwise.store.files import Folder
 from pickwise.store.journal import Journal
 from pickwise.store.requests import NO_KEY, Request
+from pickwise.tasks.class_vectors import NO_CLASS_VECTORS
 from pickwise.tasks.consensus import Consensus
 from pickwise.tasks.task import Task
 from pickwise.threads import SPARE
@@ -34,10 +41,12 @@ def campaign_log(uid: str) -> str:
     return f"campaign:{uid}"
 
 
-def first_event(settings: Settings) -> CampaignEvent:
+def first_event(settings: Settings, vectors: ClassVectorsStored | None = None) -> CampaignEvent:
+    if vectors is not None:
+        check_change(NO_CLASS_VECTORS, vectors, settings)
     priors = {name: prior.start for name, prior in settings.definition.priors.items()}
     weighting = Weighting(priors=priors, pinned=settings.pinned_weights)
-    return CampaignEvent(configured=settings.to_json(), weighting=weighting)
+    return CampaignEvent(configured=settings.to_json(), weighting=weighting, class_vectors=vectors)
 
 
 def _is_change(event: CampaignEvent) -> bool:
@@ -59,6 +68,7 @@ class Summary:
     spent: float
     class_counts: dict[str, int]
     weights: dict[str, float]
+    class_vector_counts: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -108,6 +118,7 @@ class Campaign:
                 state.tallies.spent,
                 dict(sorted(self.class_counts.items())),
                 current_weights(state.weighting),
+                state.class_vectors.counts(),
             )
 
     def history(self) -> History:
@@ -147,7 +158,11 @@ class Campaign:
         return max(pool.state.attributes.highest_cost, self.state.settings.item_cost)
 
     def update(
-        self, key: RequestKey = NO_KEY, add_classes: Sequence[str] = (), **changes: Any
+        self,
+        key: RequestKey = NO_KEY,
+        add_classes: Sequence[str] = (),
+        vectors: ClassVectorsStored | None = None,
+        **changes: Any,
     ) -> None:
         """`changes` are fields of Settings."""
 
@@ -163,8 +178,12 @@ class Campaign:
                     f" labels: {listed(left_out, 10)}. To add a class, use add_classes"
                     " (--add-class)"
                 )
+            if vectors is not None:
+                check_change(self.state.class_vectors, vectors, settings)
             weighting = changed(self.state.weighting, pinned=settings.pinned_weights)
-            return CampaignEvent(configured=settings.to_json(), weighting=weighting)
+            return CampaignEvent(
+                configured=settings.to_json(), weighting=weighting, class_vectors=vectors
+            )
 
         self.commit(key, decide)
 

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 
+from pickwise.campaign import class_vectors
 from pickwise.campaign.answers import Answers
 from pickwise.campaign.settings import Settings
 from pickwise.campaign.state import CampaignState, Tallies
@@ -44,6 +45,7 @@ def encode_state(state: CampaignState, offset: int) -> bytes:
         last_display=state.last_display,
         tallies=asdict(state.tallies),
         stream=state.stream,
+        class_vectors=class_vectors.stored(state.class_vectors.by_class()),
     )
     return encode_arrays(
         {
@@ -66,6 +68,7 @@ def decode_state(snapshot: bytes | None) -> tuple[CampaignState, int]:
         return state, 0
     state.time, state.weighting = rest.time, rest.weighting
     state.settings = Settings.from_json(rest.settings)
+    state.class_vectors = class_vectors.after(state.class_vectors, rest.class_vectors, ())
     state.answers = Answers(state.settings.rules, arrays["answers"], rest.annotators, rest.labels)
     for lease in rest.leases:
         state.leases.grant(lease)

@@ -3,6 +3,7 @@
 from collections import OrderedDict, deque
 from dataclasses import dataclass
 
+from pickwise.campaign import class_vectors
 from pickwise.campaign.answers import Answers, Outcome
 from pickwise.campaign.leases import Leases
 from pickwise.campaign.settings import Settings
@@ -19,6 +20,7 @@ from pickwise.store.events.campaign_pb2 import (
     WeightsAt,
 )
 from pickwise.store.requests import Requests
+from pickwise.tasks.class_vectors import NO_CLASS_VECTORS
 
 _MOST_SHOWN = 25_000  # unanswered items whose slots are kept in case a label comes late
 _MOST_HISTORY = 512
@@ -39,6 +41,7 @@ class Tallies:
 class CampaignState:
     def __init__(self) -> None:
         self.settings = Settings()
+        self.class_vectors = NO_CLASS_VECTORS
         self.weighting = Weighting()
         self.answers = Answers(self.settings.rules)
         self.leases = Leases()
@@ -58,8 +61,12 @@ class CampaignState:
         if event.HasField("configured"):  # first, so that a refusal leaves the state as it was
             self.settings = Settings.from_json(event.configured)
             self.answers.task = self.settings.rules
+            self.class_vectors = class_vectors.after(
+                self.class_vectors, event.class_vectors, self.settings.classes
+            )
         self.time = max(self.time, event.time)
         self.unsaved += 20 + len(event.displayed.slots) + len(event.answered.rows)
+        self.unsaved += event.class_vectors.ByteSize() // 1024
         self.requests.record(event.request, offset)
         if event.HasField("weighting"):
             self.weighting = event.weighting

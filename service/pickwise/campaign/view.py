@@ -39,7 +39,8 @@ class CampaignView:
 
     @cached_property
     def training(self) -> Training:
-        return Training(self.campaign.entry.uid, self.consensus, self.items, self.check_cancelled)
+        uid, vectors = self.campaign.entry.uid, self.campaign.state.class_vectors
+        return Training(uid, self.consensus, self.items, self.check_cancelled, vectors)
 
     @cached_property
     def seed(self) -> tuple[int, int]:

@@ -26,7 +26,9 @@ def pool_bytes(pool: Pool, size: int = 0, classes: int = 0) -> int:
 def campaign_bytes(campaign: Campaign, size: int = 0, predicted: int = 0) -> int:
     """For a call that picks `size` items, and gives the probabilities of `predicted` items."""
     with campaign.journal.lock:
-        classes = len(campaign.class_counts.keys() | classes_in(campaign.state.predictions))
+        state = campaign.state
+        named = {*campaign.class_counts, *state.class_vectors.classes}
+        classes = len(named.union(classes_in(state.predictions)))
     numbers = min(predicted * classes, limits.NUMBERS.most)
     return pool_bytes(campaign.pool(), size, classes) + _PER_ANSWERED_NUMBER * numbers
 

@@ -83,6 +83,7 @@ def plan_display(
             view.items,
             term_set,
             policy,
+            before,
             weights_under,
             open_rows,
             set(weighting.pinned),
@@ -107,7 +108,8 @@ def _query(view: CampaignView, request: DisplayRequest) -> DisplayPlan:
         if request.wanted_class not in term_set.context.classes:
             raise NotReadyError(
                 f"wanted_class {request.wanted_class[:60]!r} has no label yet; label one such item,"
-                f" or search with like_ids. Known classes: {listed(term_set.context.classes)}"
+                " give the class a vector in class_vectors, or search with like_ids."
+                f" Known classes: {listed(term_set.context.classes)}"
             )
     return DisplayPlan(
         term_set, {name: prior.start for name, prior in term_set.strategy.priors.items()}

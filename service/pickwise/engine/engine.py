@@ -32,6 +32,7 @@ from pickwise.pool.geometry import EMBEDDING, FEATURES
 from pickwise.pool.pool import Pool, pool_log
 from pickwise.selection.toolkit import Toolkit
 from pickwise.store.base import LogGoneError, Published, Store
+from pickwise.store.events.campaign_pb2 import ClassVectorsStored
 from pickwise.store.events.catalog_pb2 import CatalogEvent, Entry, RequestKey
 from pickwise.store.events.pool_pb2 import PoolEvent
 from pickwise.store.files import Folder
@@ -178,14 +179,22 @@ class Engine:
     # Campaigns
 
     def create_campaign(
-        self, name: str, pool: str, settings: Settings, key: RequestKey = NO_KEY
+        self,
+        name: str,
+        pool: str,
+        settings: Settings,
+        key: RequestKey = NO_KEY,
+        vectors: ClassVectorsStored | None = None,
     ) -> Campaign:
         limits.NAME_LENGTH.check_texts("the campaign's name", [name])
         settings.check(self.toolkit.registry)
-        entry, first = Entry(name=name, uid=uuid.uuid4().hex, pool=pool), first_event(settings)
+        entry = Entry(name=name, uid=uuid.uuid4().hex, pool=pool)
+        first = first_event(settings, vectors)
 
         def decide() -> CatalogEvent:
-            self.catalog.pool(pool)
+            dim = self.catalog.pool(pool).dim
+            if vectors is not None and vectors.dim != dim:  # the pool was made anew meanwhile
+                raise InvalidError(f"class_vectors must have dimension {dim}, not {vectors.dim}")
             if name in self.catalog.campaigns:
                 raise ExistsError(f"there is already a campaign named {name!r}")
             limits.CAMPAIGNS.check_room(len(self.catalog.campaigns) + 1)

@@ -24,6 +24,7 @@ def rehearse(
     view: PoolView,
     term_set: TermSet,
     policy: Policy,
+    start: Learned,
     weights_under: Callable[[Learned], Mapping[str, float]],
     open_rows: RowSet,
     pinned: Collection[str],
@@ -31,7 +32,7 @@ def rehearse(
     check_cancelled: CancelCheck,
 ) -> Learned:
     def run() -> Learned:
-        learned = Learned()
+        learned = start
         weighted = term_set.weighted(weights_under(learned))
         # What the platform's model knows of the labels cannot be judged before there are any.
         spared = {*pinned, *(s.term.name for s, _ in weighted if _SENT & set(s.term.needs))}
@@ -42,7 +43,7 @@ def rehearse(
             shortlist = Shortlist(view, term_set, weights, open_rows, 1, rng, check_cancelled)
             picks = shortlist.draw(_SIZE, jitter=policy.jitter, pinned=spared)
             if term_set.draw_failed:
-                return Learned()
+                return start
             feedback = [Feedback(pick.signs, pick.variance_removed) for pick in picks]
             learned = policy.after_labels(learned, feedback)
         return learned

@@ -12,6 +12,7 @@ from pickwise.pool.atlas import Block
 from pickwise.pool.cache import CACHE
 from pickwise.pool.compact import Compact
 from pickwise.pool.view import PoolView
+from pickwise.tasks.class_vectors import NO_CLASS_VECTORS, ClassVectors
 from pickwise.tasks.consensus import Consensus
 from pickwise.threads import CancelCheck, parallel
 
@@ -24,6 +25,7 @@ class _Sized(Protocol):
 @dataclass(frozen=True)
 class _Examples:
     source: Consensus
+    class_vectors: ClassVectors
     labels: Consensus
     block: Block
     vectors: Column  # the block's, with room to grow
@@ -56,6 +58,7 @@ class Training:
     consensus: Consensus
     view: PoolView
     check_cancelled: CancelCheck
+    class_vectors: ClassVectors = NO_CLASS_VECTORS
 
     @property
     def labels(self) -> Consensus:
@@ -79,7 +82,10 @@ class Training:
         return self.consensus.only(self.consensus.first["holdout"] & ~self.consensus.rejected)
 
     def fitted[Model: _Sized](self, name: Hashable, fit: Callable[[Model | None], Model]) -> Model:
-        """The model of that name. If the labels have changed, `fit` makes it from the older one."""
+        """The model of that name.
+
+        If the labels or the class vectors have changed, `fit` makes it from the older one.
+        """
         stamp = self._examples.stamp
 
         def renew(old: _Fitted[Model] | None) -> _Fitted[Model]:
@@ -92,10 +98,13 @@ class Training:
     def has_fitted(self, names: Iterable[Hashable]) -> bool:
         """Whether those models are current. It reads and fits nothing."""
         held: _Examples | None = CACHE.peek((self.campaign, "training"))
-        if held is None or held.source is not self.consensus or not held.match(self.view):
+        if held is None or not self._is_source_of(held) or not held.match(self.view):
             return False
         models = (CACHE.peek((self.campaign, "model", name)) for name in names)
         return all(model and model.stamp is held.stamp for model in models)
+
+    def _is_source_of(self, examples: _Examples) -> bool:
+        return examples.source is self.consensus and examples.class_vectors is self.class_vectors
 
     @cached_property
     def _examples(self) -> _Examples:
@@ -103,11 +112,12 @@ class Training:
 
         def renew(old: _Examples | None) -> _Examples:
             old = old if old is not None and old.match(view) else None
-            if old is not None and old.source is consensus:
+            if old is not None and self._is_source_of(old):
                 return old
             held_out = consensus.first["holdout"]
             labels = consensus if held_out.all() else consensus.only(~held_out)
-            return _Examples(consensus, labels, *_gather(view, labels.rows, old), view.rewrites)
+            gathered = _gather(view, labels.rows, old)
+            return _Examples(consensus, self.class_vectors, labels, *gathered, view.rewrites)
 
         return CACHE.update((self.campaign, "training"), renew)
 

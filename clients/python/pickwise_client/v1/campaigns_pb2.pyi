@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from pickwise_client.v1 import pools_pb2 as _pools_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -224,6 +225,49 @@ class Weights(_message.Message):
 Global___Weights: _TypeAlias = Weights  # noqa: Y015
 
 @_typing.final
+class ClassVectors(_message.Message):
+    """Example vectors by class: one or more for each, of the pool's dimension."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ValuesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _pools_pb2.Vectors: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _pools_pb2.Vectors | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    VALUES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def values(self) -> _containers.MessageMap[_builtins.str, _pools_pb2.Vectors]: ...
+    def __init__(
+        self,
+        *,
+        values: _abc.Mapping[_builtins.str, _pools_pb2.Vectors] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClassVectors: _TypeAlias = ClassVectors  # noqa: Y015
+
+@_typing.final
 class Settings(_message.Message):
     """How a campaign runs. Every field is optional."""
 
@@ -370,6 +414,26 @@ class Campaign(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class ClassVectorCountsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _builtins.int | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     NAME_FIELD_NUMBER: _builtins.int
     POOL_FIELD_NUMBER: _builtins.int
     SETTINGS_FIELD_NUMBER: _builtins.int
@@ -380,6 +444,7 @@ class Campaign(_message.Message):
     SPENT_FIELD_NUMBER: _builtins.int
     CLASS_COUNTS_FIELD_NUMBER: _builtins.int
     WEIGHTS_FIELD_NUMBER: _builtins.int
+    CLASS_VECTOR_COUNTS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     pool: _builtins.str
     labels: _builtins.int
@@ -401,6 +466,10 @@ class Campaign(_message.Message):
     def weights(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """The current weights."""
 
+    @_builtins.property
+    def class_vector_counts(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """How many example vectors each class has, for the classes that have any."""
+
     def __init__(
         self,
         *,
@@ -414,10 +483,11 @@ class Campaign(_message.Message):
         spent: _builtins.float | None = ...,
         class_counts: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         weights: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        class_vector_counts: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_counts", b"class_counts", "displays", b"displays", "labelled_items", b"labelled_items", "labels", b"labels", "leased", b"leased", "name", b"name", "pool", b"pool", "settings", b"settings", "spent", b"spent", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_counts", b"class_counts", "class_vector_counts", b"class_vector_counts", "displays", b"displays", "labelled_items", b"labelled_items", "labels", b"labels", "leased", b"leased", "name", b"name", "pool", b"pool", "settings", b"settings", "spent", b"spent", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -429,16 +499,45 @@ class CreateCampaignRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ClassVectorsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _pools_pb2.Vectors: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _pools_pb2.Vectors | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     CAMPAIGN_FIELD_NUMBER: _builtins.int
     POOL_FIELD_NUMBER: _builtins.int
     SETTINGS_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    CLASS_VECTORS_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     """The new campaign's name."""
     pool: _builtins.str
     request_id: _builtins.str
     @_builtins.property
     def settings(self) -> Global___Settings: ...
+    @_builtins.property
+    def class_vectors(self) -> _containers.MessageMap[_builtins.str, _pools_pb2.Vectors]:
+        """One or more example vectors for each of some classes, such as the embeddings of their names. They
+        guide displays and predictions until labels take over, and are never listed or counted as labels.
+        A campaign of numbers takes none.
+        """
+
     def __init__(
         self,
         *,
@@ -446,10 +545,11 @@ class CreateCampaignRequest(_message.Message):
         pool: _builtins.str | None = ...,
         settings: Global___Settings | None = ...,
         request_id: _builtins.str | None = ...,
+        class_vectors: _abc.Mapping[_builtins.str, _pools_pb2.Vectors] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "pool", b"pool", "request_id", b"request_id", "settings", b"settings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "class_vectors", b"class_vectors", "pool", b"pool", "request_id", b"request_id", "settings", b"settings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -565,6 +665,27 @@ class UpdateCampaignRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class AddClassVectorsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _pools_pb2.Vectors: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _pools_pb2.Vectors | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     CAMPAIGN_FIELD_NUMBER: _builtins.int
     BUDGET_FIELD_NUMBER: _builtins.int
     COST_BUDGET_FIELD_NUMBER: _builtins.int
@@ -573,6 +694,8 @@ class UpdateCampaignRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     AUDIT_SHARE_FIELD_NUMBER: _builtins.int
     ADD_CLASSES_FIELD_NUMBER: _builtins.int
+    CLASS_VECTORS_FIELD_NUMBER: _builtins.int
+    ADD_CLASS_VECTORS_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     budget: _builtins.int
     """0 lifts the limit."""
@@ -593,6 +716,16 @@ class UpdateCampaignRequest(_message.Message):
     def add_classes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Joins these to the class list, which the campaign must have."""
 
+    @_builtins.property
+    def class_vectors(self) -> Global___ClassVectors:
+        """Replaces all example vectors; an empty map removes them. A class that leaves the class list loses
+        its vectors too.
+        """
+
+    @_builtins.property
+    def add_class_vectors(self) -> _containers.MessageMap[_builtins.str, _pools_pb2.Vectors]:
+        """Replaces the example vectors of these classes alone. A class that comes with no numbers loses its own."""
+
     def __init__(
         self,
         *,
@@ -604,10 +737,12 @@ class UpdateCampaignRequest(_message.Message):
         request_id: _builtins.str | None = ...,
         audit_share: _builtins.float | None = ...,
         add_classes: _abc.Iterable[_builtins.str] | None = ...,
+        class_vectors: Global___ClassVectors | None = ...,
+        add_class_vectors: _abc.Mapping[_builtins.str, _pools_pb2.Vectors] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_audit_share", b"_audit_share", "_budget", b"_budget", "_cost_budget", b"_cost_budget", "audit_share", b"audit_share", "budget", b"budget", "classes", b"classes", "cost_budget", b"cost_budget", "pinned_weights", b"pinned_weights"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_audit_share", b"_audit_share", "_budget", b"_budget", "_cost_budget", b"_cost_budget", "audit_share", b"audit_share", "budget", b"budget", "class_vectors", b"class_vectors", "classes", b"classes", "cost_budget", b"cost_budget", "pinned_weights", b"pinned_weights"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_share", b"_audit_share", "_budget", b"_budget", "_cost_budget", b"_cost_budget", "add_classes", b"add_classes", "audit_share", b"audit_share", "budget", b"budget", "campaign", b"campaign", "classes", b"classes", "cost_budget", b"cost_budget", "pinned_weights", b"pinned_weights", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_share", b"_audit_share", "_budget", b"_budget", "_cost_budget", b"_cost_budget", "add_class_vectors", b"add_class_vectors", "add_classes", b"add_classes", "audit_share", b"audit_share", "budget", b"budget", "campaign", b"campaign", "class_vectors", b"class_vectors", "classes", b"classes", "cost_budget", b"cost_budget", "pinned_weights", b"pinned_weights", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__audit_share: _TypeAlias = _typing.Literal["audit_share"]  # noqa: Y015
     _WhichOneofArgType__audit_share: _TypeAlias = _typing.Literal["_audit_share", b"_audit_share"]  # noqa: Y015

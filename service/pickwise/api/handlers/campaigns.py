@@ -1,7 +1,10 @@
+from collections.abc import Mapping
 from dataclasses import asdict
 
 from pickwise.analysis import diagnosis
-from pickwise.api.handlers.handler import Call, request_key, rpc
+from pickwise.api.handlers.handler import Call, matrix, request_key, rpc
+from pickwise.arrays import Floats
+from pickwise.campaign import class_vectors
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.settings import Settings
 from pickwise.errors import InvalidError
@@ -9,6 +12,9 @@ from pickwise.messages import set_fields
 from pickwise.selection.strategy import Strategy
 from pickwise_client.v1 import campaigns_pb2 as pb
 from pickwise_client.v1.diagnosis_pb2 import DiagnoseRequest, DiagnoseResponse, Diagnosis
+from pickwise_client.v1.pools_pb2 import Vectors
+
+_NOT_SETTINGS = {"campaign", "request_id", "class_vectors", "add_class_vectors"}
 
 
 def _settings(message: pb.Settings) -> Settings:
@@ -18,6 +24,16 @@ def _settings(message: pb.Settings) -> Settings:
             raise InvalidError("give strategy or custom_strategy, not both")
         fields["strategy"] = Strategy.from_dict(fields.pop("custom_strategy"))
     return Settings(**fields)
+
+
+def _rows(sent: Mapping[str, Vectors], call: Call, pool: str) -> dict[str, Floats]:
+    rows, dim = {}, call.engine.pool_summary(pool).dim if sent else 0
+    for name, vectors in sent.items():
+        try:
+            rows[name] = matrix(vectors, dim)
+        except InvalidError as error:
+            raise InvalidError(f"class_vectors of {name[:60]!r}: {error}") from None
+    return rows
 
 
 def _message(campaign: Campaign) -> pb.Campaign:
@@ -30,7 +46,8 @@ def _message(campaign: Campaign) -> pb.Campaign:
 @rpc
 def create_campaign(call: Call, request: pb.CreateCampaignRequest) -> pb.CreateCampaignResponse:
     settings, key = _settings(request.settings), request_key(request)
-    campaign = call.engine.create_campaign(request.campaign, request.pool, settings, key)
+    vectors = class_vectors.stored(_rows(request.class_vectors, call, request.pool))
+    campaign = call.engine.create_campaign(request.campaign, request.pool, settings, key, vectors)
     return pb.CreateCampaignResponse(campaign=_message(campaign))
 
 
@@ -46,13 +63,16 @@ def list_campaigns(call: Call, request: pb.ListCampaignsRequest) -> pb.ListCampa
 
 @rpc
 def update_campaign(call: Call, request: pb.UpdateCampaignRequest) -> pb.UpdateCampaignResponse:
-    changes = {k: v for k, v in set_fields(request).items() if k not in ("campaign", "request_id")}
+    changes = {k: v for k, v in set_fields(request).items() if k not in _NOT_SETTINGS}
     if "pinned_weights" in changes:
         changes["pinned_weights"] = dict(request.pinned_weights.values)
     if "classes" in changes:
         changes["classes"] = tuple(request.classes.names)
     campaign = call.engine.campaign(request.campaign)
-    campaign.update(request_key(request), **changes)
+    sent = {**request.class_vectors.values, **request.add_class_vectors}
+    rows = _rows(sent, call, campaign.entry.pool)
+    vectors = class_vectors.stored(rows, clear=request.HasField("class_vectors"))
+    campaign.update(request_key(request), vectors=vectors, **changes)
     return pb.UpdateCampaignResponse(campaign=_message(campaign))
 
 

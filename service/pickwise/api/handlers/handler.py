@@ -63,7 +63,7 @@ def packed(values: Floats) -> Vectors:
     return Vectors(packed=values.astype("<f4", copy=False).tobytes(), dim=values.shape[-1])
 
 
-def _matrix(vectors: Vectors, dim: int, ids: Sequence[str] | None = None) -> Floats:
+def matrix(vectors: Vectors, dim: int, ids: Sequence[str] | None = None) -> Floats:
     values = numbers(vectors)
     if len(values) and vectors.dim not in (0, dim):
         whose = f", from id {ids[0]!r} on" if ids else ""
@@ -87,7 +87,7 @@ def attribute_columns(items: Items) -> dict[str, Array]:
 
 def batch(items: Items, dim: int) -> Batch:
     ids = list(items.ids)
-    return Batch(ids, _matrix(items.vectors, dim, ids), attribute_columns(items))
+    return Batch(ids, matrix(items.vectors, dim, ids), attribute_columns(items))
 
 
 def ids_or_vectors(ids: Sequence[str], vectors: Vectors, dim: int) -> Floats | None:
@@ -96,7 +96,7 @@ def ids_or_vectors(ids: Sequence[str], vectors: Vectors, dim: int) -> Floats | N
         return None
     if len(ids):
         raise InvalidError("give ids or vectors, not both")
-    return _matrix(vectors, dim)
+    return matrix(vectors, dim)
 
 
 def page(size: int, token: str, usual: int) -> tuple[int, int]:

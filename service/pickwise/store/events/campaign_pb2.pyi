@@ -548,6 +548,57 @@ class PredictionsStored(_message.Message):
 Global___PredictionsStored: _TypeAlias = PredictionsStored  # noqa: Y015
 
 @_typing.final
+class ClassVectorsStored(_message.Message):
+    """Some classes were given example vectors, in place of those that they had."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class RowsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _builtins.bytes | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    CLEAR_FIELD_NUMBER: _builtins.int
+    DIM_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
+    clear: _builtins.bool
+    """The other classes lose theirs."""
+    dim: _builtins.int
+    @_builtins.property
+    def rows(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
+        """Little-endian float32, by class. A class with no bytes loses its vectors."""
+
+    def __init__(
+        self,
+        *,
+        clear: _builtins.bool | None = ...,
+        dim: _builtins.int | None = ...,
+        rows: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clear", b"clear", "dim", b"dim", "rows", b"rows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClassVectorsStored: _TypeAlias = ClassVectorsStored  # noqa: Y015
+
+@_typing.final
 class CampaignEvent(_message.Message):
     """One record of a campaign's log."""
 
@@ -556,6 +607,7 @@ class CampaignEvent(_message.Message):
     TIME_FIELD_NUMBER: _builtins.int
     REQUEST_FIELD_NUMBER: _builtins.int
     WEIGHTING_FIELD_NUMBER: _builtins.int
+    CLASS_VECTORS_FIELD_NUMBER: _builtins.int
     CONFIGURED_FIELD_NUMBER: _builtins.int
     DISPLAYED_FIELD_NUMBER: _builtins.int
     ANSWERED_FIELD_NUMBER: _builtins.int
@@ -572,6 +624,10 @@ class CampaignEvent(_message.Message):
         """Set when it changed."""
 
     @_builtins.property
+    def class_vectors(self) -> Global___ClassVectorsStored:
+        """Set beside `configured`, when they changed."""
+
+    @_builtins.property
     def displayed(self) -> Global___Displayed: ...
     @_builtins.property
     def answered(self) -> Global___Answered: ...
@@ -585,15 +641,16 @@ class CampaignEvent(_message.Message):
         time: _builtins.float | None = ...,
         request: _catalog_pb2.RequestKey | None = ...,
         weighting: Global___Weighting | None = ...,
+        class_vectors: Global___ClassVectorsStored | None = ...,
         configured: _builtins.str | None = ...,
         displayed: Global___Displayed | None = ...,
         answered: Global___Answered | None = ...,
         lease_changed: Global___LeaseChanged | None = ...,
         predicted: Global___PredictionsStored | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "change", b"change", "configured", b"configured", "displayed", b"displayed", "lease_changed", b"lease_changed", "predicted", b"predicted", "request", b"request", "weighting", b"weighting"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "change", b"change", "class_vectors", b"class_vectors", "configured", b"configured", "displayed", b"displayed", "lease_changed", b"lease_changed", "predicted", b"predicted", "request", b"request", "weighting", b"weighting"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "change", b"change", "configured", b"configured", "displayed", b"displayed", "lease_changed", b"lease_changed", "predicted", b"predicted", "request", b"request", "time", b"time", "weighting", b"weighting"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "change", b"change", "class_vectors", b"class_vectors", "configured", b"configured", "displayed", b"displayed", "lease_changed", b"lease_changed", "predicted", b"predicted", "request", b"request", "time", b"time", "weighting", b"weighting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_change: _TypeAlias = _typing.Literal["configured", "displayed", "answered", "lease_changed", "predicted"]  # noqa: Y015
     _WhichOneofArgType_change: _TypeAlias = _typing.Literal["change", b"change"]  # noqa: Y015
@@ -687,6 +744,7 @@ class CampaignSnapshot(_message.Message):
     LAST_DISPLAY_FIELD_NUMBER: _builtins.int
     TALLIES_FIELD_NUMBER: _builtins.int
     STREAM_FIELD_NUMBER: _builtins.int
+    CLASS_VECTORS_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     offset: _builtins.int
     time: _builtins.float
@@ -715,6 +773,8 @@ class CampaignSnapshot(_message.Message):
     def tallies(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]: ...
     @_builtins.property
     def stream(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def class_vectors(self) -> Global___ClassVectorsStored: ...
     def __init__(
         self,
         *,
@@ -733,10 +793,11 @@ class CampaignSnapshot(_message.Message):
         last_display: Global___Displayed | None = ...,
         tallies: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         stream: _abc.Iterable[_builtins.float] | None = ...,
+        class_vectors: Global___ClassVectorsStored | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["last_display", b"last_display", "weighting", b"weighting"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["class_vectors", b"class_vectors", "last_display", b"last_display", "weighting", b"weighting"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotators", b"annotators", "history", b"history", "labels", b"labels", "last_display", b"last_display", "leases", b"leases", "offset", b"offset", "predictions", b"predictions", "requests", b"requests", "settings", b"settings", "shown", b"shown", "stream", b"stream", "tallies", b"tallies", "time", b"time", "version", b"version", "weighting", b"weighting"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotators", b"annotators", "class_vectors", b"class_vectors", "history", b"history", "labels", b"labels", "last_display", b"last_display", "leases", b"leases", "offset", b"offset", "predictions", b"predictions", "requests", b"requests", "settings", b"settings", "shown", b"shown", "stream", b"stream", "tallies", b"tallies", "time", b"time", "version", b"version", "weighting", b"weighting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -4,13 +4,15 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Vectors } from "./pools_pb.js";
+import { file_pickwise_v1_pools } from "./pools_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file pickwise/v1/campaigns.proto.
  */
 export const file_pickwise_v1_campaigns: GenFile = /*@__PURE__*/
-  fileDesc("ChtwaWNrd2lzZS92MS9jYW1wYWlnbnMucHJvdG8SC3BpY2t3aXNlLnYxImQKBVByaW9yEg0KBXN0YXJ0GAEgASgBEhAKA2VuZBgCIAEoAUgAiAEBEgwKBG92ZXIYAyABKAESFgoJb25lX2NsYXNzGAQgASgBSAGIAQFCBgoEX2VuZEIMCgpfb25lX2NsYXNzIr0BCgpUZXJtQ2hvaWNlEgwKBG5hbWUYASABKAkSIQoFcHJpb3IYAiABKAsyEi5waWNrd2lzZS52MS5QcmlvchI7CgpwYXJhbWV0ZXJzGAMgAygLMicucGlja3dpc2UudjEuVGVybUNob2ljZS5QYXJhbWV0ZXJzRW50cnkSDgoGcmFua2VkGAQgASgIGjEKD1BhcmFtZXRlcnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIowBCghTdHJhdGVneRImCgV0ZXJtcxgBIAMoCzIXLnBpY2t3aXNlLnYxLlRlcm1DaG9pY2USDgoGcG9saWN5GAIgASgJEgwKBGRyYXcYAyABKAkSJQoJZGl2ZXJzaXR5GAQgASgLMhIucGlja3dpc2UudjEuUHJpb3ISEwoLcGFwZXJfcnVsZXMYBSABKAgiGgoJQ2xhc3NMaXN0Eg0KBW5hbWVzGAEgAygJImoKB1dlaWdodHMSMAoGdmFsdWVzGAEgAygLMiAucGlja3dpc2UudjEuV2VpZ2h0cy5WYWx1ZXNFbnRyeRotCgtWYWx1ZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAE6AjgBIoADCghTZXR0aW5ncxIQCghzdHJhdGVneRgBIAEoCRIuCg9jdXN0b21fc3RyYXRlZ3kYAiABKAsyFS5waWNrd2lzZS52MS5TdHJhdGVneRIMCgRzZWVkGAMgASgEEg8KB2NsYXNzZXMYBCADKAkSFwoPbGFiZWxzX3Blcl9pdGVtGAUgASgNEg4KBmJ1ZGdldBgGIAEoDRITCgtjb3N0X2J1ZGdldBgHIAEoARIUCgxkaXNwbGF5X2Nvc3QYCCABKAESFgoJaXRlbV9jb3N0GAkgASgBSACIAQESEwoLYXVkaXRfc2hhcmUYCiABKAESQAoOcGlubmVkX3dlaWdodHMYCyADKAsyKC5waWNrd2lzZS52MS5TZXR0aW5ncy5QaW5uZWRXZWlnaHRzRW50cnkSDAoEdGFzaxgMIAEoCRo0ChJQaW5uZWRXZWlnaHRzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgBOgI4AUIMCgpfaXRlbV9jb3N0Iv8CCghDYW1wYWlnbhIMCgRuYW1lGAEgASgJEgwKBHBvb2wYAiABKAkSJwoIc2V0dGluZ3MYAyABKAsyFS5waWNrd2lzZS52MS5TZXR0aW5ncxIOCgZsYWJlbHMYBCABKA0SFgoObGFiZWxsZWRfaXRlbXMYBSABKA0SDgoGbGVhc2VkGAYgASgNEhAKCGRpc3BsYXlzGAcgASgNEg0KBXNwZW50GAggASgBEjwKDGNsYXNzX2NvdW50cxgJIAMoCzImLnBpY2t3aXNlLnYxLkNhbXBhaWduLkNsYXNzQ291bnRzRW50cnkSMwoHd2VpZ2h0cxgKIAMoCzIiLnBpY2t3aXNlLnYxLkNhbXBhaWduLldlaWdodHNFbnRyeRoyChBDbGFzc0NvdW50c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDToCOAEaLgoMV2VpZ2h0c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAToCOAEidAoVQ3JlYXRlQ2FtcGFpZ25SZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEgwKBHBvb2wYAiABKAkSJwoIc2V0dGluZ3MYAyABKAsyFS5waWNrd2lzZS52MS5TZXR0aW5ncxISCgpyZXF1ZXN0X2lkGAQgASgJIkEKFkNyZWF0ZUNhbXBhaWduUmVzcG9uc2USJwoIY2FtcGFpZ24YASABKAsyFS5waWNrd2lzZS52MS5DYW1wYWlnbiImChJHZXRDYW1wYWlnblJlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkiPgoTR2V0Q2FtcGFpZ25SZXNwb25zZRInCghjYW1wYWlnbhgBIAEoCzIVLnBpY2t3aXNlLnYxLkNhbXBhaWduIhYKFExpc3RDYW1wYWlnbnNSZXF1ZXN0IkEKFUxpc3RDYW1wYWlnbnNSZXNwb25zZRIoCgljYW1wYWlnbnMYASADKAsyFS5waWNrd2lzZS52MS5DYW1wYWlnbiKdAgoVVXBkYXRlQ2FtcGFpZ25SZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEhMKBmJ1ZGdldBgCIAEoDUgAiAEBEhgKC2Nvc3RfYnVkZ2V0GAMgASgBSAGIAQESLAoOcGlubmVkX3dlaWdodHMYBCABKAsyFC5waWNrd2lzZS52MS5XZWlnaHRzEicKB2NsYXNzZXMYBSABKAsyFi5waWNrd2lzZS52MS5DbGFzc0xpc3QSEgoKcmVxdWVzdF9pZBgGIAEoCRIYCgthdWRpdF9zaGFyZRgHIAEoAUgCiAEBEhMKC2FkZF9jbGFzc2VzGAggAygJQgkKB19idWRnZXRCDgoMX2Nvc3RfYnVkZ2V0Qg4KDF9hdWRpdF9zaGFyZSJBChZVcGRhdGVDYW1wYWlnblJlc3BvbnNlEicKCGNhbXBhaWduGAEgASgLMhUucGlja3dpc2UudjEuQ2FtcGFpZ24iPQoVRGVsZXRlQ2FtcGFpZ25SZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEhIKCnJlcXVlc3RfaWQYAiABKAkiGAoWRGVsZXRlQ2FtcGFpZ25SZXNwb25zZWIGcHJvdG8z");
+  fileDesc("ChtwaWNrd2lzZS92MS9jYW1wYWlnbnMucHJvdG8SC3BpY2t3aXNlLnYxImQKBVByaW9yEg0KBXN0YXJ0GAEgASgBEhAKA2VuZBgCIAEoAUgAiAEBEgwKBG92ZXIYAyABKAESFgoJb25lX2NsYXNzGAQgASgBSAGIAQFCBgoEX2VuZEIMCgpfb25lX2NsYXNzIr0BCgpUZXJtQ2hvaWNlEgwKBG5hbWUYASABKAkSIQoFcHJpb3IYAiABKAsyEi5waWNrd2lzZS52MS5QcmlvchI7CgpwYXJhbWV0ZXJzGAMgAygLMicucGlja3dpc2UudjEuVGVybUNob2ljZS5QYXJhbWV0ZXJzRW50cnkSDgoGcmFua2VkGAQgASgIGjEKD1BhcmFtZXRlcnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIowBCghTdHJhdGVneRImCgV0ZXJtcxgBIAMoCzIXLnBpY2t3aXNlLnYxLlRlcm1DaG9pY2USDgoGcG9saWN5GAIgASgJEgwKBGRyYXcYAyABKAkSJQoJZGl2ZXJzaXR5GAQgASgLMhIucGlja3dpc2UudjEuUHJpb3ISEwoLcGFwZXJfcnVsZXMYBSABKAgiGgoJQ2xhc3NMaXN0Eg0KBW5hbWVzGAEgAygJImoKB1dlaWdodHMSMAoGdmFsdWVzGAEgAygLMiAucGlja3dpc2UudjEuV2VpZ2h0cy5WYWx1ZXNFbnRyeRotCgtWYWx1ZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAE6AjgBIooBCgxDbGFzc1ZlY3RvcnMSNQoGdmFsdWVzGAEgAygLMiUucGlja3dpc2UudjEuQ2xhc3NWZWN0b3JzLlZhbHVlc0VudHJ5GkMKC1ZhbHVlc0VudHJ5EgsKA2tleRgBIAEoCRIjCgV2YWx1ZRgCIAEoCzIULnBpY2t3aXNlLnYxLlZlY3RvcnM6AjgBIoADCghTZXR0aW5ncxIQCghzdHJhdGVneRgBIAEoCRIuCg9jdXN0b21fc3RyYXRlZ3kYAiABKAsyFS5waWNrd2lzZS52MS5TdHJhdGVneRIMCgRzZWVkGAMgASgEEg8KB2NsYXNzZXMYBCADKAkSFwoPbGFiZWxzX3Blcl9pdGVtGAUgASgNEg4KBmJ1ZGdldBgGIAEoDRITCgtjb3N0X2J1ZGdldBgHIAEoARIUCgxkaXNwbGF5X2Nvc3QYCCABKAESFgoJaXRlbV9jb3N0GAkgASgBSACIAQESEwoLYXVkaXRfc2hhcmUYCiABKAESQAoOcGlubmVkX3dlaWdodHMYCyADKAsyKC5waWNrd2lzZS52MS5TZXR0aW5ncy5QaW5uZWRXZWlnaHRzRW50cnkSDAoEdGFzaxgMIAEoCRo0ChJQaW5uZWRXZWlnaHRzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgBOgI4AUIMCgpfaXRlbV9jb3N0IoQECghDYW1wYWlnbhIMCgRuYW1lGAEgASgJEgwKBHBvb2wYAiABKAkSJwoIc2V0dGluZ3MYAyABKAsyFS5waWNrd2lzZS52MS5TZXR0aW5ncxIOCgZsYWJlbHMYBCABKA0SFgoObGFiZWxsZWRfaXRlbXMYBSABKA0SDgoGbGVhc2VkGAYgASgNEhAKCGRpc3BsYXlzGAcgASgNEg0KBXNwZW50GAggASgBEjwKDGNsYXNzX2NvdW50cxgJIAMoCzImLnBpY2t3aXNlLnYxLkNhbXBhaWduLkNsYXNzQ291bnRzRW50cnkSMwoHd2VpZ2h0cxgKIAMoCzIiLnBpY2t3aXNlLnYxLkNhbXBhaWduLldlaWdodHNFbnRyeRJJChNjbGFzc192ZWN0b3JfY291bnRzGAsgAygLMiwucGlja3dpc2UudjEuQ2FtcGFpZ24uQ2xhc3NWZWN0b3JDb3VudHNFbnRyeRoyChBDbGFzc0NvdW50c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDToCOAEaLgoMV2VpZ2h0c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAToCOAEaOAoWQ2xhc3NWZWN0b3JDb3VudHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKA06AjgBIowCChVDcmVhdGVDYW1wYWlnblJlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSDAoEcG9vbBgCIAEoCRInCghzZXR0aW5ncxgDIAEoCzIVLnBpY2t3aXNlLnYxLlNldHRpbmdzEhIKCnJlcXVlc3RfaWQYBCABKAkSSwoNY2xhc3NfdmVjdG9ycxgFIAMoCzI0LnBpY2t3aXNlLnYxLkNyZWF0ZUNhbXBhaWduUmVxdWVzdC5DbGFzc1ZlY3RvcnNFbnRyeRpJChFDbGFzc1ZlY3RvcnNFbnRyeRILCgNrZXkYASABKAkSIwoFdmFsdWUYAiABKAsyFC5waWNrd2lzZS52MS5WZWN0b3JzOgI4ASJBChZDcmVhdGVDYW1wYWlnblJlc3BvbnNlEicKCGNhbXBhaWduGAEgASgLMhUucGlja3dpc2UudjEuQ2FtcGFpZ24iJgoSR2V0Q2FtcGFpZ25SZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJIj4KE0dldENhbXBhaWduUmVzcG9uc2USJwoIY2FtcGFpZ24YASABKAsyFS5waWNrd2lzZS52MS5DYW1wYWlnbiIWChRMaXN0Q2FtcGFpZ25zUmVxdWVzdCJBChVMaXN0Q2FtcGFpZ25zUmVzcG9uc2USKAoJY2FtcGFpZ25zGAEgAygLMhUucGlja3dpc2UudjEuQ2FtcGFpZ24i8QMKFVVwZGF0ZUNhbXBhaWduUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRITCgZidWRnZXQYAiABKA1IAIgBARIYCgtjb3N0X2J1ZGdldBgDIAEoAUgBiAEBEiwKDnBpbm5lZF93ZWlnaHRzGAQgASgLMhQucGlja3dpc2UudjEuV2VpZ2h0cxInCgdjbGFzc2VzGAUgASgLMhYucGlja3dpc2UudjEuQ2xhc3NMaXN0EhIKCnJlcXVlc3RfaWQYBiABKAkSGAoLYXVkaXRfc2hhcmUYByABKAFIAogBARITCgthZGRfY2xhc3NlcxgIIAMoCRIwCg1jbGFzc192ZWN0b3JzGAkgASgLMhkucGlja3dpc2UudjEuQ2xhc3NWZWN0b3JzElIKEWFkZF9jbGFzc192ZWN0b3JzGAogAygLMjcucGlja3dpc2UudjEuVXBkYXRlQ2FtcGFpZ25SZXF1ZXN0LkFkZENsYXNzVmVjdG9yc0VudHJ5GkwKFEFkZENsYXNzVmVjdG9yc0VudHJ5EgsKA2tleRgBIAEoCRIjCgV2YWx1ZRgCIAEoCzIULnBpY2t3aXNlLnYxLlZlY3RvcnM6AjgBQgkKB19idWRnZXRCDgoMX2Nvc3RfYnVkZ2V0Qg4KDF9hdWRpdF9zaGFyZSJBChZVcGRhdGVDYW1wYWlnblJlc3BvbnNlEicKCGNhbXBhaWduGAEgASgLMhUucGlja3dpc2UudjEuQ2FtcGFpZ24iPQoVRGVsZXRlQ2FtcGFpZ25SZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEhIKCnJlcXVlc3RfaWQYAiABKAkiGAoWRGVsZXRlQ2FtcGFpZ25SZXNwb25zZWIGcHJvdG8z", [file_pickwise_v1_pools]);
 
 /**
  * A weight before learning. It may follow a schedule, for instance from exploration to exploitation.
@@ -183,6 +185,25 @@ export const WeightsSchema: GenMessage<Weights> = /*@__PURE__*/
   messageDesc(file_pickwise_v1_campaigns, 4);
 
 /**
+ * Example vectors by class: one or more for each, of the pool's dimension.
+ *
+ * @generated from message pickwise.v1.ClassVectors
+ */
+export type ClassVectors = Message<"pickwise.v1.ClassVectors"> & {
+  /**
+   * @generated from field: map<string, pickwise.v1.Vectors> values = 1;
+   */
+  values: { [key: string]: Vectors };
+};
+
+/**
+ * Describes the message pickwise.v1.ClassVectors.
+ * Use `create(ClassVectorsSchema)` to create a new message.
+ */
+export const ClassVectorsSchema: GenMessage<ClassVectors> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_campaigns, 5);
+
+/**
  * How a campaign runs. Every field is optional.
  *
  * @generated from message pickwise.v1.Settings
@@ -281,7 +302,7 @@ export type Settings = Message<"pickwise.v1.Settings"> & {
  * Use `create(SettingsSchema)` to create a new message.
  */
 export const SettingsSchema: GenMessage<Settings> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 5);
+  messageDesc(file_pickwise_v1_campaigns, 6);
 
 /**
  * One labelling effort on a pool.
@@ -350,6 +371,13 @@ export type Campaign = Message<"pickwise.v1.Campaign"> & {
    * @generated from field: map<string, double> weights = 10;
    */
   weights: { [key: string]: number };
+
+  /**
+   * How many example vectors each class has, for the classes that have any.
+   *
+   * @generated from field: map<string, uint32> class_vector_counts = 11;
+   */
+  classVectorCounts: { [key: string]: number };
 };
 
 /**
@@ -357,7 +385,7 @@ export type Campaign = Message<"pickwise.v1.Campaign"> & {
  * Use `create(CampaignSchema)` to create a new message.
  */
 export const CampaignSchema: GenMessage<Campaign> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 6);
+  messageDesc(file_pickwise_v1_campaigns, 7);
 
 /**
  * Asks for a new campaign.
@@ -386,6 +414,15 @@ export type CreateCampaignRequest = Message<"pickwise.v1.CreateCampaignRequest">
    * @generated from field: string request_id = 4;
    */
   requestId: string;
+
+  /**
+   * One or more example vectors for each of some classes, such as the embeddings of their names. They
+   * guide displays and predictions until labels take over, and are never listed or counted as labels.
+   * A campaign of numbers takes none.
+   *
+   * @generated from field: map<string, pickwise.v1.Vectors> class_vectors = 5;
+   */
+  classVectors: { [key: string]: Vectors };
 };
 
 /**
@@ -393,7 +430,7 @@ export type CreateCampaignRequest = Message<"pickwise.v1.CreateCampaignRequest">
  * Use `create(CreateCampaignRequestSchema)` to create a new message.
  */
 export const CreateCampaignRequestSchema: GenMessage<CreateCampaignRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 7);
+  messageDesc(file_pickwise_v1_campaigns, 8);
 
 /**
  * The new campaign.
@@ -412,7 +449,7 @@ export type CreateCampaignResponse = Message<"pickwise.v1.CreateCampaignResponse
  * Use `create(CreateCampaignResponseSchema)` to create a new message.
  */
 export const CreateCampaignResponseSchema: GenMessage<CreateCampaignResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 8);
+  messageDesc(file_pickwise_v1_campaigns, 9);
 
 /**
  * Names a campaign.
@@ -431,7 +468,7 @@ export type GetCampaignRequest = Message<"pickwise.v1.GetCampaignRequest"> & {
  * Use `create(GetCampaignRequestSchema)` to create a new message.
  */
 export const GetCampaignRequestSchema: GenMessage<GetCampaignRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 9);
+  messageDesc(file_pickwise_v1_campaigns, 10);
 
 /**
  * The campaign asked for.
@@ -450,7 +487,7 @@ export type GetCampaignResponse = Message<"pickwise.v1.GetCampaignResponse"> & {
  * Use `create(GetCampaignResponseSchema)` to create a new message.
  */
 export const GetCampaignResponseSchema: GenMessage<GetCampaignResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 10);
+  messageDesc(file_pickwise_v1_campaigns, 11);
 
 /**
  * Asks for every campaign.
@@ -465,7 +502,7 @@ export type ListCampaignsRequest = Message<"pickwise.v1.ListCampaignsRequest"> &
  * Use `create(ListCampaignsRequestSchema)` to create a new message.
  */
 export const ListCampaignsRequestSchema: GenMessage<ListCampaignsRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 11);
+  messageDesc(file_pickwise_v1_campaigns, 12);
 
 /**
  * Every campaign.
@@ -484,7 +521,7 @@ export type ListCampaignsResponse = Message<"pickwise.v1.ListCampaignsResponse">
  * Use `create(ListCampaignsResponseSchema)` to create a new message.
  */
 export const ListCampaignsResponseSchema: GenMessage<ListCampaignsResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 12);
+  messageDesc(file_pickwise_v1_campaigns, 13);
 
 /**
  * Changes the fields that are set, and leaves the others.
@@ -543,6 +580,21 @@ export type UpdateCampaignRequest = Message<"pickwise.v1.UpdateCampaignRequest">
    * @generated from field: repeated string add_classes = 8;
    */
   addClasses: string[];
+
+  /**
+   * Replaces all example vectors; an empty map removes them. A class that leaves the class list loses
+   * its vectors too.
+   *
+   * @generated from field: pickwise.v1.ClassVectors class_vectors = 9;
+   */
+  classVectors?: ClassVectors | undefined;
+
+  /**
+   * Replaces the example vectors of these classes alone. A class that comes with no numbers loses its own.
+   *
+   * @generated from field: map<string, pickwise.v1.Vectors> add_class_vectors = 10;
+   */
+  addClassVectors: { [key: string]: Vectors };
 };
 
 /**
@@ -550,7 +602,7 @@ export type UpdateCampaignRequest = Message<"pickwise.v1.UpdateCampaignRequest">
  * Use `create(UpdateCampaignRequestSchema)` to create a new message.
  */
 export const UpdateCampaignRequestSchema: GenMessage<UpdateCampaignRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 13);
+  messageDesc(file_pickwise_v1_campaigns, 14);
 
 /**
  * The campaign after the change.
@@ -569,7 +621,7 @@ export type UpdateCampaignResponse = Message<"pickwise.v1.UpdateCampaignResponse
  * Use `create(UpdateCampaignResponseSchema)` to create a new message.
  */
 export const UpdateCampaignResponseSchema: GenMessage<UpdateCampaignResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 14);
+  messageDesc(file_pickwise_v1_campaigns, 15);
 
 /**
  * Names the campaign to delete.
@@ -593,7 +645,7 @@ export type DeleteCampaignRequest = Message<"pickwise.v1.DeleteCampaignRequest">
  * Use `create(DeleteCampaignRequestSchema)` to create a new message.
  */
 export const DeleteCampaignRequestSchema: GenMessage<DeleteCampaignRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 15);
+  messageDesc(file_pickwise_v1_campaigns, 16);
 
 /**
  * The campaign is gone.
@@ -608,5 +660,5 @@ export type DeleteCampaignResponse = Message<"pickwise.v1.DeleteCampaignResponse
  * Use `create(DeleteCampaignResponseSchema)` to create a new message.
  */
 export const DeleteCampaignResponseSchema: GenMessage<DeleteCampaignResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 16);
+  messageDesc(file_pickwise_v1_campaigns, 17);
 
