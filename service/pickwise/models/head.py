@@ -2,15 +2,14 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
 
 from pickwise.arrays import Floats, Ints, blocks, fastest_order, softmax
 from pickwise.models.descent import Objective, descend, part_size
+from pickwise.models.linear_head import LinearHead
 from pickwise.pool.atlas import Block
-from pickwise.pool.compact import Directions
 from pickwise.pool.products import device
 from pickwise.terms.items import Beliefs
 from pickwise.threads import CancelCheck, never_cancelled, parallel
@@ -20,28 +19,10 @@ BLOCK_LOGITS = 2**17  # these stay in the processor's cache
 
 
 @dataclass(frozen=True)
-class Head:
-    classes: Sequence[Hashable]
-    weights: (
-        Floats  # a row for each class, and then one for the rejects if any; the intercept is last
-    )
-    labels: Ints  # that it was fitted to
-
+class Head(LinearHead[Hashable, Ints]):
     @property
     def has_rejects(self) -> bool:
         return len(self.weights) > len(self.classes)
-
-    @property
-    def nbytes(self) -> int:
-        return self.weights.nbytes
-
-    @cached_property
-    def _slopes(self) -> Directions:
-        return Directions(self.weights[:, :-1])
-
-    def __getstate__(self) -> dict[str, object]:
-        """A Dask worker only predicts."""
-        return {"classes": self.classes, "weights": self.weights, "labels": self.labels[:0]}
 
     def rows_of(self, classes: Sequence[Hashable]) -> Ints:
         """Its row for each of those classes and then for the rejects, or -1 where it has none."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -11,32 +10,26 @@ from scipy.special import expit, logit
 
 from pickwise.arrays import Floats, blocks
 from pickwise.models.descent import Objective, Part, descend, part_size
+from pickwise.models.linear_head import LinearHead
 from pickwise.pool.atlas import Block
-from pickwise.pool.compact import Directions
 from pickwise.pool.products import device
 from pickwise.terms.items import Beliefs
-from pickwise.threads import CancelCheck
+from pickwise.threads import CancelCheck, never_cancelled
 
 _PENALTY = 0.05
 _FIRST_STEP = 30.0
 
 
 @dataclass(frozen=True)
-class TagHead:
-    classes: Sequence[str]
-    weights: Floats  # a row for each class; the intercept is last
-    labels: int  # that it was fitted to
-
-    @property
-    def nbytes(self) -> int:
-        return self.weights.nbytes
-
-    @cached_property
-    def _slopes(self) -> Directions:
-        return Directions(self.weights[:, :-1])
-
-    def __getstate__(self) -> dict[str, object]:
-        return {"classes": self.classes, "weights": self.weights, "labels": self.labels}
+class TagHead(LinearHead[str, csr_array]):
+    def count_changed(self, tags: csr_array, classes: Sequence[str]) -> int:
+        """How many of those labels differ from its own, position by position."""
+        common = min(tags.shape[0], self.labels.shape[0])
+        _, then, now = np.intersect1d(self.classes, classes, return_indices=True)
+        ours, theirs = self.labels[:common], tags[:common]
+        shared = (ours[:, then] * theirs[:, now]).sum(axis=1)
+        same = np.count_nonzero(2 * shared == ours.sum(axis=1) + theirs.sum(axis=1))
+        return int(max(tags.shape[0], self.labels.shape[0]) - same)
 
     def beliefs(self, block: Block) -> Beliefs:
         logits = block.compact.project(self._slopes)
@@ -48,8 +41,8 @@ def fit_tag_head(
     vectors: Floats,
     tags: csr_array,
     classes: Sequence[str],
-    previous: TagHead | None,
-    check_cancelled: CancelCheck,
+    previous: TagHead | None = None,
+    check_cancelled: CancelCheck = never_cancelled,
 ) -> TagHead:
     """`tags` has a 1 for each class that a vector has. The search starts from `previous`."""
     count = len(vectors)
@@ -77,5 +70,6 @@ def fit_tag_head(
 
     parts = list(map(part, blocks(count, part_size(len(classes)))))
     objective = Objective(loss, parts, _PENALTY / count, vectors, np.full(count, 1 / count, "f4"))
-    new = count if previous is None else max(abs(count - previous.labels), 1)
-    return TagHead(classes, descend(objective, start, new, _FIRST_STEP, check_cancelled), count)
+    new = count if previous is None else previous.count_changed(tags, classes)
+    weights = descend(objective, start, new, _FIRST_STEP, check_cancelled)
+    return TagHead(tuple(classes), weights, tags)

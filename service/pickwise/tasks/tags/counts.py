@@ -1,9 +1,9 @@
 """Tags and regions as they are stored: as JSON, a sorted list of names or a dict of counts."""
 
-import functools
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -20,7 +20,7 @@ def counts_text(counts: Mapping[str, int]) -> str:
     return json.dumps({n: c for n, c in sorted(counts.items()) if c}, ensure_ascii=False)
 
 
-@functools.lru_cache(2**17)
+@lru_cache(2**17)
 def counts_in(text: str) -> Mapping[str, int]:
     """A tag counts once."""
     label = json.loads(text)
@@ -61,10 +61,10 @@ class Counts:
 
         return training.fitted("counts", read)
 
-    @property
+    @cached_property
     def presence(self) -> csr_array:
         return self.table.sign().astype("f4")
 
     @property
     def nbytes(self) -> int:
-        return 12 * int(self.table.nnz) + 8 * int(self.table.shape[0])
+        return 24 * int(self.table.nnz) + 16 * int(self.table.shape[0])  # with `presence`
