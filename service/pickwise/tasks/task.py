@@ -53,6 +53,7 @@ class Task(ABC):
     name: str
     takes: str  # what a label is, in words
     has_classes = True
+    label_is_text = False  # one string, and not a list, a number or counts
     takes_regions = False  # from the platform's model
     strategies: Mapping[str, Strategy]  # by name, `auto` with its prior weights among them
     scores: Mapping[str, Callable[[Any, Any], float]]  # in a simulation: of truth and predictions

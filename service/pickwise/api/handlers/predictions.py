@@ -5,7 +5,6 @@ from pickwise.analysis import predicting
 from pickwise.api.handlers.handler import Call, ids_or_vectors, packed, page, rpc
 from pickwise.arrays import Floats
 from pickwise.campaign.campaign import Campaign
-from pickwise.campaign.settings import Settings
 from pickwise_client.v1 import predictions_pb2 as pb
 from pickwise_client.values import fill_label
 
@@ -17,7 +16,7 @@ def _by_frequency(request: pb.PredictRequest | pb.ListPredictionsRequest) -> boo
 def _with_labels[Response: pb.PredictResponse | pb.ListPredictionsResponse](
     response: Response, campaign: Campaign, labels: Sequence[Any], deviations: Floats | None
 ) -> Response:
-    if campaign.task.name == Settings.task:  # whose labels have a field of their own
+    if campaign.task.label_is_text:  # such labels have a field of their own
         response.labels.extend([label or "" for label in labels])
         return response
     for label in labels:

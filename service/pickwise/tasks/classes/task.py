@@ -23,6 +23,7 @@ class ClassTask(Task):
 
     name = "class"
     takes = "one class, as a string"
+    label_is_text = True
     strategies = STRATEGIES
     scores = SCORES
 
