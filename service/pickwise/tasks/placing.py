@@ -1,0 +1,88 @@
+"""Brings class vectors into the pool's space, where each lies as an item of its class would.
+
+A name is embedded apart from the items: a little apart from texts, and far from images. So each
+vector is shifted over that gap, and then drawn toward the items nearest to it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pickwise.arrays import Floats, read_only, row_blocks, squared_norms
+from pickwise.pool.atlas import Atlas
+from pickwise.pool.cache import CACHE
+from pickwise.pool.clustering import nearest_among
+from pickwise.pool.geometry import FEATURES
+from pickwise.pool.view import PoolView
+from pickwise.tasks.class_vectors import ClassVectors
+from pickwise.tasks.training import Training
+
+_NEIGHBOURS = 10
+_PULL = 1.5  # of their mean, beside the vector's own 1
+_MOST_SEARCHED = 256  # for more vectors, the pool's sample stands for the pool
+_USUAL_LENGTHS = 1.5  # a ratio beyond this means that only one side was normalised
+
+
+@dataclass(frozen=True)
+class _Placed:
+    source: ClassVectors
+    atlas: Atlas
+    vectors: Floats
+
+    @property
+    def nbytes(self) -> int:
+        return self.vectors.nbytes
+
+
+def placed_class_vectors(training: Training) -> Floats:
+    """A row for each of `training.class_vectors`, through the geometry. There must be some."""
+    source, view = training.class_vectors, training.view
+
+    def renew(old: _Placed | None) -> _Placed:
+        if old is not None and old.source is source and old.atlas is view.atlas:
+            return old
+        return _Placed(source, view.atlas, read_only(_place(source, view)))
+
+    return CACHE.update((training.campaign, "placed class vectors"), renew).vectors
+
+
+def _place(source: ClassVectors, view: PoolView) -> Floats:
+    geometry = view.atlas.geometry
+    if geometry.kind == FEATURES:  # a table has no text tower, so these are rows like any other
+        return geometry.apply(source.raw)
+    mean, raw = geometry.mean.astype("f8"), source.raw.astype("f8")
+    usual_length = np.hypot(np.linalg.norm(mean), 1 / geometry.scale[0])
+    ratio = np.sqrt(squared_norms(raw).mean()) / usual_length
+    if ratio and max(ratio, 1 / ratio) > _USUAL_LENGTHS:
+        raw /= ratio
+    centred = _unit(raw - mean)
+    # The gap is the part of the vectors' mean that their nearest items do not share. Real examples
+    # have little. With one class the shift only shortens the vector, which changes nothing.
+    shares = 1 / np.bincount(source.owner)[source.owner] / len(source.classes)
+    offset, reached = shares @ centred, shares @ _nearby(centred, view)
+    gap = np.clip(1 - reached @ offset / max(offset @ offset, 1e-12), 0, 0.99)
+    shifted = _unit(centred - gap * offset)
+    return _unit(shifted + _PULL * _nearby(shifted, view))
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.sqrt(np.maximum(squared_norms(vectors), 1e-30))[:, None], "f4")
+
+
+def _nearby(vectors: Floats, view: PoolView) -> Floats:
+    """The mean of the items nearest to each vector. Far ones count less: a class may be tiny."""
+    if len(view.present) and len(vectors) <= _MOST_SEARCHED:
+        found = view.search(vectors, _NEIGHBOURS)[1]
+        rows, near = np.unique(found, return_inverse=True)
+        items = view.read(rows).compact.vectors()
+    else:
+        items = view.atlas.sample.compact.vectors()
+        near = nearest_among(vectors, items, _NEIGHBOURS)[1]
+
+    def of_part(part: slice) -> Floats:
+        around = items[near[part]]
+        weights = np.maximum(np.einsum("ikd,id->ik", around, vectors[part]), 1e-6) ** 2
+        return np.asarray(np.einsum("ik,ikd->id", weights / weights.sum(1, keepdims=True), around))
+
+    parts = row_blocks(len(vectors), _NEIGHBOURS * vectors.shape[1])
+    return np.vstack([of_part(part) for part in parts])
