@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from pickwise.errors import ExhaustedError, InvalidError
+from pickwise_client.values import LARGEST_NUMBER
 
 
 class Limit(NamedTuple):
@@ -34,6 +35,7 @@ MAGNITUDE = Limit("for any number", 10**15)  # its square must fit a float32
 NAME_LENGTH = Limit("characters in a name", 256)
 ID_LENGTH = Limit("characters in an id", 2_048)
 LABEL_LENGTH = Limit("characters in a label", 1_024)
+MODEL_LENGTH = Limit("characters in a model's name or prompt", 4_096)
 TEXT_LENGTH = Limit("characters in an attribute's text", 1_000_000)
 ATTRIBUTES = Limit("attributes in a pool", 256)
 ITEMS = Limit("items in a pool", 2**31 - 1)
@@ -52,7 +54,7 @@ TERMS = Limit("terms in a strategy", 64)
 WEIGHT = Limit("for a weight", 1_000)
 MODELS = Limit("models in a committee", 64)
 REGIONS = Limit("regions in an item", 1_000_000)
-TARGET = Limit("for a number as a label", 10**30)
+TARGET = Limit("for a number as a label", LARGEST_NUMBER)
 SHARE = Limit("for a share", 1)
 POOLS = Limit("pools", 10_000)
 CAMPAIGNS = Limit("campaigns", 10_000)

@@ -5,6 +5,7 @@ from pickwise_client.client import Client
 from pickwise_client.errors import PickwiseError
 from pickwise_client.reports import Diagnosis, Review
 from pickwise_client.results import Display, Items, Prediction, Query, Triage
+from pickwise_client.v1.pools_pb2 import EmbeddingModel
 from pickwise_client.values import label_value, predicted_labels
 
 SKIP, WITHDRAW, REJECT, UNAVAILABLE = (
@@ -23,6 +24,7 @@ __all__ = [
     "Client",
     "Diagnosis",
     "Display",
+    "EmbeddingModel",
     "Items",
     "NoLabel",
     "PickwiseError",

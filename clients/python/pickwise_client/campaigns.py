@@ -31,11 +31,13 @@ class CampaignCalls(Connection):
         audit_share: float = 0.0,
         pinned_weights: Mapping[str, float] | None = None,
         class_vectors: Mapping[str, ArrayLike] | None = None,
+        weights_from: str | None = None,
     ) -> pb.Campaign:
         """`task` is "class", "tags", "number" or "regions".
 
         A budget of 0 is no limit. With `classes`, any other class is refused. `class_vectors`
         has an example vector, or a row for each of several, for any of the classes.
+        `weights_from` names a campaign whose learned weights this one starts from.
         """
         settings = pb.Settings(
             task=None if task == "class" else task,
@@ -56,6 +58,7 @@ class CampaignCalls(Connection):
             pool=pool,
             settings=settings,
             class_vectors=vectors_by_class(class_vectors),
+            weights_from=weights_from,
             request_id=fresh_id(),
         )
         return self._call(pb.CreateCampaignResponse, request).campaign

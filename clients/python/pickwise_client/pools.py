@@ -27,11 +27,18 @@ _GEOMETRIES = {"embedding": pb.GEOMETRY_EMBEDDING, "features": pb.GEOMETRY_FEATU
 class PoolCalls(Paging):
     @refusing
     def create_pool(
-        self, name: str, dim: int, geometry: str = "embedding", *, columns: Iterable[str] = ()
+        self,
+        name: str,
+        dim: int,
+        geometry: str = "embedding",
+        *,
+        columns: Iterable[str] = (),
+        model: str | pb.EmbeddingModel | None = None,
     ) -> pb.Pool:
         """`geometry` is "embedding" for a network's output, or "features" for measurements.
 
         `columns` names the dimensions, so that `pickwise import` can line up a table with them.
+        `model` records what makes the vectors, so that `pickwise` can embed texts to match them.
         """
         if geometry not in _GEOMETRIES:
             raise PickwiseError(f"geometry must be 'embedding' or 'features', not {geometry!r}")
@@ -40,6 +47,7 @@ class PoolCalls(Paging):
             dim=dim,
             geometry=_GEOMETRIES[geometry],
             columns=texts(columns, "columns"),
+            model=pb.EmbeddingModel(name=model) if isinstance(model, str) else model,
             request_id=fresh_id(),
         )
         return self._call(pb.CreatePoolResponse, request).pool

@@ -41,9 +41,10 @@ class Fence:
         if "pool" in fields:  # CreateCampaign too, or it would open the way to any pool
             if request.pool not in (self._readable_pools() if method in READS else scope.pools):
                 raise _outside(method, "pool", request.pool)
+            if (source := getattr(request, "weights_from", "")) and not self._reaches(source):
+                raise _outside("reading weights", "campaign", source)
         elif "campaign" in fields:
-            named = request.campaign in scope.campaigns and method != "TriageItems"
-            if not (named or (scope.pools and self._pool_of(request.campaign) in scope.pools)):
+            if not self._reaches(request.campaign, by_name=method != "TriageItems"):
                 raise _outside(method, "campaign", request.campaign)
         elif method not in ("ListPools", "ListCampaigns"):
             raise DeniedError(f"{method} needs a token with no scope")
@@ -64,8 +65,11 @@ class Fence:
             )
         return response
 
-    def _pool_of(self, campaign: str) -> str:
-        return self._catalog.campaign(campaign).pool
+    def _reaches(self, campaign: str, by_name: bool = True) -> bool:
+        scope = self._scope
+        if by_name and campaign in scope.campaigns:
+            return True
+        return bool(scope.pools) and self._catalog.campaign(campaign).pool in scope.pools
 
     def _readable_pools(self) -> frozenset[str]:
         entries = map(self._catalog.campaigns.get, self._scope.campaigns)

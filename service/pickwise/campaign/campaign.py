@@ -41,11 +41,15 @@ def campaign_log(uid: str) -> str:
     return f"campaign:{uid}"
 
 
-def first_event(settings: Settings, vectors: ClassVectorsStored | None = None) -> CampaignEvent:
+def first_event(
+    settings: Settings,
+    vectors: ClassVectorsStored | None = None,
+    factors: Mapping[str, float] | None = None,
+) -> CampaignEvent:
     if vectors is not None:
         check_change(NO_CLASS_VECTORS, vectors, settings)
     priors = {name: prior.start for name, prior in settings.definition.priors.items()}
-    weighting = Weighting(priors=priors, pinned=settings.pinned_weights)
+    weighting = Weighting(priors=priors, factors=factors, pinned=settings.pinned_weights)
     return CampaignEvent(configured=settings.to_json(), weighting=weighting, class_vectors=vectors)
 
 

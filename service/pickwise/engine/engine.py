@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pickwise import limits
 from pickwise.campaign.campaign import Campaign, campaign_log, first_event
+from pickwise.campaign.inheriting import inherited_factors
 from pickwise.campaign.settings import Settings
 from pickwise.campaign.weighting import current_weights
 from pickwise.displays.queue import DisplayQueue
@@ -34,7 +35,7 @@ from pickwise.selection.toolkit import Toolkit
 from pickwise.store.base import LogGoneError, Published, Store
 from pickwise.store.events.campaign_pb2 import ClassVectorsStored
 from pickwise.store.events.catalog_pb2 import CatalogEvent, Entry, RequestKey
-from pickwise.store.events.pool_pb2 import PoolEvent
+from pickwise.store.events.pool_pb2 import ModelStated, PoolEvent
 from pickwise.store.files import Folder
 from pickwise.store.requests import NO_KEY
 from pickwise.terms.registry import Registry
@@ -49,6 +50,7 @@ class PoolSummary:
     geometry: str
     size: int
     columns: Sequence[str]
+    model: ModelStated | None
 
 
 class Engine:
@@ -115,6 +117,7 @@ class Engine:
         geometry: str = EMBEDDING,
         key: RequestKey = NO_KEY,
         columns: Sequence[str] = (),
+        model: ModelStated | None = None,
     ) -> PoolSummary:
         limits.NAME_LENGTH.check_texts("the pool's name", [name])
         limits.DIMENSIONS.check("dim", dim, 1)
@@ -123,6 +126,9 @@ class Engine:
         limits.NAME_LENGTH.check_texts("a column's name", columns)
         if columns and not len(columns) == len(set(columns)) == dim:
             raise InvalidError(f"columns must be {dim} different names, one for each dimension")
+        if model is not None:
+            limits.MODEL_LENGTH.check_texts("the model's name", [model.name])
+            limits.MODEL_LENGTH.check_texts("the model's prompt", [model.prompt], empty=True)
         entry = Entry(name=name, uid=uuid.uuid4().hex, dim=dim, geometry=geometry, columns=columns)
 
         def decide() -> CatalogEvent:
@@ -131,8 +137,8 @@ class Engine:
             limits.POOLS.check_room(len(self.catalog.pools) + 1)
             return CatalogEvent(pool_created=entry)
 
-        self._create(entry, PoolEvent().SerializeToString(), key, decide)
-        return PoolSummary(name, dim, geometry, 0, columns)
+        self._create(entry, PoolEvent(model=model).SerializeToString(), key, decide)
+        return PoolSummary(name, dim, geometry, 0, columns, model)
 
     def pool(self, name: str) -> Pool:
         self.catalog.journal.refresh()
@@ -156,14 +162,16 @@ class Engine:
         return list(self._each(self.catalog.pools, self._summarise))
 
     def _summarise(self, entry: Entry) -> PoolSummary:
-        """From the log's last record, so that an idle pool need not be loaded."""
+        """From the log's first and last records, so that an idle pool need not be loaded."""
         _check_geometry(entry)
-        length = self.store.read(_log(entry), 0, 0).length
-        last = self.store.read(_log(entry), max(length - 1, 0), 1).records
-        if not last:
+        start = self.store.read(_log(entry), 0, 1)
+        last = self.store.read(_log(entry), max(start.length - 1, 0), 1).records
+        if not (start.records and last):
             raise LogGoneError(_log(entry))
         size = PoolEvent.FromString(last[0]).size  # even a newer release's record gives it
-        return PoolSummary(entry.name, entry.dim, entry.geometry, size, entry.columns)
+        first = PoolEvent.FromString(start.records[0])
+        model = first.model if first.HasField("model") else None
+        return PoolSummary(entry.name, entry.dim, entry.geometry, size, entry.columns, model)
 
     def delete_pool(self, name: str, key: RequestKey = NO_KEY) -> None:
         def decide() -> CatalogEvent:
@@ -185,11 +193,13 @@ class Engine:
         settings: Settings,
         key: RequestKey = NO_KEY,
         vectors: ClassVectorsStored | None = None,
+        weights_from: str = "",
     ) -> Campaign:
         limits.NAME_LENGTH.check_texts("the campaign's name", [name])
         settings.check(self.toolkit.registry)
         entry = Entry(name=name, uid=uuid.uuid4().hex, pool=pool)
-        first = first_event(settings, vectors)
+        factors = inherited_factors(self.campaign(weights_from), settings) if weights_from else None
+        first = first_event(settings, vectors, factors)
 
         def decide() -> CatalogEvent:
             dim = self.catalog.pool(pool).dim

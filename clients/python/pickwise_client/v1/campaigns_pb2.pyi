@@ -525,10 +525,15 @@ class CreateCampaignRequest(_message.Message):
     SETTINGS_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     CLASS_VECTORS_FIELD_NUMBER: _builtins.int
+    WEIGHTS_FROM_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     """The new campaign's name."""
     pool: _builtins.str
     request_id: _builtins.str
+    weights_from: _builtins.str
+    """Starts from the weights that this campaign has learned so far, as multiples of their priors. It may
+    be on any pool, and must have the same task and the same terms. Its pins are not copied.
+    """
     @_builtins.property
     def settings(self) -> Global___Settings: ...
     @_builtins.property
@@ -546,10 +551,11 @@ class CreateCampaignRequest(_message.Message):
         settings: Global___Settings | None = ...,
         request_id: _builtins.str | None = ...,
         class_vectors: _abc.Mapping[_builtins.str, _pools_pb2.Vectors] | None = ...,
+        weights_from: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "class_vectors", b"class_vectors", "pool", b"pool", "request_id", b"request_id", "settings", b"settings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "class_vectors", b"class_vectors", "pool", b"pool", "request_id", b"request_id", "settings", b"settings", "weights_from", b"weights_from"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -44,6 +44,44 @@ GEOMETRY_FEATURES: Geometry.ValueType  # 2
 Global___Geometry: _TypeAlias = Geometry  # noqa: Y015
 
 @_typing.final
+class EmbeddingModel(_message.Message):
+    """The model that made a pool's vectors, so that a client can embed a text into the same space. The
+    server only keeps this record, and never loads the model.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PROMPT_FIELD_NUMBER: _builtins.int
+    IMAGES_FIELD_NUMBER: _builtins.int
+    IMAGES_ONLY_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """A Hugging Face model's name, or the absolute path of its folder."""
+    prompt: _builtins.str
+    """What went before every text. If unset, the model's own default did."""
+    images: _builtins.bool
+    """The items are images, not texts."""
+    images_only: _builtins.bool
+    """The model is known to have no text tower, so it cannot embed a text."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        prompt: _builtins.str | None = ...,
+        images: _builtins.bool | None = ...,
+        images_only: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_prompt", b"_prompt", "prompt", b"prompt"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_prompt", b"_prompt", "images", b"images", "images_only", b"images_only", "name", b"name", "prompt", b"prompt"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__prompt: _TypeAlias = _typing.Literal["prompt"]  # noqa: Y015
+    _WhichOneofArgType__prompt: _TypeAlias = _typing.Literal["_prompt", b"_prompt"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__prompt) -> _WhichOneofReturnType__prompt | None: ...
+
+Global___EmbeddingModel: _TypeAlias = EmbeddingModel  # noqa: Y015
+
+@_typing.final
 class Pool(_message.Message):
     """A set of items, each with an id, a vector and optional attributes."""
 
@@ -54,6 +92,7 @@ class Pool(_message.Message):
     GEOMETRY_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     dim: _builtins.int
     geometry: Global___Geometry.ValueType
@@ -61,6 +100,10 @@ class Pool(_message.Message):
     """Items that have not been removed."""
     @_builtins.property
     def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As given to CreatePool."""
+
+    @_builtins.property
+    def model(self) -> Global___EmbeddingModel:
         """As given to CreatePool."""
 
     def __init__(
@@ -71,10 +114,11 @@ class Pool(_message.Message):
         geometry: Global___Geometry.ValueType | None = ...,
         size: _builtins.int | None = ...,
         columns: _abc.Iterable[_builtins.str] | None = ...,
+        model: Global___EmbeddingModel | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "dim", b"dim", "geometry", b"geometry", "name", b"name", "size", b"size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "dim", b"dim", "geometry", b"geometry", "model", b"model", "name", b"name", "size", b"size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -229,6 +273,7 @@ class CreatePoolRequest(_message.Message):
     GEOMETRY_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     pool: _builtins.str
     """The new pool's name."""
     dim: _builtins.int
@@ -238,6 +283,10 @@ class CreatePoolRequest(_message.Message):
     def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Optionally a name for each dimension, by which `pickwise import` lines up a table's columns."""
 
+    @_builtins.property
+    def model(self) -> Global___EmbeddingModel:
+        """Optionally the model that makes the vectors. It cannot be changed."""
+
     def __init__(
         self,
         *,
@@ -246,10 +295,11 @@ class CreatePoolRequest(_message.Message):
         geometry: Global___Geometry.ValueType | None = ...,
         request_id: _builtins.str | None = ...,
         columns: _abc.Iterable[_builtins.str] | None = ...,
+        model: Global___EmbeddingModel | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "dim", b"dim", "geometry", b"geometry", "pool", b"pool", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "dim", b"dim", "geometry", b"geometry", "model", b"model", "pool", b"pool", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

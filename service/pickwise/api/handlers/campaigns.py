@@ -47,7 +47,9 @@ def _message(campaign: Campaign) -> pb.Campaign:
 def create_campaign(call: Call, request: pb.CreateCampaignRequest) -> pb.CreateCampaignResponse:
     settings, key = _settings(request.settings), request_key(request)
     vectors = class_vectors.stored(_rows(request.class_vectors, call, request.pool))
-    campaign = call.engine.create_campaign(request.campaign, request.pool, settings, key, vectors)
+    campaign = call.engine.create_campaign(
+        request.campaign, request.pool, settings, key, vectors, request.weights_from
+    )
     return pb.CreateCampaignResponse(campaign=_message(campaign))
 
 

@@ -18,11 +18,13 @@ from pickwise.api.handlers.handler import (
 from pickwise.arrays import Floats
 from pickwise.engine.engine import PoolSummary
 from pickwise.errors import InvalidError, ServiceError
+from pickwise.messages import set_fields
 from pickwise.pool.columns import is_text
 from pickwise.pool.geometry import EMBEDDING, FEATURES
 from pickwise.pool.listing import list_ids
 from pickwise.pool.pool import Pool
 from pickwise.pool.upload import Upload
+from pickwise.store.events.pool_pb2 import ModelStated
 from pickwise_client.v1 import pools_pb2 as pb
 
 _GEOMETRIES = {
@@ -34,8 +36,14 @@ _GEOMETRIES = {
 
 def _message(pool: PoolSummary) -> pb.Pool:
     geometry = pb.Geometry.Value(f"GEOMETRY_{pool.geometry.upper()}")
+    model = None if pool.model is None else pb.EmbeddingModel(**set_fields(pool.model))
     return pb.Pool(
-        name=pool.name, dim=pool.dim, geometry=geometry, size=pool.size, columns=pool.columns
+        name=pool.name,
+        dim=pool.dim,
+        geometry=geometry,
+        size=pool.size,
+        columns=pool.columns,
+        model=model,
     )
 
 
@@ -55,8 +63,9 @@ def neighbours(call: Call, pool: Pool, raw: Floats, count: int) -> list[pb.Neigh
 @rpc
 def create_pool(call: Call, request: pb.CreatePoolRequest) -> pb.CreatePoolResponse:
     geometry = _GEOMETRIES.get(request.geometry, "")
+    model = ModelStated(**set_fields(request.model)) if request.HasField("model") else None
     pool = call.engine.create_pool(
-        request.pool, request.dim, geometry, request_key(request), list(request.columns)
+        request.pool, request.dim, geometry, request_key(request), list(request.columns), model
     )
     return pb.CreatePoolResponse(pool=_message(pool))
 

@@ -152,6 +152,38 @@ class EpochStarted(_message.Message):
 Global___EpochStarted: _TypeAlias = EpochStarted  # noqa: Y015
 
 @_typing.final
+class ModelStated(_message.Message):
+    """What made the pool's vectors. The fields are those of the API's EmbeddingModel."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PROMPT_FIELD_NUMBER: _builtins.int
+    IMAGES_FIELD_NUMBER: _builtins.int
+    IMAGES_ONLY_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    prompt: _builtins.str
+    images: _builtins.bool
+    images_only: _builtins.bool
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        prompt: _builtins.str | None = ...,
+        images: _builtins.bool | None = ...,
+        images_only: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_prompt", b"_prompt", "prompt", b"prompt"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_prompt", b"_prompt", "images", b"images", "images_only", b"images_only", "name", b"name", "prompt", b"prompt"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__prompt: _TypeAlias = _typing.Literal["prompt"]  # noqa: Y015
+    _WhichOneofArgType__prompt: _TypeAlias = _typing.Literal["_prompt", b"_prompt"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__prompt) -> _WhichOneofReturnType__prompt | None: ...
+
+Global___ModelStated: _TypeAlias = ModelStated  # noqa: Y015
+
+@_typing.final
 class PoolEvent(_message.Message):
     """One record of a pool's log."""
 
@@ -162,6 +194,7 @@ class PoolEvent(_message.Message):
     REMOVED_ROWS_FIELD_NUMBER: _builtins.int
     PLAIN_EPOCH_FIELD_NUMBER: _builtins.int
     EPOCH_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     size: _builtins.int
     """The pool's size after the event."""
     removed_rows: _builtins.bytes
@@ -174,6 +207,10 @@ class PoolEvent(_message.Message):
 
     @_builtins.property
     def epoch(self) -> Global___EpochStarted: ...
+    @_builtins.property
+    def model(self) -> Global___ModelStated:
+        """Only in the first record. In the catalog, it would shut an older replica out of every pool."""
+
     def __init__(
         self,
         *,
@@ -182,12 +219,13 @@ class PoolEvent(_message.Message):
         removed_rows: _builtins.bytes | None = ...,
         plain_epoch: Global___EpochStarted | None = ...,
         epoch: Global___EpochStarted | None = ...,
+        model: Global___ModelStated | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "epoch", b"epoch", "plain_epoch", b"plain_epoch", "removed_rows", b"removed_rows", "stored", b"stored"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "epoch", b"epoch", "model", b"model", "plain_epoch", b"plain_epoch", "removed_rows", b"removed_rows", "stored", b"stored"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "epoch", b"epoch", "plain_epoch", b"plain_epoch", "removed_rows", b"removed_rows", "size", b"size", "stored", b"stored"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "epoch", b"epoch", "model", b"model", "plain_epoch", b"plain_epoch", "removed_rows", b"removed_rows", "size", b"size", "stored", b"stored"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_change: _TypeAlias = _typing.Literal["stored", "removed_rows", "plain_epoch", "epoch"]  # noqa: Y015
+    _WhichOneofReturnType_change: _TypeAlias = _typing.Literal["stored", "removed_rows", "plain_epoch", "epoch", "model"]  # noqa: Y015
     _WhichOneofArgType_change: _TypeAlias = _typing.Literal["change", b"change"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_change) -> _WhichOneofReturnType_change | None: ...
 

@@ -10,7 +10,50 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file pickwise/v1/pools.proto.
  */
 export const file_pickwise_v1_pools: GenFile = /*@__PURE__*/
-  fileDesc("ChdwaWNrd2lzZS92MS9wb29scy5wcm90bxILcGlja3dpc2UudjEiaQoEUG9vbBIMCgRuYW1lGAEgASgJEgsKA2RpbRgCIAEoDRInCghnZW9tZXRyeRgDIAEoDjIVLnBpY2t3aXNlLnYxLkdlb21ldHJ5EgwKBHNpemUYBCABKA0SDwoHY29sdW1ucxgFIAMoCSI2CgdWZWN0b3JzEg4KBnBhY2tlZBgBIAEoDBIOCgZ2YWx1ZXMYAiADKAISCwoDZGltGAMgASgNIjkKCUF0dHJpYnV0ZRIMCgRuYW1lGAEgASgJEg0KBXRleHRzGAIgAygJEg8KB251bWJlcnMYAyADKAEiZwoFSXRlbXMSCwoDaWRzGAEgAygJEiUKB3ZlY3RvcnMYAiABKAsyFC5waWNrd2lzZS52MS5WZWN0b3JzEioKCmF0dHJpYnV0ZXMYAyADKAsyFi5waWNrd2lzZS52MS5BdHRyaWJ1dGUiPAoGVXBsb2FkEg0KBWFkZGVkGAEgASgNEhAKCHJlcGxhY2VkGAIgASgNEhEKCXVuY2hhbmdlZBgDIAEoDSJ8ChFDcmVhdGVQb29sUmVxdWVzdBIMCgRwb29sGAEgASgJEgsKA2RpbRgCIAEoDRInCghnZW9tZXRyeRgDIAEoDjIVLnBpY2t3aXNlLnYxLkdlb21ldHJ5EhIKCnJlcXVlc3RfaWQYBCABKAkSDwoHY29sdW1ucxgFIAMoCSI1ChJDcmVhdGVQb29sUmVzcG9uc2USHwoEcG9vbBgBIAEoCzIRLnBpY2t3aXNlLnYxLlBvb2wiUwoPQWRkSXRlbXNSZXF1ZXN0EgwKBHBvb2wYASABKAkSIQoFaXRlbXMYAiABKAsyEi5waWNrd2lzZS52MS5JdGVtcxIPCgdyZXBsYWNlGAMgASgIIjcKEEFkZEl0ZW1zUmVzcG9uc2USIwoGdXBsb2FkGAEgASgLMhMucGlja3dpc2UudjEuVXBsb2FkIlYKElN0cmVhbUl0ZW1zUmVxdWVzdBIMCgRwb29sGAEgASgJEiEKBWl0ZW1zGAIgASgLMhIucGlja3dpc2UudjEuSXRlbXMSDwoHcmVwbGFjZRgDIAEoCCI6ChNTdHJlYW1JdGVtc1Jlc3BvbnNlEiMKBnVwbG9hZBgBIAEoCzITLnBpY2t3aXNlLnYxLlVwbG9hZCIvChJSZW1vdmVJdGVtc1JlcXVlc3QSDAoEcG9vbBgBIAEoCRILCgNpZHMYAiADKAkiJgoTUmVtb3ZlSXRlbXNSZXNwb25zZRIPCgdyZW1vdmVkGAEgASgNIkIKD0dldEl0ZW1zUmVxdWVzdBIMCgRwb29sGAEgASgJEgsKA2lkcxgCIAMoCRIUCgx3aXRoX3ZlY3RvcnMYAyABKAgiNQoQR2V0SXRlbXNSZXNwb25zZRIhCgVpdGVtcxgBIAEoCzISLnBpY2t3aXNlLnYxLkl0ZW1zIkcKEExpc3RJdGVtc1JlcXVlc3QSDAoEcG9vbBgBIAEoCRIRCglwYWdlX3NpemUYAiABKA0SEgoKcGFnZV90b2tlbhgDIAEoCSI5ChFMaXN0SXRlbXNSZXNwb25zZRILCgNpZHMYASADKAkSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJImUKElNlYXJjaEl0ZW1zUmVxdWVzdBIMCgRwb29sGAEgASgJEgsKA2lkcxgCIAMoCRIlCgd2ZWN0b3JzGAMgASgLMhQucGlja3dpc2UudjEuVmVjdG9ycxINCgVjb3VudBgEIAEoDSIsCgpOZWlnaGJvdXJzEgsKA2lkcxgBIAMoCRIRCglkaXN0YW5jZXMYAiADKAIiQgoTU2VhcmNoSXRlbXNSZXNwb25zZRIrCgpuZWlnaGJvdXJzGAEgAygLMhcucGlja3dpc2UudjEuTmVpZ2hib3VycyIeCg5HZXRQb29sUmVxdWVzdBIMCgRwb29sGAEgASgJIjIKD0dldFBvb2xSZXNwb25zZRIfCgRwb29sGAEgASgLMhEucGlja3dpc2UudjEuUG9vbCISChBMaXN0UG9vbHNSZXF1ZXN0IjUKEUxpc3RQb29sc1Jlc3BvbnNlEiAKBXBvb2xzGAEgAygLMhEucGlja3dpc2UudjEuUG9vbCI1ChFEZWxldGVQb29sUmVxdWVzdBIMCgRwb29sGAEgASgJEhIKCnJlcXVlc3RfaWQYAiABKAkiFAoSRGVsZXRlUG9vbFJlc3BvbnNlKlMKCEdlb21ldHJ5EhgKFEdFT01FVFJZX1VOU1BFQ0lGSUVEEAASFgoSR0VPTUVUUllfRU1CRURESU5HEAESFQoRR0VPTUVUUllfRkVBVFVSRVMQAmIGcHJvdG8z");
+  fileDesc("ChdwaWNrd2lzZS92MS9wb29scy5wcm90bxILcGlja3dpc2UudjEiYwoORW1iZWRkaW5nTW9kZWwSDAoEbmFtZRgBIAEoCRITCgZwcm9tcHQYAiABKAlIAIgBARIOCgZpbWFnZXMYAyABKAgSEwoLaW1hZ2VzX29ubHkYBCABKAhCCQoHX3Byb21wdCKVAQoEUG9vbBIMCgRuYW1lGAEgASgJEgsKA2RpbRgCIAEoDRInCghnZW9tZXRyeRgDIAEoDjIVLnBpY2t3aXNlLnYxLkdlb21ldHJ5EgwKBHNpemUYBCABKA0SDwoHY29sdW1ucxgFIAMoCRIqCgVtb2RlbBgGIAEoCzIbLnBpY2t3aXNlLnYxLkVtYmVkZGluZ01vZGVsIjYKB1ZlY3RvcnMSDgoGcGFja2VkGAEgASgMEg4KBnZhbHVlcxgCIAMoAhILCgNkaW0YAyABKA0iOQoJQXR0cmlidXRlEgwKBG5hbWUYASABKAkSDQoFdGV4dHMYAiADKAkSDwoHbnVtYmVycxgDIAMoASJnCgVJdGVtcxILCgNpZHMYASADKAkSJQoHdmVjdG9ycxgCIAEoCzIULnBpY2t3aXNlLnYxLlZlY3RvcnMSKgoKYXR0cmlidXRlcxgDIAMoCzIWLnBpY2t3aXNlLnYxLkF0dHJpYnV0ZSI8CgZVcGxvYWQSDQoFYWRkZWQYASABKA0SEAoIcmVwbGFjZWQYAiABKA0SEQoJdW5jaGFuZ2VkGAMgASgNIqgBChFDcmVhdGVQb29sUmVxdWVzdBIMCgRwb29sGAEgASgJEgsKA2RpbRgCIAEoDRInCghnZW9tZXRyeRgDIAEoDjIVLnBpY2t3aXNlLnYxLkdlb21ldHJ5EhIKCnJlcXVlc3RfaWQYBCABKAkSDwoHY29sdW1ucxgFIAMoCRIqCgVtb2RlbBgGIAEoCzIbLnBpY2t3aXNlLnYxLkVtYmVkZGluZ01vZGVsIjUKEkNyZWF0ZVBvb2xSZXNwb25zZRIfCgRwb29sGAEgASgLMhEucGlja3dpc2UudjEuUG9vbCJTCg9BZGRJdGVtc1JlcXVlc3QSDAoEcG9vbBgBIAEoCRIhCgVpdGVtcxgCIAEoCzISLnBpY2t3aXNlLnYxLkl0ZW1zEg8KB3JlcGxhY2UYAyABKAgiNwoQQWRkSXRlbXNSZXNwb25zZRIjCgZ1cGxvYWQYASABKAsyEy5waWNrd2lzZS52MS5VcGxvYWQiVgoSU3RyZWFtSXRlbXNSZXF1ZXN0EgwKBHBvb2wYASABKAkSIQoFaXRlbXMYAiABKAsyEi5waWNrd2lzZS52MS5JdGVtcxIPCgdyZXBsYWNlGAMgASgIIjoKE1N0cmVhbUl0ZW1zUmVzcG9uc2USIwoGdXBsb2FkGAEgASgLMhMucGlja3dpc2UudjEuVXBsb2FkIi8KElJlbW92ZUl0ZW1zUmVxdWVzdBIMCgRwb29sGAEgASgJEgsKA2lkcxgCIAMoCSImChNSZW1vdmVJdGVtc1Jlc3BvbnNlEg8KB3JlbW92ZWQYASABKA0iQgoPR2V0SXRlbXNSZXF1ZXN0EgwKBHBvb2wYASABKAkSCwoDaWRzGAIgAygJEhQKDHdpdGhfdmVjdG9ycxgDIAEoCCI1ChBHZXRJdGVtc1Jlc3BvbnNlEiEKBWl0ZW1zGAEgASgLMhIucGlja3dpc2UudjEuSXRlbXMiRwoQTGlzdEl0ZW1zUmVxdWVzdBIMCgRwb29sGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoDRISCgpwYWdlX3Rva2VuGAMgASgJIjkKEUxpc3RJdGVtc1Jlc3BvbnNlEgsKA2lkcxgBIAMoCRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiZQoSU2VhcmNoSXRlbXNSZXF1ZXN0EgwKBHBvb2wYASABKAkSCwoDaWRzGAIgAygJEiUKB3ZlY3RvcnMYAyABKAsyFC5waWNrd2lzZS52MS5WZWN0b3JzEg0KBWNvdW50GAQgASgNIiwKCk5laWdoYm91cnMSCwoDaWRzGAEgAygJEhEKCWRpc3RhbmNlcxgCIAMoAiJCChNTZWFyY2hJdGVtc1Jlc3BvbnNlEisKCm5laWdoYm91cnMYASADKAsyFy5waWNrd2lzZS52MS5OZWlnaGJvdXJzIh4KDkdldFBvb2xSZXF1ZXN0EgwKBHBvb2wYASABKAkiMgoPR2V0UG9vbFJlc3BvbnNlEh8KBHBvb2wYASABKAsyES5waWNrd2lzZS52MS5Qb29sIhIKEExpc3RQb29sc1JlcXVlc3QiNQoRTGlzdFBvb2xzUmVzcG9uc2USIAoFcG9vbHMYASADKAsyES5waWNrd2lzZS52MS5Qb29sIjUKEURlbGV0ZVBvb2xSZXF1ZXN0EgwKBHBvb2wYASABKAkSEgoKcmVxdWVzdF9pZBgCIAEoCSIUChJEZWxldGVQb29sUmVzcG9uc2UqUwoIR2VvbWV0cnkSGAoUR0VPTUVUUllfVU5TUEVDSUZJRUQQABIWChJHRU9NRVRSWV9FTUJFRERJTkcQARIVChFHRU9NRVRSWV9GRUFUVVJFUxACYgZwcm90bzM");
+
+/**
+ * The model that made a pool's vectors, so that a client can embed a text into the same space. The
+ * server only keeps this record, and never loads the model.
+ *
+ * @generated from message pickwise.v1.EmbeddingModel
+ */
+export type EmbeddingModel = Message<"pickwise.v1.EmbeddingModel"> & {
+  /**
+   * A Hugging Face model's name, or the absolute path of its folder.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * What went before every text. If unset, the model's own default did.
+   *
+   * @generated from field: optional string prompt = 2;
+   */
+  prompt?: string | undefined;
+
+  /**
+   * The items are images, not texts.
+   *
+   * @generated from field: bool images = 3;
+   */
+  images: boolean;
+
+  /**
+   * The model is known to have no text tower, so it cannot embed a text.
+   *
+   * @generated from field: bool images_only = 4;
+   */
+  imagesOnly: boolean;
+};
+
+/**
+ * Describes the message pickwise.v1.EmbeddingModel.
+ * Use `create(EmbeddingModelSchema)` to create a new message.
+ */
+export const EmbeddingModelSchema: GenMessage<EmbeddingModel> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_pools, 0);
 
 /**
  * A set of items, each with an id, a vector and optional attributes.
@@ -46,6 +89,13 @@ export type Pool = Message<"pickwise.v1.Pool"> & {
    * @generated from field: repeated string columns = 5;
    */
   columns: string[];
+
+  /**
+   * As given to CreatePool.
+   *
+   * @generated from field: pickwise.v1.EmbeddingModel model = 6;
+   */
+  model?: EmbeddingModel | undefined;
 };
 
 /**
@@ -53,7 +103,7 @@ export type Pool = Message<"pickwise.v1.Pool"> & {
  * Use `create(PoolSchema)` to create a new message.
  */
 export const PoolSchema: GenMessage<Pool> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 0);
+  messageDesc(file_pickwise_v1_pools, 1);
 
 /**
  * Vectors of the pool's dimension, one after another. Requests set one field; replies set `packed`,
@@ -90,7 +140,7 @@ export type Vectors = Message<"pickwise.v1.Vectors"> & {
  * Use `create(VectorsSchema)` to create a new message.
  */
 export const VectorsSchema: GenMessage<Vectors> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 1);
+  messageDesc(file_pickwise_v1_pools, 2);
 
 /**
  * One attribute of a batch of items: a text or a number for each item, in the order of the ids.
@@ -127,7 +177,7 @@ export type Attribute = Message<"pickwise.v1.Attribute"> & {
  * Use `create(AttributeSchema)` to create a new message.
  */
 export const AttributeSchema: GenMessage<Attribute> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 2);
+  messageDesc(file_pickwise_v1_pools, 3);
 
 /**
  * A batch of items.
@@ -160,7 +210,7 @@ export type Items = Message<"pickwise.v1.Items"> & {
  * Use `create(ItemsSchema)` to create a new message.
  */
 export const ItemsSchema: GenMessage<Items> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 3);
+  messageDesc(file_pickwise_v1_pools, 4);
 
 /**
  * What became of uploaded items.
@@ -195,7 +245,7 @@ export type Upload = Message<"pickwise.v1.Upload"> & {
  * Use `create(UploadSchema)` to create a new message.
  */
 export const UploadSchema: GenMessage<Upload> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 4);
+  messageDesc(file_pickwise_v1_pools, 5);
 
 /**
  * Asks for a new pool.
@@ -231,6 +281,13 @@ export type CreatePoolRequest = Message<"pickwise.v1.CreatePoolRequest"> & {
    * @generated from field: repeated string columns = 5;
    */
   columns: string[];
+
+  /**
+   * Optionally the model that makes the vectors. It cannot be changed.
+   *
+   * @generated from field: pickwise.v1.EmbeddingModel model = 6;
+   */
+  model?: EmbeddingModel | undefined;
 };
 
 /**
@@ -238,7 +295,7 @@ export type CreatePoolRequest = Message<"pickwise.v1.CreatePoolRequest"> & {
  * Use `create(CreatePoolRequestSchema)` to create a new message.
  */
 export const CreatePoolRequestSchema: GenMessage<CreatePoolRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 5);
+  messageDesc(file_pickwise_v1_pools, 6);
 
 /**
  * The new pool.
@@ -257,7 +314,7 @@ export type CreatePoolResponse = Message<"pickwise.v1.CreatePoolResponse"> & {
  * Use `create(CreatePoolResponseSchema)` to create a new message.
  */
 export const CreatePoolResponseSchema: GenMessage<CreatePoolResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 6);
+  messageDesc(file_pickwise_v1_pools, 7);
 
 /**
  * One batch of items to add.
@@ -288,7 +345,7 @@ export type AddItemsRequest = Message<"pickwise.v1.AddItemsRequest"> & {
  * Use `create(AddItemsRequestSchema)` to create a new message.
  */
 export const AddItemsRequestSchema: GenMessage<AddItemsRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 7);
+  messageDesc(file_pickwise_v1_pools, 8);
 
 /**
  * What was stored.
@@ -307,7 +364,7 @@ export type AddItemsResponse = Message<"pickwise.v1.AddItemsResponse"> & {
  * Use `create(AddItemsResponseSchema)` to create a new message.
  */
 export const AddItemsResponseSchema: GenMessage<AddItemsResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 8);
+  messageDesc(file_pickwise_v1_pools, 9);
 
 /**
  * One chunk of an upload, with the fields of AddItemsRequest.
@@ -336,7 +393,7 @@ export type StreamItemsRequest = Message<"pickwise.v1.StreamItemsRequest"> & {
  * Use `create(StreamItemsRequestSchema)` to create a new message.
  */
 export const StreamItemsRequestSchema: GenMessage<StreamItemsRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 9);
+  messageDesc(file_pickwise_v1_pools, 10);
 
 /**
  * What was stored, over all chunks.
@@ -355,7 +412,7 @@ export type StreamItemsResponse = Message<"pickwise.v1.StreamItemsResponse"> & {
  * Use `create(StreamItemsResponseSchema)` to create a new message.
  */
 export const StreamItemsResponseSchema: GenMessage<StreamItemsResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 10);
+  messageDesc(file_pickwise_v1_pools, 11);
 
 /**
  * Items to remove. An id that the pool never held refuses the whole call.
@@ -379,7 +436,7 @@ export type RemoveItemsRequest = Message<"pickwise.v1.RemoveItemsRequest"> & {
  * Use `create(RemoveItemsRequestSchema)` to create a new message.
  */
 export const RemoveItemsRequestSchema: GenMessage<RemoveItemsRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 11);
+  messageDesc(file_pickwise_v1_pools, 12);
 
 /**
  * The outcome of a removal.
@@ -400,7 +457,7 @@ export type RemoveItemsResponse = Message<"pickwise.v1.RemoveItemsResponse"> & {
  * Use `create(RemoveItemsResponseSchema)` to create a new message.
  */
 export const RemoveItemsResponseSchema: GenMessage<RemoveItemsResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 12);
+  messageDesc(file_pickwise_v1_pools, 13);
 
 /**
  * Items to read; removed ones can still be read.
@@ -429,7 +486,7 @@ export type GetItemsRequest = Message<"pickwise.v1.GetItemsRequest"> & {
  * Use `create(GetItemsRequestSchema)` to create a new message.
  */
 export const GetItemsRequestSchema: GenMessage<GetItemsRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 13);
+  messageDesc(file_pickwise_v1_pools, 14);
 
 /**
  * The items, in the order asked for.
@@ -448,7 +505,7 @@ export type GetItemsResponse = Message<"pickwise.v1.GetItemsResponse"> & {
  * Use `create(GetItemsResponseSchema)` to create a new message.
  */
 export const GetItemsResponseSchema: GenMessage<GetItemsResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 14);
+  messageDesc(file_pickwise_v1_pools, 15);
 
 /**
  * Asks for one page of a pool's ids.
@@ -481,7 +538,7 @@ export type ListItemsRequest = Message<"pickwise.v1.ListItemsRequest"> & {
  * Use `create(ListItemsRequestSchema)` to create a new message.
  */
 export const ListItemsRequestSchema: GenMessage<ListItemsRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 15);
+  messageDesc(file_pickwise_v1_pools, 16);
 
 /**
  * One page of ids.
@@ -507,7 +564,7 @@ export type ListItemsResponse = Message<"pickwise.v1.ListItemsResponse"> & {
  * Use `create(ListItemsResponseSchema)` to create a new message.
  */
 export const ListItemsResponseSchema: GenMessage<ListItemsResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 16);
+  messageDesc(file_pickwise_v1_pools, 17);
 
 /**
  * Examples to search near: either stored items or new vectors.
@@ -543,7 +600,7 @@ export type SearchItemsRequest = Message<"pickwise.v1.SearchItemsRequest"> & {
  * Use `create(SearchItemsRequestSchema)` to create a new message.
  */
 export const SearchItemsRequestSchema: GenMessage<SearchItemsRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 17);
+  messageDesc(file_pickwise_v1_pools, 18);
 
 /**
  * The items nearest to one example, nearest first. Exact in small pools, approximate in large ones.
@@ -569,7 +626,7 @@ export type Neighbours = Message<"pickwise.v1.Neighbours"> & {
  * Use `create(NeighboursSchema)` to create a new message.
  */
 export const NeighboursSchema: GenMessage<Neighbours> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 18);
+  messageDesc(file_pickwise_v1_pools, 19);
 
 /**
  * One list for each example.
@@ -588,7 +645,7 @@ export type SearchItemsResponse = Message<"pickwise.v1.SearchItemsResponse"> & {
  * Use `create(SearchItemsResponseSchema)` to create a new message.
  */
 export const SearchItemsResponseSchema: GenMessage<SearchItemsResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 19);
+  messageDesc(file_pickwise_v1_pools, 20);
 
 /**
  * Names a pool.
@@ -607,7 +664,7 @@ export type GetPoolRequest = Message<"pickwise.v1.GetPoolRequest"> & {
  * Use `create(GetPoolRequestSchema)` to create a new message.
  */
 export const GetPoolRequestSchema: GenMessage<GetPoolRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 20);
+  messageDesc(file_pickwise_v1_pools, 21);
 
 /**
  * The pool asked for.
@@ -626,7 +683,7 @@ export type GetPoolResponse = Message<"pickwise.v1.GetPoolResponse"> & {
  * Use `create(GetPoolResponseSchema)` to create a new message.
  */
 export const GetPoolResponseSchema: GenMessage<GetPoolResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 21);
+  messageDesc(file_pickwise_v1_pools, 22);
 
 /**
  * Asks for every pool.
@@ -641,7 +698,7 @@ export type ListPoolsRequest = Message<"pickwise.v1.ListPoolsRequest"> & {
  * Use `create(ListPoolsRequestSchema)` to create a new message.
  */
 export const ListPoolsRequestSchema: GenMessage<ListPoolsRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 22);
+  messageDesc(file_pickwise_v1_pools, 23);
 
 /**
  * Every pool.
@@ -660,7 +717,7 @@ export type ListPoolsResponse = Message<"pickwise.v1.ListPoolsResponse"> & {
  * Use `create(ListPoolsResponseSchema)` to create a new message.
  */
 export const ListPoolsResponseSchema: GenMessage<ListPoolsResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 23);
+  messageDesc(file_pickwise_v1_pools, 24);
 
 /**
  * Names the pool to delete.
@@ -684,7 +741,7 @@ export type DeletePoolRequest = Message<"pickwise.v1.DeletePoolRequest"> & {
  * Use `create(DeletePoolRequestSchema)` to create a new message.
  */
 export const DeletePoolRequestSchema: GenMessage<DeletePoolRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 24);
+  messageDesc(file_pickwise_v1_pools, 25);
 
 /**
  * The pool is gone.
@@ -699,7 +756,7 @@ export type DeletePoolResponse = Message<"pickwise.v1.DeletePoolResponse"> & {
  * Use `create(DeletePoolResponseSchema)` to create a new message.
  */
 export const DeletePoolResponseSchema: GenMessage<DeletePoolResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_pools, 25);
+  messageDesc(file_pickwise_v1_pools, 26);
 
 /**
  * How a pool's vectors compare.
