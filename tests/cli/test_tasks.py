@@ -173,6 +173,14 @@ def test_label_studios_exports_give_the_tasks_labels(pickwise, client, task, fla
     assert client.labels("c") == {"0": label} | ({} if nothing is None else {"1": nothing})
 
 
+def test_a_number_typed_in_label_studio_is_read_as_any_other_cell(pickwise, client):
+    client.create_campaign("c", "p", task="number")
+    pickwise(f"label c {studio_export([{'text': ['2.05']}])} --label-column q")
+    assert client.labels("c") == {"0": 2.05}
+    pickwise(f"label c {studio_export([{'text': ['-0,5']}])} --label-column q --decimal-comma")
+    assert client.labels("c") == {"0": -0.5}
+
+
 def test_a_flat_exports_lone_choice_is_one_tag(pickwise, client):
     client.create_campaign("c", "p", task="tags")
     Path("a.csv").write_text('item_id,annotation_id,label\n0,7,"food, drink"\n1,8,none\n')

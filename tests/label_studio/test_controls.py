@@ -101,7 +101,21 @@ def test_tags_are_ticked_and_none_is_a_label(label_on_screen, page):
     assert labels == [[MARKUP, "billing"], []]
 
 
-def test_numbers_are_typed_or_pasted(label_on_screen, page):
+def test_typed_numbers_arrive_as_they_were_typed(label_on_screen, page):
+    field = page.get_by_test_id("textarea-input")
+
+    def submit_too_early():
+        page.locator("button", has_text="Submit").first.click()
+        expect(page.get_by_text("Type a number first")).to_be_visible()
+        page.get_by_role("button", name="OK").click()
+        field.press_sequentially("2.05")
+
+    steps = [partial(field.press_sequentially, typed) for typed in ("-0.5", " 0.05\n")]
+    labels, _ = label_on_screen([submit_too_early, *steps], "text", task="number")
+    assert labels == [2.05, -0.5, 0.05]
+
+
+def test_numbers_are_typed_or_pasted_into_the_number_field(label_on_screen, page):
     field = page.locator(".lsf-number input")
 
     def paste_as_the_hint_says():
@@ -111,7 +125,7 @@ def test_numbers_are_typed_or_pasted(label_on_screen, page):
         field.fill("-0.05")
 
     steps = [partial(field.press_sequentially, typed) for typed in ("-2.5", "0")]
-    labels, _ = label_on_screen([*steps, paste_as_the_hint_says], "text", task="number")
+    labels, _ = label_on_screen([*steps, paste_as_the_hint_says], "text", "Number", task="number")
     assert labels == [-2.5, 0, -0.05]
 
 

@@ -9,10 +9,10 @@ from pickwise.cli.main import main
 from pickwise_client import label_value
 from pickwise_client.label_studio import StudioError
 from support.studio import THEIRS, item_of
-from support.studio_controls import ALL, BOXES, MASKS, NUMBER, POLYGONS, RATING, SPANS, TAGS
+from support.studio_controls import ALL, BOXES, MASKS, NUMBER, POLYGONS, RATING, SPANS, TAGS, TYPED
 
 only_fake = pytest.mark.parametrize("site", ["fake"], indirect=True)
-each_task = pytest.mark.parametrize("control", [TAGS, NUMBER, BOXES], ids=str)
+each_task = pytest.mark.parametrize("control", [TAGS, TYPED, BOXES], ids=str)
 with_classes = pytest.mark.parametrize("control", [TAGS, BOXES], ids=str)
 
 
@@ -121,21 +121,41 @@ def test_withdrawn_labels_come_back_by_the_commands_that_are_named(
 
 
 @only_fake
-@pytest.mark.parametrize("number", [None, "many", -1e30])
+@pytest.mark.parametrize(
+    ("control", "number"),
+    [(NUMBER, None), (NUMBER, -1.1e30)]
+    + [(TYPED, text) for text in (None, "many", "1,5", "1,000", "2 kg", "1_0", "nan", "-1.1e30")],
+    ids=str,
+)
 def test_an_unusable_number_leaves_the_old_one_and_holds_up_no_other(
-    connect, people, client, lines, number
+    connect, people, client, lines, control, number
 ):
+    control.begin(client)
+    connector = connect(control=control.tag)
+    first, second, third, _ = people.tasks(connector.project.id)
+    annotation = people.submit(first, control.result(0))
+    connector.sync()
+    people.update(annotation, control.result(number))
+    people.submit(second, control.result(1e30))
+    mistyped = people.submit(third, control.result(number))
+    connector.sync()
+    assert client.labels("c") == {item_of(first): 0, item_of(second): 1e30}
+    named = [line.partition("Task ids: ")[2] for line in lines if "gives no label unless" in line]
+    assert named == [f"{first['id']}, {third['id']}."] * (number is not None)
+    people.update(mistyped, control.result(1.5))
+    connector.sync()
+    assert client.labels("c")[item_of(third)] == 1.5
+
+
+@only_fake
+@pytest.mark.parametrize("name", ["label", "comment"])
+def test_a_text_field_beside_a_number_field_is_a_comment(connect, people, client, name):
     NUMBER.begin(client)
-    connector = connect()
-    first, second, *_ = people.tasks(connector.project.id)
-    annotation = people.submit(first, NUMBER.result(0))
-    connector.sync()
-    people.update(annotation, NUMBER.result(number))
-    people.submit(second, NUMBER.result(9.9e29))
-    connector.sync()
-    assert client.labels("c") == {item_of(first): 0, item_of(second): 9.9e29}
-    warning = f"A number of size 1e+30 or more gives no label. Task ids: {first['id']}."
-    assert (warning in lines) == (number == -1e30)
+    config = NUMBER.config(TYPED.xml(name), NUMBER.xml("score"))
+    project = people.create_project(config, [{"shown": NUMBER.content("i0")}])
+    people.submit(people.tasks(project)[0], NUMBER.result(3, "score") + TYPED.result(7, name))
+    connect(project=project)
+    assert client.labels("c") == {"i0": 3}
 
 
 @with_classes
@@ -231,8 +251,9 @@ def test_a_project_that_takes_no_empty_label_is_pointed_out(connect, people, cli
         (SPANS, SPANS.config(""), "It has no control$"),
         (RATING, RATING.config(RATING.xml("a", traits='perRegion="true"')), "per-region <Rating>"),
         (NUMBER, NUMBER.config(NUMBER.xml("a"), NUMBER.xml("b")), "counts the name 'label'$"),
+        (TYPED, TYPED.config(), "<TextArea> named 'label'.*It has <TextArea> 'theirs'"),
     ],
-    ids=["one choice", "spans", "tags", "html", "none", "per region", "two numbers"],
+    ids=["one choice", "spans", "tags", "html", "none", "per region", "two numbers", "comments"],
 )
 def test_a_project_for_another_task_is_refused_untouched(
     connect, people, client, control, config, cause

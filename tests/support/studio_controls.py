@@ -52,6 +52,8 @@ class Control:
         key = self.tag.lower()
         if self.task == "regions":
             values = [_PLACES[self.tag] | {key: [one]} for one in Counter(label).elements()]
+        elif self.tag == "TextArea":
+            values = [] if label is None else [{"text": [str(label)]}]
         else:
             values = [] if label in (None, []) else [{key: label}]
         fields = {"from_name": name, "to_name": self.kind, "type": key}
@@ -61,6 +63,7 @@ class Control:
 _COUNTS = {"car": 2, "bus": 1}, {"van": 1}, {}
 TAGS = Control("Choices", "tags", "text", (["bus", "car"], ["van"], []))
 NUMBER = Control("Number", "number", "text", (-2.5, 1e6, 0))
+TYPED = Control("TextArea", "number", "text", NUMBER.labels)
 RATING = Control("Rating", "number", "image", (5, 3, 1))
 BOXES = Control("RectangleLabels", "regions", "image", _COUNTS)
 POLYGONS = Control("PolygonLabels", "regions", "image", _COUNTS)

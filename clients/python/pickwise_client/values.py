@@ -11,13 +11,28 @@ from typing import Any
 import numpy as np
 
 from pickwise_client.errors import PickwiseError
-from pickwise_client.v1.labels_pb2 import Label
+from pickwise_client.v1 import labels_pb2
 from pickwise_client.v1.predictions_pb2 import ListPredictionsResponse, PredictResponse
 
-type LabelValue = str | Collection[str] | float | Mapping[str, int]
+type Label = str | list[str] | float | dict[str, int]
+type LabelValue = str | Collection[str] | float | Mapping[str, int]  # as a caller may give it
+
+LARGEST_NUMBER = 10**30
+USABLE_NUMBER = f"a finite number within {LARGEST_NUMBER:g} of 0"
 
 
-def fill_label(message: Label, label: Any, item: str) -> None:
+def is_usable(number: Any) -> Any:
+    """Whether the service takes a number, or each of an array's, as a label."""
+    return abs(number) <= float(LARGEST_NUMBER)  # the float 1e30 is a little over 10**30
+
+
+def classes_in(label: Label | None) -> set[str]:
+    if isinstance(label, str):
+        return {label}
+    return set(label) if isinstance(label, list | dict) else set()
+
+
+def fill_label(message: labels_pb2.Label, label: Any, item: str) -> None:
     """Whether the kind suits the campaign's task is for the server to say."""
     if isinstance(label, str):
         message.class_name = label
@@ -51,7 +66,7 @@ def _is_list(value: object) -> bool:
     return isinstance(value, list | tuple | set | frozenset)
 
 
-def label_value(message: Label) -> Any:
+def label_value(message: labels_pb2.Label) -> Any:
     """The class, tags, number or counts in a message. None if it is empty."""
     match message.WhichOneof("value"):
         case "class_name":

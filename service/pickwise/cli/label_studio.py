@@ -52,8 +52,9 @@ def _token(file: Path | None) -> str:
     "--control",
     type=click.Choice(list(NEW_CONTROLS), case_sensitive=False),
     metavar="TAG",
-    help="What annotators use in a new project. For a number: Number (the default) or Rating. For"
-    " regions: RectangleLabels (the default), PolygonLabels or BrushLabels, and Labels on texts.",
+    help="What annotators use in a new project. For a number: TextArea (the default), Rating or"
+    " Number. For regions: RectangleLabels (the default), PolygonLabels or BrushLabels, and Labels"
+    " on texts.",
 )
 @click.option(
     "--queue",

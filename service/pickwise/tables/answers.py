@@ -16,8 +16,9 @@ from pickwise.tables.label_studio import annotated, answered_controls, numbered_
 from pickwise.tables.labels import loosely
 from pickwise.tables.rows import Rows
 from pickwise.tables.tag_cells import is_blank
-from pickwise.tables.targets import Label, LabelColumn, classes_in
+from pickwise.tables.targets import LabelColumn
 from pickwise_client import NoLabel
+from pickwise_client.values import Label, classes_in
 
 _TASKS_KEPT = 200
 _OUTCOMES = {outcome.value: outcome for outcome in NoLabel}

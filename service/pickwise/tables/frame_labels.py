@@ -13,6 +13,7 @@ from pickwise.arrays import Array
 from pickwise.errors import InvalidError
 from pickwise.tables.frames import is_missing, label_array, named_columns
 from pickwise.tables.task_guess import LISTS, NUMBER
+from pickwise_client.values import USABLE_NUMBER, is_usable
 
 TASK_OPTION = "task={!r}"
 
@@ -151,8 +152,8 @@ def _number(label: Any) -> float:
         number = float(label)
     except TypeError, ValueError, OverflowError:
         raise ValueError("a number") from None
-    if not abs(number) <= limits.TARGET.most:
-        raise ValueError(f"finite and within {limits.TARGET.most:g} of 0")
+    if not is_usable(number):
+        raise ValueError(USABLE_NUMBER)
     return number
 
 

@@ -139,10 +139,10 @@ def annotated(rows: Rows) -> list[bool]:
     return answered
 
 
-def _label_of(results: list[Any], task: str) -> Any:
+def _label_of(results: list[Any], task: str, controls: list[str] | None = None) -> Any:
     from pickwise_client.label_studio.results import label_of  # its package is slow to import
 
-    return label_of(results, task)
+    return label_of(results, task, controls)
 
 
 def _filled(rows: Rows, name: str) -> list[bool]:
@@ -164,11 +164,13 @@ def _answers(annotations: list[Any], columns: Columns) -> dict[str, Any]:
 
 
 def _label(results: list[Any], columns: Columns) -> Any:
+    controls = None
     if columns.label is not None:
         wanted = column_name(columns.label)
-        results = [one for one in results if column_name(one.get("from_name", "")) == wanted]
+        names = (one.get("from_name", "") for one in results)
+        controls = [name for name in names if column_name(name) == wanted]
     try:
-        return _label_of(results, str(columns.task))
+        return _label_of(results, str(columns.task), controls)
     except ValueError as error:
         raise ValueError(f"{error}. Choose the labels with --label-column") from error
 

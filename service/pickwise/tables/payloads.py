@@ -11,7 +11,8 @@ from pickwise.tables.columns import TEXT_NAMES, Columns
 from pickwise.tables.formats import read_table
 from pickwise.tables.roles import free_columns
 from pickwise.tables.rows import Rows, is_plain
-from pickwise.tables.targets import Label, LabelColumn
+from pickwise.tables.targets import LabelColumn
+from pickwise_client.values import Label
 
 
 class PayloadRow(NamedTuple):

@@ -14,15 +14,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pickwise import limits
 from pickwise.errors import InvalidError
 from pickwise.tables.columns import Columns
 from pickwise.tables.label_studio import flat_answers
 from pickwise.tables.labels import class_names, read_labels, spellings
 from pickwise.tables.rows import Rows, is_number
 from pickwise.tables.tag_cells import counts_in, is_blank, tags_in
+from pickwise_client.values import USABLE_NUMBER, is_usable
 
-type Label = str | list[str] | float | dict[str, int]
 _UNSPLIT = "# "  # these part tags in some files, and are within names in others
 
 
@@ -99,12 +98,6 @@ def tidied(
     return [tags and sorted({names[name] for name in tags}) for tags in labels]
 
 
-def classes_in(label: Label | None) -> Collection[str]:
-    if isinstance(label, str):
-        return (label,)
-    return label if isinstance(label, list | dict) else ()
-
-
 def _renamed(counts: dict[str, int], names: dict[str, str]) -> dict[str, int]:
     renamed = Counter[str]()
     for name, count in counts.items():
@@ -140,11 +133,11 @@ def _numbers(rows: Rows, name: str) -> list[float | None]:
         rows = replace(rows, cells={name: texts})
     numbers = rows.numbers(name, ", which the task 'number' takes")
     filled = np.array([value is not None and str(value).strip() != "" for value in values])
-    for row in np.flatnonzero(filled & ~(np.abs(numbers) <= limits.TARGET.most))[:1].tolist():
+    for row in np.flatnonzero(filled & ~is_usable(numbers))[:1].tolist():
         raise rows.error(
             row,
-            f"the task 'number' takes a finite number within {limits.TARGET.most:g} of 0, not"
-            f" {values[row]!r:.60}. A row without an answer has an empty cell",
+            f"the task 'number' takes {USABLE_NUMBER}, not {values[row]!r:.60}. A row without an"
+            " answer has an empty cell",
         )
     return [number if has else None for number, has in zip(numbers.tolist(), filled, strict=True)]
 

@@ -16,7 +16,7 @@ from pickwise_client.label_studio.matching import Matcher
 from pickwise_client.label_studio.mirror import Mirror
 from pickwise_client.label_studio.project import Projects
 from pickwise_client.label_studio.results import MAY_BE_EMPTY
-from pickwise_client.label_studio.standing import TOO_LARGE, Standing, assess
+from pickwise_client.label_studio.standing import Standing, assess
 from pickwise_client.label_studio.supply import Supply
 from pickwise_client.label_studio.votes import Votes
 from pickwise_client.results import Display
@@ -213,8 +213,8 @@ class Connector:
             self._say("missing", messages.missing_choices(missing, option_tag(form.task)))
         if form.task in MAY_BE_EMPTY and not self.project.allows_empty:
             self._say("empty", messages.never_empty(form.task))
-        if standing.too_large:
-            self._say("large", messages.too_large(standing.too_large, TOO_LARGE))
+        if standing.unusable:
+            self._say("unusable", messages.unusable_numbers(standing.unusable))
         low = self._queue // 2 if self._queue else pace.BATCH
         if sum(not task.display for task in standing.untouched) > low:
             self._say("backlog", messages.BACKLOG)

@@ -5,14 +5,13 @@ from collections.abc import Collection
 from xml.etree.ElementTree import Element
 
 from pickwise_client.label_studio.api import StudioError
-from pickwise_client.label_studio.results import CONTROLS
+from pickwise_client.label_studio.results import CONTROLS, OWN_NAME
 
 KINDS = ("image", "text")  # each names an item's attribute, and a tag of the config
-OWN_NAME = "label"  # of the control in a new project. It settles a tie in any other
 _WANTED = {
     "class": "one single-choice <Choices> with the campaign's classes",
     "tags": 'one <Choices choice="multiple"> with the campaign\'s classes',
-    "number": "one <Rating> or <Number>",
+    "number": f"one <Rating> or <Number>, or a <TextArea> named {OWN_NAME!r}",
     "regions": "a <RectangleLabels>, <PolygonLabels>, <BrushLabels> or <Labels>",
 }
 
@@ -33,6 +32,9 @@ def find_controls(
         for tag in view.iter()
         if tag.tag in CONTROLS[task] and tag.get("toName") in shown and not _is_per_region(tag)
     ]
+    if task == "number":  # most text fields are for comments
+        typed = [tag for tag in controls if tag.get("name") == OWN_NAME]
+        controls = [tag for tag in controls if tag.tag != "TextArea"] or typed
     fits = {
         tag: (len(set(offered(tag)) & set(classes)), _suits(tag, task), tag.get("name") == OWN_NAME)
         for tag in controls

@@ -7,7 +7,6 @@ from xml.etree.ElementTree import Element, SubElement
 
 from pickwise_client.label_studio.api import StudioError
 from pickwise_client.label_studio.controls import (
-    OWN_NAME,
     class_of,
     find_controls,
     offered,
@@ -15,10 +14,12 @@ from pickwise_client.label_studio.controls import (
     options,
 )
 from pickwise_client.label_studio.form import parse
+from pickwise_client.label_studio.results import OWN_NAME
 
 # The controls that a new project can have. The first that suits a campaign is its default.
 NEW_CONTROLS = {
     "Choices": (("class", "tags"), ("image", "text")),
+    "TextArea": (("number",), ("image", "text")),
     "Number": (("number",), ("image", "text")),
     "Rating": (("number",), ("image", "text")),
     "RectangleLabels": (("regions",), ("image",)),
@@ -33,8 +34,18 @@ _ATTRIBUTES = {
     "number": {"required": "true"},
     "regions": {},
 }
-# Label Studio 1.23.2 rewrites the field after each key, so 2.0 becomes 2 and then 2.05 is 25.
-_NUMBER_HINT = "Typing 2.05 here gives 25, and -0.5 gives 0.5. Paste such numbers."
+_ONE_LINE = {
+    "rows": "1",
+    "maxSubmissions": "1",
+    "editable": "true",
+    "placeholder": "A number",
+    "requiredMessage": "Type a number first, or press Skip.",
+}
+_HINTS = {
+    "TextArea": "Type only the number, with a point for decimals, and with no comma or unit.",
+    # Label Studio 1.23.2 rewrites this field after each key, so 2.0 becomes 2 and then 2.05 is 25.
+    "Number": "Typing 2.05 here gives 25, and -0.5 gives 0.5. Paste such numbers.",
+}
 _MOST_IN_PLAIN_VIEW = 20  # more classes get a search box
 _WORD_JOINER = "\u2060"
 _TEXT_STYLE = (
@@ -62,9 +73,10 @@ def blank_config(task: str, kinds: Sequence[str], control: str | None) -> str:
     _show(view, kind, is_drawn)
     # The limit keeps the item on the screen. A region's class is picked before it is drawn.
     panel = Element("View", style=f"max-height: {25 if is_drawn else 60}vh; overflow-y: auto")
-    if tag == "Number":
-        SubElement(panel, "Header", value=_NUMBER_HINT, size="6")
-    SubElement(panel, tag, {"name": OWN_NAME, "toName": kind} | _ATTRIBUTES[task])
+    if tag in _HINTS:
+        SubElement(panel, "Header", value=_HINTS[tag], size="6")
+    attributes = _ATTRIBUTES[task] | (_ONE_LINE if tag == "TextArea" else {})
+    SubElement(panel, tag, {"name": OWN_NAME, "toName": kind} | attributes)
     view.insert(0 if is_drawn else len(view), panel)
     return _written(view)
 

@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 
+from pickwise_client.values import USABLE_NUMBER
+
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
@@ -71,8 +73,11 @@ def never_empty(task: str) -> str:
     )
 
 
-def too_large(tasks: Collection[int], limit: float) -> str:
-    return f"A number of size {limit:g} or more gives no label. Task ids: {numbers(tasks)}."
+def unusable_numbers(tasks: Collection[int]) -> str:
+    return (
+        f"An answer gives no label unless it is {USABLE_NUMBER}, written like -1234.5. Open these"
+        f" tasks, correct the answers and press Update. Task ids: {numbers(tasks)}."
+    )
 
 
 def unmatched(cause: str, tasks: Collection[int]) -> str:

@@ -138,13 +138,15 @@ class Projects:
         config = blank_config(task, [kind for kind in KINDS if kind in self._attributes], control)
         if settings.classes:
             config = with_classes(config, task, settings.classes, _note(settings.classes))
+        # Submit would stay off until Enter is pressed in the field, which is required anyway.
+        is_typed = "TextArea" in read_config(config, task, settings.classes).controls.values()
         created = self._studio.create_project(
             title=self._title,
             description=self._made,
             label_config=config,
             sampling="Sequential sampling",
             maximum_annotations=settings.labels_per_item,
-            enable_empty_annotation=task in MAY_BE_EMPTY,
+            enable_empty_annotation=task in MAY_BE_EMPTY or is_typed,
         )
         return int(created["id"])
 

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from pickwise_client.arguments import NoLabel
-from pickwise_client.label_studio.results import Label, classes_in
 from pickwise_client.label_studio.tasks import Task
 from pickwise_client.v1.campaigns_pb2 import Settings
+from pickwise_client.values import Label, classes_in, is_usable
 
-TOO_LARGE = 1e30  # the service refuses the whole of a call that has such a number
 type Key = tuple[str, str]  # a person and an item
 type Answers = Mapping[Key, Label | NoLabel]
 
@@ -25,7 +24,7 @@ class Standing:
     untouched: list[Task] = field(default_factory=list)
     unmatched: list[Task] = field(default_factory=list)
     foreign_labels: set[str] = field(default_factory=set)  # outside the campaign's classes
-    too_large: set[int] = field(default_factory=set)  # the tasks that have such a number
+    unusable: set[int] = field(default_factory=set)  # tasks whose answer is no usable number
 
 
 def is_label(said: Label | NoLabel | None) -> bool:
@@ -48,7 +47,7 @@ def assess(
             standing.untouched.append(task)
     standing.items = set(by_item)
     for item, theirs in by_item.items():
-        said = _said(theirs, classes, standing)
+        said = _said(theirs, settings.task, classes, standing)
         standing.answers |= {(person, item): answer for person, answer in said.items()}
         missing = (settings.labels_per_item or 1) - sum(map(is_label, said.values()))
         if missing <= 0:
@@ -66,7 +65,9 @@ def assess(
     return standing
 
 
-def _said(tasks: list[Task], classes: set[str], standing: Standing) -> dict[str, Label | NoLabel]:
+def _said(
+    tasks: list[Task], kind: str, classes: set[str], standing: Standing
+) -> dict[str, Label | NoLabel]:
     """Each person's answer on one item. Notes the labels that the campaign would refuse."""
     said: dict[str, Label | NoLabel] = {}
     for task in tasks:
@@ -74,8 +75,12 @@ def _said(tasks: list[Task], classes: set[str], standing: Standing) -> dict[str,
             said.setdefault(person, NoLabel.SKIP)
             if classes and (foreign := classes_in(label) - classes):
                 standing.foreign_labels |= foreign
-            elif isinstance(label, float) and abs(label) >= TOO_LARGE:
-                standing.too_large.add(task.id)
+            elif kind == "number" and _is_unusable(label):
+                standing.unusable.add(task.id)  # the service would refuse the whole call
             elif label is not None:
                 said[person] = label
     return said
+
+
+def _is_unusable(answer: Label | None) -> bool:
+    return isinstance(answer, str) or (answer is not None and not is_usable(answer))

@@ -9,7 +9,8 @@ from pathlib import PurePosixPath
 
 from pickwise_client.label_studio.api import Json, StudioError
 from pickwise_client.label_studio.form import Form
-from pickwise_client.label_studio.results import Label, classes_in, label_of
+from pickwise_client.label_studio.results import label_of
+from pickwise_client.values import Label, classes_in
 
 ID_FIELD = "pickwise_id"
 UNKNOWN = "unknown"  # stands for any user who has been deleted

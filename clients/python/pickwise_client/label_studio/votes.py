@@ -6,10 +6,9 @@ from collections.abc import Mapping, Set
 from pickwise_client.arguments import NoLabel
 from pickwise_client.client import Client
 from pickwise_client.label_studio.receipts import Receipt
-from pickwise_client.label_studio.results import Label
 from pickwise_client.label_studio.standing import Answers, Key, is_label
 from pickwise_client.label_studio.tasks import UNKNOWN, digest
-from pickwise_client.values import label_value
+from pickwise_client.values import Label, label_value
 
 _BATCH = 5000
 

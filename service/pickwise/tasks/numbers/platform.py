@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pickwise import limits
 from pickwise.arrays import Floats
 from pickwise.models.platform.outputs import Output, Submission, numbers_output, require
 from pickwise.models.platform.storage import PREDICTIONS
@@ -12,6 +11,7 @@ from pickwise.models.platform.submitted import Submitted
 from pickwise.models.regressor import Regressor
 from pickwise.pool.atlas import Block
 from pickwise.terms.items import Beliefs
+from pickwise_client.values import is_usable
 
 _COLUMNS = "value", "deviation"
 
@@ -20,7 +20,7 @@ def read_output(sent: Submission, values: Floats) -> Output:
     deviations = np.full(len(values), np.nan)
     if len(sent.deviations):
         deviations = sent.deviations
-        is_sound = (deviations >= 0) & (deviations <= float(limits.TARGET.most))
+        is_sound = (deviations >= 0) & is_usable(deviations)
         require(sent.ids, is_sound, "a deviation that is finite and not negative")
     return numbers_output(sent.rows, value=values, deviation=deviations)
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from pickwise import limits
 from pickwise.arrays import Array, Ints
 from pickwise.errors import InvalidError
 from pickwise.models.platform.outputs import Output, Submission
@@ -21,6 +20,7 @@ from pickwise.tasks.numbers.model import REGRESSOR, NumberModel
 from pickwise.tasks.numbers.voting import blend_numbers, tolerance_of
 from pickwise.tasks.strategies import IN_EVERY_AUTO, named_strategies
 from pickwise.tasks.task import Analysis, Expectation, Task
+from pickwise_client.values import USABLE_NUMBER, is_usable
 
 AUTO = Strategy(
     terms=(TermChoice("deviation", Prior(0.5)), *IN_EVERY_AUTO),
@@ -48,10 +48,10 @@ class NumberTask(Task):
     def encode(self, label: Any, item: str) -> str:
         if not isinstance(label, int | float):
             raise self.wrong_kind(label, item)
-        if not abs(label) <= float(limits.TARGET.most):
+        if not is_usable(label):
             raise InvalidError(
-                f"the campaign's task is 'number', so the label of id {item[:200]!r} must be finite"
-                f" and within {limits.TARGET.most:g} of 0, not {label}"
+                f"the campaign's task is 'number', so the label of id {item[:200]!r} must be"
+                f" {USABLE_NUMBER}, not {label}"
             )
         return repr(float(label) + 0.0)  # which makes -0 into 0
 
