@@ -29,9 +29,14 @@ def whiten(rows: Floats, root: Floats) -> Floats:
 
 def solve_ridge(matrix: Floats, right: Floats, noise: Floats | float) -> Floats:
     """`inv(matrix + diag(noise)) @ right`, in the precision of `matrix`."""
-    root = torch.from_numpy(cholesky(matrix, noise))
+    return solve_factored(cholesky(matrix, noise), right)
+
+
+def solve_factored(root: Floats, right: Floats) -> Floats:
+    """`inv(root @ root.T) @ right`, in the precision of `root`."""
+    factor = torch.from_numpy(root)
 
     def solve(rows: Floats) -> Floats:
-        return torch.cholesky_solve(torch.from_numpy(rows.astype(matrix.dtype).T), root).numpy().T
+        return torch.cholesky_solve(torch.from_numpy(rows.astype(root.dtype).T), factor).numpy().T
 
     return by_rows(solve, right.T).T

@@ -2,15 +2,17 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from pickwise.arrays import Bools, Floats, Ints, blocks, squared_distances, squared_norms
-from pickwise.linalg import cholesky, whiten
-from pickwise.models.kernel_ridge import KernelRidge, inverse_diagonal
+from pickwise.arrays import Floats, Ints, blocks
+from pickwise.models.kernel_ridge import KernelRidge
 from pickwise.models.matern import Matern, fit_matern
 from pickwise.models.ridge import MOST_FITTED, MOST_SUPPORT
 from pickwise.models.rough_kernel import RoughKernel
+from pickwise.models.spread import Spread, fit_spread
+from pickwise.models.travelling import Travelling
 from pickwise.models.warping import Warp, tamed, warps
 from pickwise.pool.atlas import Block
 from pickwise.pool.geometry import FEATURES
@@ -20,53 +22,29 @@ from pickwise.threads import CancelCheck, never_cancelled, parallel
 INTERVAL = 1.6449  # deviations on each side, which hold nine labels in ten
 MOST_SEARCHED = 512  # labels that the kernel and the warp are chosen on
 _LEAST_SEARCHED, _MOST_QUICK = 8, 256
-_MOST_ANCHORS = 512  # labels that tell how well each place is covered, and how noisy it is
-_NEAR = 12  # about so many of those make a neighbourhood
-_USUAL_LABELS = 4.0  # a neighbourhood's error is drawn toward the usual one by so many labels
-_WILD = 4.0  # times the usual error, beyond which an error counts no more
 _NOISIER = 30.0
 _EVEN_LABELS = 40  # two fits weigh the same, as if so many labels had shown it
 _BEND_GAIN = 0.98  # of the straight warp's error, which a bent one must be under
 
 
 @dataclass(frozen=True)
-class Spread:
-    """The deviation of a warped label: more far from the labels, and where the fit has erred."""
-
-    kernel: Matern
-    root: Floats  # of the anchors' covariance
-    errors: Floats  # the anchors' left-out errors over what the process expects, of mean 1
-    size: float
-
-    def at(self, vectors: Floats, anchors: Floats, to_anchors: Floats) -> Floats:
-        explained = squared_norms(whiten(np.ascontiguousarray(to_anchors), self.root))
-        variance = np.maximum(self.kernel.diagonal(vectors) - explained, 0) + self.kernel.noise
-        return self.size * np.sqrt(variance) * self.nearby(vectors, anchors)
-
-    def nearby(self, vectors: Floats, anchors: Floats, are_anchors: bool = False) -> Floats:
-        scales, near = self.kernel.scales, min(_NEAR, len(anchors) - 1)
-        distances = squared_distances(vectors * scales, anchors * scales)
-        if are_anchors:
-            np.fill_diagonal(distances, np.inf)
-        reach = np.partition(distances, near, axis=1)[:, near, None]
-        weights = np.sqrt(np.maximum(1 - distances / np.minimum(reach + 1e-12, 1e30), 0))
-        weights *= near / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
-        total = weights @ self.errors + _USUAL_LABELS
-        return np.asarray(total / (weights.sum(axis=1) + _USUAL_LABELS))
-
-
-@dataclass(frozen=True)
-class Regressor:
+class Regressor(Travelling):
     support: PortableBlock
-    coefficients: Floats
+    coefficients: Floats  # a column for the spread's kernel, and one for any rough kernel
     warp: Warp
     spread: Spread
-    rough: tuple[RoughKernel, Floats] | None = None  # with its own coefficients
+    rough: RoughKernel | None = None
     widening: float = 1.0  # of the deviations, so that the intervals hold
 
     @property
     def nbytes(self) -> int:
-        return self.support.block.compact.codes.nbytes + self.spread.root.nbytes
+        copies = 1 if self.rough is None else 3
+        return copies * self.support.block.compact.codes.nbytes + self.spread.root.nbytes
+
+    @cached_property
+    def _rough_support(self) -> Floats:
+        assert self.rough is not None
+        return self.rough.place(self.support.block.compact.vectors())
 
     def warped(
         self, vectors: Floats, check_cancelled: CancelCheck = never_cancelled
@@ -77,9 +55,10 @@ class Regressor:
         def predict(part: slice) -> Floats:
             to_support = self.spread.kernel(vectors[part], support)
             deviations = self.spread.at(vectors[part], support[anchors], to_support[:, anchors])
-            means = to_support @ self.coefficients
+            means = to_support @ self.coefficients[:, 0]
             if self.rough is not None:
-                means += self.rough[0](vectors[part], support) @ self.rough[1]
+                placed = self.rough.place(vectors[part])
+                means += self.rough(placed, self._rough_support) @ self.coefficients[:, 1]
             return np.array([means, deviations])
 
         parts = parallel(predict, list(blocks(len(vectors), 512)), check_cancelled)
@@ -109,65 +88,90 @@ class RegressorFit:
         return self.regressor.nbytes + 24 * len(self.fitted)
 
 
-def fit_regressor(
-    block: Block, values: Floats, check_cancelled: CancelCheck, quick: bool = False
-) -> RegressorFit:
-    """A `quick` fit takes the usual kernel, and few labels."""
-    most = _MOST_QUICK if quick else MOST_FITTED
-    places = np.random.default_rng(0).random(len(values))
-    places[[values.argmin(), values.argmax()]] = -1  # a warp is tried on the labels that place it
-    fitted = np.argsort(places)[:most]
-    is_early = fitted < 0.8 * len(values)
-    block, values = block[fitted], tamed(values)[fitted]
-    vectors, kernel = block.compact.vectors(), Matern()
-    searched = vectors[:MOST_SEARCHED]
-    warp = _best_warp(kernel, searched, values)
-    targets = warp.apply(values)
-    searches = not quick and len(values) >= _LEAST_SEARCHED and np.ptp(targets[:MOST_SEARCHED]) > 0
-    decided = 0.0
-    if searches:
+@dataclass(frozen=True)
+class _Sample:
+    """The labels that are fitted, in a random order."""
+
+    fitted: Ints  # positions among all the labels
+    block: Block
+    vectors: Floats
+    values: Floats
+
+    @classmethod
+    def of(cls, block: Block, values: Floats, most: int) -> _Sample:
+        places = np.random.default_rng(0).random(len(values))
+        places[[values.argmin(), values.argmax()]] = -1  # a warp is tried on those that place it
+        fitted = np.argsort(places)[:most]
+        block = block[fitted]
+        return cls(fitted, block, block.compact.vectors(), tamed(values)[fitted])
+
+
+@dataclass(frozen=True)
+class _Solved:
+    ridge: KernelRidge
+    coefficients: Floats
+    errors: Floats  # of each label, in a fit without it
+
+    @classmethod
+    def of(cls, ridge: KernelRidge, targets: Floats) -> _Solved:
+        coefficients, errors = ridge.solve(targets[:, None])
+        return cls(ridge, coefficients, errors[:, 0])
+
+
+def fit_quickly(block: Block, values: Floats) -> Regressor:
+    """With the usual kernel, on few labels."""
+    sample, kernel = _Sample.of(block, values, _MOST_QUICK), Matern()
+    ridge = KernelRidge.of(kernel, sample.vectors, kernel.noise)
+    warp = _best_warp(ridge, sample.values)
+    return _with_deviations(sample, warp, kernel, _Solved.of(ridge, warp.apply(sample.values)))[0]
+
+
+def fit_regressor(block: Block, values: Floats, check_cancelled: CancelCheck) -> RegressorFit:
+    sample, kernel, decided = _Sample.of(block, values, MOST_FITTED), Matern(), 0.0
+    vectors, searched = sample.vectors, sample.vectors[:MOST_SEARCHED]
+    warp = _best_warp(KernelRidge.of(kernel, searched, kernel.noise), sample.values)
+    targets = warp.apply(sample.values)
+    if searches := len(targets) >= _LEAST_SEARCHED and np.ptp(targets[:MOST_SEARCHED]) > 0:
         by_feature = block.atlas.geometry.kind == FEATURES
         kernel, decided = fit_matern(searched, targets[:MOST_SEARCHED], by_feature, check_cancelled)
-    ridge = KernelRidge(kernel, vectors, kernel.noise)
-    now, then, errors = _solve(ridge, targets, is_early)
-    # Wrong labels that the search did not see would be fitted exactly, and spoil their neighbours.
-    while len(values) > MOST_SEARCHED and errors.std() > 2 * np.quantile(np.abs(errors), 0.8):
-        check_cancelled()
-        found = _solve(ridge := ridge.noisier(_NOISIER), targets, is_early)
-        if found[2].std() > 0.99 * errors.std():
-            break
-        now, then, errors = found
-    # The kernel was chosen on these labels, so even a fit without one has seen something of it.
-    errors *= math.exp(min(decided / len(values), 0.5))
-    rough_now = rough_then = None
-    if searches and len(values) <= MOST_SEARCHED:
-        rough = RoughKernel.of(block.atlas)
-        theirs = _solve(KernelRidge(rough, vectors, rough.noise), targets, is_early)
-        share = _share_of_second(errors, theirs[2])
-        rough_now, rough_then = (rough, share * theirs[0]), (rough, share * theirs[1])
-        now, then, errors = (
-            (1 - share) * now,
-            (1 - share) * then,
-            errors + share * (theirs[2] - errors),
-        )
-    varies = bool(np.ptp(values))  # if not, the error is guessed from the labels' size and number
-    sizes = errors if varies else np.full(len(values), 1 / len(values))
-    spread, deviations = _fit_spread(kernel, vectors, ridge.to_support, sizes)
-    regressor = Regressor(PortableBlock(block[:MOST_SUPPORT]), now, warp, spread, rough_now)
-    left_out = targets - errors, deviations
-    if varies:
-        regressor = replace(regressor, widening=_widening(values, *regressor.restore(*left_out)))
-    earlier = replace(regressor, coefficients=then, rough=rough_then)
-    return RegressorFit(regressor, fitted, left_out, earlier)
-
-
-def _solve(ridge: KernelRidge, targets: Floats, is_early: Bools) -> tuple[Floats, Floats, Floats]:
-    """The coefficients from all the labels and from the early ones, and the left-out errors."""
-    column = targets[:, None].astype("f4")
-    now, then = (
-        ridge.coefficients(column, kept)[:, 0] for kept in (np.ones_like(is_early), is_early)
+    solved = _solve_robustly(
+        KernelRidge.of(kernel, vectors, kernel.noise), targets, check_cancelled
     )
-    return now, then, (targets - ridge.to_support @ now) / ridge.left_out_share()
+    # The kernel was chosen on these labels, so even a fit without one has seen something of it.
+    solved = replace(solved, errors=solved.errors * math.exp(min(decided / len(targets), 0.5)))
+    shares, rough = [(1.0, solved.ridge)], None
+    if searches and len(targets) <= MOST_SEARCHED:
+        rough = RoughKernel.of(block.atlas)
+        theirs = _Solved.of(KernelRidge.of(rough, rough.place(vectors), rough.noise), targets)
+        share = _share_of_second(solved.errors, theirs.errors)
+        shares = [(1 - share, solved.ridge), (share, theirs.ridge)]
+        solved = _mixed(solved, theirs, share)
+    regressor, deviations = _with_deviations(sample, warp, kernel, solved, rough)
+    column, is_early = targets[:, None].astype("f4"), sample.fitted < 0.8 * len(values)
+    then = np.hstack([share * ridge.coefficients(column, is_early) for share, ridge in shares])
+    left_out = targets - solved.errors, deviations
+    return RegressorFit(regressor, sample.fitted, left_out, replace(regressor, coefficients=then))
+
+
+def _solve_robustly(ridge: KernelRidge, targets: Floats, check_cancelled: CancelCheck) -> _Solved:
+    """A wrong label that the search did not see would be fitted exactly, and spoil others."""
+    best = _Solved.of(ridge, targets)
+    while len(targets) > MOST_SEARCHED and _has_outliers(best.errors):
+        check_cancelled()
+        found = _Solved.of(best.ridge.noisier(_NOISIER), targets)
+        if found.errors.std() > 0.99 * best.errors.std():
+            break
+        best = found
+    return best
+
+
+def _has_outliers(errors: Floats) -> bool:
+    return bool(errors.std() > 2 * np.quantile(np.abs(errors), 0.8))
+
+
+def _mixed(first: _Solved, second: _Solved, share: float) -> _Solved:
+    coefficients = np.hstack([(1 - share) * first.coefficients, share * second.coefficients])
+    return _Solved(first.ridge, coefficients, first.errors + share * (second.errors - first.errors))
 
 
 def _share_of_second(first: Floats, second: Floats) -> float:
@@ -176,47 +180,36 @@ def _share_of_second(first: Floats, second: Floats) -> float:
     return float(np.clip((first @ gap + pull / 2) / (gap @ gap + pull), 0, 1))
 
 
-def _best_warp(kernel: Matern, vectors: Floats, values: Floats) -> Warp:
-    """By the error, in the labels' own units, of fits without each of the first labels."""
-    straight, *bent = warps(values)
+def _best_warp(ridge: KernelRidge, values: Floats) -> Warp:
+    """By the error, in the labels' own units, of fits without each of the ridge's labels."""
+    tried = warps(values)
     if len(values) < _LEAST_SEARCHED:
-        return straight
-    values = values[: len(vectors)]
-    half = whiten(
-        np.eye(len(vectors)), cholesky(kernel(vectors, vectors).astype("f8"), kernel.noise)
-    )
+        return tried[0]
+    values = values[: len(ridge.support)]
+    targets = np.column_stack([warp.apply(values) for warp in tried])
+    left_out = targets - ridge.solve(targets)[1]
 
-    def error(warp: Warp) -> float:
-        targets = warp.apply(values)
-        means = targets - half @ (targets @ half) / squared_norms(half)
+    def error(warp: Warp, means: Floats) -> float:
         guesses = warp.restore(means, np.zeros(len(means)))[0]
         return float(np.abs(guesses - values).mean()) / (_BEND_GAIN if warp.bends else 1)
 
-    return min([straight, *bent], key=error)
+    return tried[np.argmin(list(map(error, tried, left_out.T, strict=True)))]
 
 
-def _fit_spread(
-    kernel: Matern, vectors: Floats, to_support: Floats, errors: Floats
-) -> tuple[Spread, Floats]:
-    """Also the deviation of each label, as if it had been left out."""
-    count = min(len(vectors), _MOST_ANCHORS)
-    anchors, root = vectors[:count], cholesky(to_support[:count, :count].astype("f8"), kernel.noise)
-    expected = inverse_diagonal(root) ** -0.5
-    sizes = np.abs(errors[:count]) / expected + 1e-6
-    sizes = np.minimum(sizes, _WILD * np.quantile(sizes, 0.75))
-    spread = Spread(
-        kernel,
-        root.astype("f4"),
-        sizes / sizes.mean(),
-        math.sqrt(math.pi / 2) * float(sizes.mean()),
-    )
-    own = spread.size * expected * spread.nearby(anchors, anchors, are_anchors=True)
-
-    def of_others(part: slice) -> Floats:
-        return spread.at(vectors[count:][part], anchors, to_support[count:][part, :count])
-
-    others = parallel(of_others, list(blocks(len(vectors) - count, 512)))
-    return spread, np.concatenate([own, *others])
+def _with_deviations(
+    sample: _Sample, warp: Warp, kernel: Matern, solved: _Solved, rough: RoughKernel | None = None
+) -> tuple[Regressor, Floats]:
+    """Also the warped deviation of each label, as if it had been left out."""
+    values = sample.values
+    varies = bool(np.ptp(values))  # if not, the error is guessed from the labels' size and number
+    sizes = solved.errors if varies else np.full(len(values), 1 / len(values))
+    spread, deviations = fit_spread(kernel, sample.vectors, solved.ridge, sizes)
+    support = PortableBlock(sample.block[:MOST_SUPPORT])
+    regressor = Regressor(support, solved.coefficients, warp, spread, rough)
+    if varies:
+        left_out = regressor.restore(warp.apply(values) - solved.errors, deviations)
+        regressor = replace(regressor, widening=_widening(values, *left_out))
+    return regressor, deviations
 
 
 def _widening(values: Floats, means: Floats, deviations: Floats) -> float:

@@ -43,20 +43,26 @@ class RoughKernel:
 
     space: Axes | NormalScores
     linear: float
+    dim: int
     noise = 0.05
 
     @classmethod
     def of(cls, atlas: Atlas) -> RoughKernel:
         sample, axes = sample_and_axes(atlas)
-        if atlas.centres.shape[1] >= FEW_DIMENSIONS:
-            return cls(axes, 0.1)
-        return cls(atlas.memo("ranks", lambda: NormalScores.of(sample.compact.vectors())), 0.3)
+        if (dim := atlas.centres.shape[1]) >= FEW_DIMENSIONS:
+            return cls(axes, 0.1, dim)
+        scores = atlas.memo("ranks", lambda: NormalScores.of(sample.compact.vectors()))
+        return cls(scores, 0.3, dim)
 
-    def __call__(self, a: Floats, b: Floats) -> Floats:
-        first, second = self.space.apply(a), self.space.apply(b)
+    def place(self, vectors: Floats) -> Floats:
+        """The kernel takes vectors in this form: as they are, and beside that in its space."""
+        return np.hstack([vectors, self.space.apply(vectors)])
+
+    def __call__(self, placed: Floats, others: Floats) -> Floats:
+        (a, first), (b, second) = (np.hsplit(side, [self.dim]) for side in (placed, others))
         values: Floats = np.exp(-np.sqrt(squared_distances(first, second)) / 2)
         values += (self.linear * first) @ second.T + _CONSTANT
-        if (dim := a.shape[1]) <= _MOST_FEATURES:
+        if (dim := self.dim) <= _MOST_FEATURES:
             for ours, theirs in zip(a.T * dim**0.5 / 2, b.T * dim**0.5 / 2, strict=True):
                 values += np.exp(-np.abs(ours[:, None] - theirs)) / dim
         return values

@@ -5,7 +5,7 @@ without some of the labels show what chance a score stands for.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,6 +16,7 @@ from pickwise.models.axes import Axes, sample_and_axes
 from pickwise.models.kernel_ridge import KernelRidge
 from pickwise.models.ridge import MOST_FITTED, MOST_SUPPORT, kernel
 from pickwise.models.tag_calibration import TagCalibration
+from pickwise.models.travelling import Travelling
 from pickwise.pool.atlas import Block
 from pickwise.pool.portable import PortableBlock
 from pickwise.threads import CancelCheck, by_rows, never_cancelled, parallel
@@ -43,18 +44,21 @@ class Scorer:
 
 
 @dataclass(frozen=True)
-class Tagger:
+class Tagger(Travelling):
     support: PortableBlock
     axes: Axes
     scorer: Scorer
     calibration: TagCalibration
 
+    @cached_property
+    def _kernel_support(self) -> Floats:
+        return self.axes.apply(self.support.block.compact.vectors())
+
     def probabilities(
         self, vectors: Floats, check_cancelled: CancelCheck = never_cancelled
     ) -> Floats:
         """`vectors` have been through the geometry."""
-        axes = self.axes
-        support = axes.apply(self.support.block.compact.vectors())
+        axes, support = self.axes, self._kernel_support
 
         def predict(rows: Floats) -> Floats:
             along = rows @ axes.directions
@@ -74,14 +78,14 @@ class TaggerFit:
     @property
     def nbytes(self) -> int:
         arrays = self.left_out, self.on_pool, self.tagger.scorer.coefficients
-        return self.tagger.support.block.compact.codes.nbytes + sum(a.nbytes for a in arrays)
+        return 2 * self.tagger.support.block.compact.codes.nbytes + sum(a.nbytes for a in arrays)
 
 
 class _Fitting:
     def __init__(self, block: Block, tags: Floats) -> None:
         sample, self.axes = sample_and_axes(block.atlas)
         self.tags, self.along = tags, block.compact.vectors() @ self.axes.directions
-        self.ridge = KernelRidge(_kernel, self.axes.for_kernel(self.along), _NOISE)
+        self.ridge = KernelRidge.of(_kernel, self.axes.for_kernel(self.along), _NOISE)
         self._pool = sample.compact.vectors() @ self.axes.directions
         to_support = partial(_kernel, b=self.ridge.support)
         self._pool_to_support = by_rows(to_support, self.axes.for_kernel(self._pool))

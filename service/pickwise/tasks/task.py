@@ -4,6 +4,7 @@ The service holds a label as the text that its task encodes it in.
 """
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -80,6 +81,13 @@ class Task(ABC):
     def classes_among(self, texts: Collection[str]) -> list[str]:
         """In the order in which the labels first name them."""
         return list({name: None for text in texts for name in self.classes_of(text)})
+
+    def class_counts(self, labels: Consensus) -> dict[str, int]:
+        """How many of the labels name each class, in the order of the classes' names."""
+        counts = Counter[str]()
+        for text, count in labels.counts.items():
+            counts.update(dict.fromkeys(self.classes_of(text), count))
+        return dict(sorted(counts.items()))
 
     @abstractmethod
     def settle(

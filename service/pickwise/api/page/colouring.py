@@ -1,6 +1,5 @@
 """Sorts a campaign's labels into the groups that each have a colour on the map."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,10 +26,8 @@ def group_labels(task: Task, labels: Consensus) -> Grouping:
 
 def _by_rarest_class(task: Task, labels: Consensus) -> tuple[list[str], list[int]]:
     """A common class would otherwise hide the rare ones that come with it."""
-    counts = Counter[str]()
-    for text, count in labels.counts.items():
-        counts.update(dict.fromkeys(task.classes_of(text), count))
-    names = sorted(counts)
+    counts = task.class_counts(labels)
+    names = list(counts)
     position = {name: index for index, name in enumerate(names)}
     rarest = (min(task.classes_of(t), key=counts.__getitem__, default=None) for t in labels.names)
     return names, [EMPTY_GROUP if name is None else position[name] for name in rarest]

@@ -10,6 +10,8 @@ from pickwise.models.platform.outputs import Output
 from pickwise.models.platform.storage import FILE_ROWS, RECENT, Files, Source, load_or_newer
 from pickwise.store.files import Folder
 
+HEAD_VOTE = 0.5  # beside a lone bare label: enough to grade it, too little to overturn it
+
 
 @dataclass(frozen=True)
 class Submitted:

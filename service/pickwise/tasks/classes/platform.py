@@ -17,11 +17,9 @@ from pickwise.models.platform.outputs import (
     require,
 )
 from pickwise.models.platform.storage import PREDICTIONS
-from pickwise.models.platform.submitted import Submitted
+from pickwise.models.platform.submitted import HEAD_VOTE, Submitted
 from pickwise.pool.atlas import Block
 from pickwise.terms.items import Beliefs
-
-_HEAD_VOTE = 0.5  # beside a lone bare label: enough to grade it, too little to overturn it
 
 
 def read_output(sent: Submission) -> Output:
@@ -58,7 +56,7 @@ class PlatformPredictor:
                 is_bare[theirs] = np.diff(output.table.indptr) == 1  # a label with no certainty
                 distance[theirs] = np.fmin(distance[theirs], output.hyperplane_distance)
         voters, rejection = (votes >= 0).sum(axis=0, dtype="f4"), None
-        head_vote = np.where(voters == 0, 1, _HEAD_VOTE * (is_bare & (voters == 1))).astype("f4")
+        head_vote = np.where(voters == 0, 1, HEAD_VOTE * (is_bare & (voters == 1))).astype("f4")
         if self.head is not None and (head_vote.any() or self.head.has_rejects):
             own = self.head.beliefs(block)
             rejection, known = own.rejection, own.probabilities.shape[1]

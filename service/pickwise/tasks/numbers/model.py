@@ -27,15 +27,15 @@ def learned_values(training: Training) -> Floats:
     return training.fitted("values", lambda _: values_of(training.without_rejects[1]))
 
 
-def current_fit(training: Training, quick: bool = False) -> RegressorFit:
-    """There must be a label. The `quick` fit is selection's."""
+def current_fit(training: Training) -> RegressorFit:
+    """There must be a label."""
     block, values = training.without_rejects[0], learned_values(training)
 
     def fit(_: RegressorFit | None) -> RegressorFit:
-        with STAGE_SECONDS.labels("refit" if quick else "classifier").time():
-            return fit_regressor(block, values, training.check_cancelled, quick)
+        with STAGE_SECONDS.labels("classifier").time():
+            return fit_regressor(block, values, training.check_cancelled)
 
-    return training.fitted("head" if quick else REGRESSOR, fit)
+    return training.fitted(REGRESSOR, fit)
 
 
 @dataclass(frozen=True)

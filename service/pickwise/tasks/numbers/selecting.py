@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+from pickwise.instruments import STAGE_SECONDS
 from pickwise.models.platform.storage import PREDICTIONS
 from pickwise.models.platform.submitted import Submitted
-from pickwise.models.regressor import Regressor
+from pickwise.models.regressor import Regressor, fit_quickly
 from pickwise.tasks.contexts import context_with
-from pickwise.tasks.numbers.model import current_fit, learned_values, values_of
+from pickwise.tasks.numbers.model import learned_values, values_of
 from pickwise.tasks.numbers.platform import NumberPredictor
 from pickwise.tasks.numbers.scores import r_squared
 from pickwise.tasks.training import Training
@@ -15,7 +16,15 @@ from pickwise.terms import Context
 
 
 def _head(training: Training) -> Regressor | None:
-    return current_fit(training, quick=True).regressor if len(training.labels.names) > 1 else None
+    if len(training.labels.names) < 2:
+        return None
+    block, values = training.without_rejects[0], learned_values(training)
+
+    def fit(_: Regressor | None) -> Regressor:
+        with STAGE_SECONDS.labels("refit").time():
+            return fit_quickly(block, values)
+
+    return training.fitted("head", fit)
 
 
 def context(

@@ -1,6 +1,5 @@
 """How well each tag is learned, and when to stop."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -11,32 +10,29 @@ from pickwise.tasks.advice import ENOUGH_PER_CLASS, LEAST_LABELS, LEAST_TO_STOP_
 from pickwise.tasks.consensus import Consensus
 from pickwise.tasks.results import ClassScore, Diagnosis, TagScores
 from pickwise.tasks.tags import scores
-from pickwise.tasks.tags.counts import Counts, counts_in
+from pickwise.tasks.tags.counts import Counts
 from pickwise.tasks.tags.model import current_fit
 from pickwise.tasks.training import Training
 
 
-def _class_counts(labels: Consensus) -> dict[str, int]:
-    counts = Counter[str]()
-    for text, count in labels.counts.items():
-        for name in counts_in(text):
-            counts[name] += count
-    return dict(sorted(counts.items()))
-
-
-def unseen_class_chance(labels: Consensus, declared: Sequence[str]) -> float:
+def unseen_class_chance(
+    labels: Consensus, counts: Mapping[str, int], declared: Sequence[str]
+) -> float:
     """That the next label names a new class, by Good and Turing's estimate."""
-    counts = list(_class_counts(labels).values())
     if declared and len(counts) == len(set(declared)):
         return 0.0
-    return min(counts.count(1) / sum(labels.counts.values()), 1.0) if counts else 1.0
+    lone = sum(count == 1 for count in counts.values())
+    return min(lone / sum(labels.counts.values()), 1.0) if counts else 1.0
 
 
 def diagnose(
-    labels: Consensus, declared: Sequence[str], training: Training | None, end: str | None
+    labels: Consensus,
+    counts: Mapping[str, int],
+    declared: Sequence[str],
+    training: Training | None,
+    end: str | None,
 ) -> Diagnosis:
-    diagnosis = Diagnosis(unseen_class_chance=unseen_class_chance(labels, declared))
-    counts = _class_counts(labels)
+    diagnosis = Diagnosis(unseen_class_chance=unseen_class_chance(labels, counts, declared))
     advice.check_classes(diagnosis, counts, declared, fewest=1)
     diagnosis.enough_to_train &= len(labels) >= LEAST_LABELS
     advice.check_expectations(

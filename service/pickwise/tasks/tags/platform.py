@@ -12,12 +12,11 @@ from pickwise.arrays import Bools
 from pickwise.models.platform.outputs import Output, Submission, likeliest_output, listed_output
 from pickwise.models.platform.signals import PlatformSignals
 from pickwise.models.platform.storage import PREDICTIONS, REGIONS, Source
-from pickwise.models.platform.submitted import Submitted
+from pickwise.models.platform.submitted import HEAD_VOTE, Submitted
 from pickwise.models.tag_head import TagHead
 from pickwise.pool.atlas import Block
 from pickwise.terms.items import Beliefs
 
-_HEAD_VOTE = 0.5  # beside a lone bare label: enough to grade it, too little to overturn it
 _UNKNOWN = 0.05  # the chance of a class where nothing predicts it
 
 
@@ -59,7 +58,7 @@ class PlatformPredictor:
             voters[regions.sent] += self._known_to[Source(REGIONS)]
         # A bare yes or no has no certainty, and a detector that finds nothing may have missed it.
         is_bare = (voters == 1) & ((total == 0) | (total == 1))
-        head_vote = np.where(voters == 0, np.float32(1), np.float32(_HEAD_VOTE) * is_bare)
+        head_vote = np.where(voters == 0, np.float32(1), np.float32(HEAD_VOTE) * is_bare)
         return Beliefs((total + head_vote * own) / (voters + head_vote))
 
     @cached_property

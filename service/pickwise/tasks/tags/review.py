@@ -31,8 +31,9 @@ def find_suspects(
     def doubts(at: Ints) -> Floats:
         """By label and class: the chance that the annotator slipped."""
         chances, unseen = fit.left_out[place[at]], place[at] < 0
-        vectors = block.compact[at[unseen]].vectors()
-        chances[unseen] = fit.tagger.probabilities(vectors, training.check_cancelled)
+        if unseen.any():
+            vectors = block.compact[at[unseen]].vectors()
+            chances[unseen] = fit.tagger.probabilities(vectors, training.check_cancelled)
         added, missed = _SLIPS * shares * (1 - chances), _SLIPS * chances
         has = presence[at].toarray() > 0
         slipped, meant = np.where(has, added, missed), np.where(has, chances, 1 - chances)

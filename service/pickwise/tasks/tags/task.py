@@ -14,7 +14,7 @@ from pickwise.store.events.campaign_pb2 import Slot
 from pickwise.tasks.blending import settle_by_blending
 from pickwise.tasks.consensus import Consensus, Settled
 from pickwise.tasks.footprint import ridge_bytes
-from pickwise.tasks.results import Suspect
+from pickwise.tasks.results import Diagnosis, Suspect
 from pickwise.tasks.strategies import IN_EVERY_AUTO, named_strategies
 from pickwise.tasks.tags import diagnosis, platform, review, selecting
 from pickwise.tasks.tags.counts import counts_in, tags_text
@@ -39,8 +39,6 @@ class TagsTask(Task):
     context = staticmethod(selecting.context)
     holdout_score = staticmethod(selecting.holdout_f1)
     model = staticmethod(TagModel.of)
-    unseen_chance = staticmethod(diagnosis.unseen_class_chance)
-    diagnose = staticmethod(diagnosis.diagnose)
 
     def text_of(self, counts: Mapping[str, int]) -> str:
         return tags_text(counts)
@@ -93,6 +91,14 @@ class TagsTask(Task):
             for label, item in pairs
         ]
         return platform.read_output(replace(sent.without_deviations(self.name), labels=labels))
+
+    def unseen_chance(self, labels: Consensus, declared: Sequence[str]) -> float:
+        return diagnosis.unseen_class_chance(labels, self.class_counts(labels), declared)
+
+    def diagnose(
+        self, labels: Consensus, declared: Sequence[str], training: Training | None, end: str | None
+    ) -> Diagnosis:
+        return diagnosis.diagnose(labels, self.class_counts(labels), declared, training, end)
 
     def suspects(self, training: Training, count: int) -> list[Suspect]:
         return review.find_suspects(self.text_of, training, count)
