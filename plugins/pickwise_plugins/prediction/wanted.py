@@ -6,7 +6,7 @@ EXAMPLES = 64
 
 
 class Wanted(Term):
-    """The chance of being of one class; while no other is known, closeness to its items."""
+    """The chance of being of one class; while no other is known, closeness to its examples."""
 
     name = "wanted"
     family = Family.PREDICTION
@@ -15,11 +15,13 @@ class Wanted(Term):
     label: str = ""
 
     def score(self, items: Items, context: Context) -> Floats:
-        if self.label not in context.classes or not (context.predicts or len(context.labelled)):
+        is_known = context.predicts or len(context.labelled) or len(context.guides)
+        if self.label not in context.classes or not is_known:
             return np.zeros(len(items))
         column = context.classes.index(self.label)
         if not context.predicts:
-            return -items.squared_distances(context.labelled_items.vectors[-EXAMPLES:]).min(axis=1)
+            known = context.labelled_items.vectors[-EXAMPLES:], context.guide_items.vectors
+            return -items.squared_distances(np.vstack(known)).min(axis=1)
         others = 1 - items.probabilities[:, column]
         if context.exclusive:  # which is exact even where a probability rounds to 1
             others = np.delete(items.probabilities, column, axis=1).sum(axis=1)

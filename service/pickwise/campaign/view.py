@@ -54,7 +54,8 @@ class CampaignView:
 
     def priors(self, strategy: Strategy) -> dict[str, float]:
         labels, installed = self.training.labels, self.campaign.toolkit.registry.terms
-        classes = len(self.campaign.task.classes_among(labels.names))
+        named = self.campaign.task.classes_among(labels.names)
+        classes = len({*named, *self.training.class_vectors.classes})
         priors = {name: p.at(len(labels), classes) for name, p in strategy.priors.items()}
         agreement = (
             self.campaign.task.cluster_agreement(self.training)

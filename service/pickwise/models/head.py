@@ -11,11 +11,12 @@ from pickwise.models.descent import Objective, descend, part_size
 from pickwise.models.linear_head import LinearHead
 from pickwise.pool.atlas import Block
 from pickwise.pool.products import device
+from pickwise.terms.context import NO_GUIDES, Guides
 from pickwise.terms.items import Beliefs
 from pickwise.threads import CancelCheck, never_cancelled, parallel
 
 PENALTY = 0.01
-BLOCK_LOGITS = 2**17  # these stay in the processor's cache
+_BLOCK_LOGITS = 2**17  # these stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Head(LinearHead[Hashable, Ints]):
                 rejection[part], logits = softmax(logits)[:, -1], logits[:, :-1]
             softmax(logits, out=probabilities[part])
 
-        parallel(predict, list(blocks(count, max(BLOCK_LOGITS // width, 128))))
+        parallel(predict, list(blocks(count, max(_BLOCK_LOGITS // width, 128))))
         return Beliefs(probabilities, rejection)
 
 
@@ -60,17 +61,22 @@ def fit_head(
     classes: Sequence[Hashable],
     previous: Head | None = None,
     check_cancelled: CancelCheck = never_cancelled,
+    guides: Guides = NO_GUIDES,
 ) -> Head:
     """`labels` are positions in `classes`, and a rejected item has the position after the last.
 
     The search starts from the `previous` head.
     """
+    worth = np.concatenate([guides.weights, np.ones(len(labels), "f4")])
+    if len(guides):  # they come first, so that new labels move none of the rows
+        vectors, labels = np.vstack([guides.vectors, vectors]), np.append(guides.classes, labels)
     width = int(labels.max()) + 1
     start = np.zeros((width, vectors.shape[1] + 1), "f4")
     if previous is not None:
         rows = previous.rows_of(classes)[:width]
         start[rows >= 0] = previous.weights[rows[rows >= 0]]
-    shares = (1 / (width * np.bincount(labels)[labels])).astype("f4")
+    # A class that has only doubtful guides weighs less than the others.
+    shares = (worth / (width * np.maximum(np.bincount(labels, worth), 1)[labels])).astype("f4")
     whole = [torch.from_numpy(a).to(device()) for a in (vectors, labels.astype("i8"), shares)]
     count = -(-len(labels) // part_size(width))
     parts = list(zip(*(tensor.tensor_split(count) for tensor in whole), strict=True))

@@ -56,6 +56,25 @@ class Labelled:
         return len(self.rows)
 
 
+@dataclass(frozen=True)
+class Guides:
+    """The class vectors that still count, with a row for each. They are never labels."""
+
+    vectors: Floats  # through the geometry, and placed among the items
+    classes: Ints
+    weights: Floats  # from 0 to 1, where 1 is as much as a label
+
+    def __post_init__(self) -> None:
+        for array in (self.vectors, self.classes, self.weights):
+            array.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self.classes)
+
+
+NO_GUIDES = Guides(np.empty((0, 0), "f4"), NO_ROWS, np.empty(0, "f4"))
+
+
 def _refuse_attribute(name: str, rows: Ints) -> Array:
     raise LookupError(_NOT_POOL_WIDE)
 
@@ -79,11 +98,13 @@ class Context:
         signals: Signals | None = None,
         leased_rows: Ints = NO_ROWS,
         examples: Floats | None = None,
+        guides: Guides = NO_GUIDES,
     ) -> None:
         self.task, self.classes, self.labelled = task, tuple(classes), labelled
         self.class_counts: Ints = read_only(labelled.class_counts(len(classes)))
         self.exclusive = exclusive  # whether each item is of exactly one class
         self.examples = examples  # the vectors that a search by example asks for
+        self.guides = guides  # the class vectors; their classes are positions in `classes`
         self._view: PoolView | None = view
         self._atlas, self._labelled_block = view.atlas, PortableBlock(labelled_block)
         self._sources = Sources(view.atlas.clusters(clusters), predictor, signals)
@@ -120,6 +141,12 @@ class Context:
     @cached_property
     def labelled_items(self) -> Items:
         return self.items(self._labelled_block.block)
+
+    @cached_property
+    def guide_items(self) -> Items:
+        """The vectors of `guides`, as items that are not in the pool."""
+        vectors = self.guides.vectors.reshape(len(self.guides), self._atlas.centres.shape[1])
+        return self.items(self._atlas.place(vectors, np.full(len(vectors), -1)))
 
     @cached_property
     def cells(self) -> Items:

@@ -11,6 +11,7 @@ from pickwise.models.head import Head, fit_head
 from pickwise.models.platform.signals import PlatformSignals
 from pickwise.models.platform.storage import PREDICTIONS, classes_in
 from pickwise.models.platform.submitted import Submitted
+from pickwise.tasks.classes.guiding import Guidance
 from pickwise.tasks.classes.platform import PlatformPredictor
 from pickwise.tasks.training import Training
 from pickwise.terms import Context, Labelled
@@ -20,32 +21,39 @@ _ENOUGH_PAIRS = 50
 
 
 def current_head(training: Training) -> Head | None:
-    labels = training.labels
+    guidance, check_cancelled = Guidance.of(training), training.check_cancelled
 
     def fit(previous: Head | None) -> Head:
         with STAGE_SECONDS.labels("refit").time():
-            vectors = training.block.compact.vectors()
-            return fit_head(vectors, labels.given, labels.names, previous, training.check_cancelled)
+            vectors, labels = (
+                training.block.compact.vectors(),
+                guidance.positions[training.labels.given],
+            )
+            return fit_head(
+                vectors, labels, guidance.names, previous, check_cancelled, guidance.guides
+            )
 
-    return training.fitted("head", fit) if labels.kinds > 1 else None
+    return training.fitted("head", fit) if guidance.width > 1 else None
 
 
 def context(
     training: Training, submitted: Callable[[], Submitted], predicts: bool, **options: Any
 ) -> Context:
-    labels = training.labels
+    guidance = Guidance.of(training)
     head = current_head(training) if predicts else None
     sent = submitted()  # after the refit, so that its files are fresh
-    classes = [*labels.names, *sorted(classes_in(sent.files) - set(labels.names))]
+    classes = [*guidance.names, *sorted(classes_in(sent.files) - set(guidance.names))]
     predictor: Predictor | None = head
     if predicts and sent.sources(PREDICTIONS):
         predictor = PlatformPredictor(sent, classes, head)
-    has_rejects = labels.kinds > len(labels.names) > 0
+    has_rejects = guidance.width > len(guidance.names) > 0
     block, labels = training.without_rejects
     surprise = 1 - labels.first["belief"]
     labelled = Labelled(labels.rows, labels.given.copy(), labels.predicted.copy(), surprise)
     options |= {"has_rejects": has_rejects, "signals": PlatformSignals(sent, classes)}
-    return Context(training.view, classes, labelled, block, predictor, **options)
+    return Context(
+        training.view, classes, labelled, block, predictor, guides=guidance.guides, **options
+    )
 
 
 def holdout_accuracy(training: Training) -> float | None:
@@ -55,7 +63,7 @@ def holdout_accuracy(training: Training) -> float | None:
     predicted, head = np.zeros(len(held_out), int), current_head(training)
     if head is not None:
         predicted = head.beliefs(training.view.read(held_out.rows)).probabilities.argmax(axis=1)
-    names = np.array([*training.labels.names, None], object)
+    names = np.array([*Guidance.of(training).names, None], object)
     return float(np.mean(names[predicted] == held_out.labels()))
 
 
