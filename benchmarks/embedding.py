@@ -18,7 +18,8 @@ from click.testing import CliRunner
 from PIL import Image
 from transformers import AutoImageProcessor, AutoModel, AutoTokenizer
 
-from pickwise.cli.embed import BATCH_SIZE, MODELS, embed
+from pickwise.cli.embed import MODELS, embed
+from pickwise.cli.text_model import BATCH_SIZE
 from pickwise.embedding.sources import IMAGE_EXTENSIONS
 from pickwise.tables import read_items
 

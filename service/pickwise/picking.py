@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 import pickwise_client
+from pickwise.api.handlers.handler import class_rows
 from pickwise.arrays import Ints
+from pickwise.campaign.class_vectors import stored
 from pickwise.campaign.labelling import Answer, submit_labels
 from pickwise.campaign.settings import Settings
 from pickwise.displays.request import DisplayRequest
@@ -17,12 +19,14 @@ from pickwise.in_process import as_pickwise_error, open_engine, upload
 from pickwise.libraries import single_threaded
 from pickwise.selection.strategy import Strategy
 from pickwise.selection.toolkit import Toolkit
+from pickwise.store.events.campaign_pb2 import ClassVectorsStored
 from pickwise.tables.frame_labels import TASK_OPTION, GivenLabels
 from pickwise.tables.frames import read_vectors
 from pickwise.tables.task_guess import guess_task
 from pickwise.tasks.known import task_named
 from pickwise.terms.declarations import Plugin
 from pickwise.terms.registry import Registry
+from pickwise_client.arguments import vectors_by_class
 
 _NAME = "pick"
 
@@ -36,6 +40,7 @@ def pick(
     strategy: str | pickwise_client.Strategy | None = None,
     seed: int = 0,
     geometry: str | None = None,
+    class_vectors: Mapping[Any, Any] | None = None,
     plugins: Iterable[str | type[Plugin]] = (),
 ) -> Ints:
     """The positions of the `size` unlabelled rows of `X` to label next, or of all that are left.
@@ -43,7 +48,8 @@ def pick(
     `y` has a label for each row, where None, NaN and pd.NA mean that there is none yet. The
     labels tell the `task` unless it is given: classes, lists of tags, numbers or dicts of counts.
     `strategy` is "auto" with the `plugins` added, unless it is given. `geometry` is "features" for
-    measurements or "embedding" for a network's output. docs/notebooks.md has the details.
+    measurements or "embedding" for a network's output. `class_vectors` has an example row like
+    those of `X`, or several, for any of the classes. docs/notebooks.md has the details.
     """
     with as_pickwise_error():
         for name, number, least in (("size", size, 1), ("seed", seed, 0)):
@@ -55,13 +61,14 @@ def pick(
         _check_order(X, y)
         task, labels = _labels(y, count, task)
         settings = Settings(_strategy(strategy, toolkit.registry, task), int(seed), task=task)
+        examples = _class_vectors(class_vectors, vectors.shape[1])
         if len(labels) == count:
             warn("every row has a label. None is no label; -1 is a class, and [] is a label too")
             return np.empty(0, np.int64)
         request = DisplayRequest(min(int(size), count))
         with open_engine(toolkit) as engine, single_threaded():
             upload(engine, _NAME, vectors, geometry)
-            campaign = engine.create_campaign(_NAME, _NAME, settings)
+            campaign = engine.create_campaign(_NAME, _NAME, settings, vectors=examples)
             submit_labels(campaign, [Answer(str(row), label=labels[row]) for row in labels])
             display = engine.displays(_NAME).select(request)
         # A server would go on without the plugin, but here nothing else would tell of its failure.
@@ -89,6 +96,17 @@ def _labels(y: Any, count: int, task: str | None) -> tuple[str, dict[int, Any]]:
         if guess.doubt:  # an error would stop a loop over many classes in its second round
             warn(f"{guess.question(TASK_OPTION)}. This call took the first")
     return task_named(task).name, given.as_labels(task)
+
+
+def _class_vectors(given: Any, dim: int) -> ClassVectorsStored | None:
+    """The classes are named as in `y`, where 1, 1.0 and "1" are the same."""
+    if isinstance(given, Mapping):
+        names = GivenLabels((len(given),), dict(enumerate(given))).as_labels("class").values()
+        given = dict(zip(names, given.values(), strict=True))
+    try:
+        return stored(class_rows(vectors_by_class(given), dim))
+    except (TypeError, ValueError) as error:
+        raise InvalidError(f"class_vectors must hold rows of numbers: {error}") from error
 
 
 def _strategy(

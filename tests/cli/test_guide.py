@@ -21,10 +21,12 @@ def test_import_prints_what_the_page_on_files_shows(tmp_path, service):
     assert run_commands("docs/files.md", tmp_path, service).startswith(shown)
 
 
-@pytest.mark.parametrize("page", ["docs/command-line.md", "docs/embedding.md", "docs/files.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/command-line.md", "docs/embedding.md", "docs/files.md", "docs/class-names.md"]
+)
 def test_every_option_in_the_guide_exists(page):
     context, options = click.Context(main), {"--help"}
-    for name in ("embed", "import", "pool", "campaign", "display", "label", "export"):
+    for name in ("embed", "import", "pool", "search", "campaign", "display", "label", "export"):
         command = main.get_command(context, name)
         for leaf in getattr(command, "commands", {name: command}).values():
             options.update(

@@ -198,3 +198,10 @@ def test_a_faulty_access_file_is_refused_without_quoting_a_secret(text, cause):
 def test_the_access_file_in_the_manual_is_accepted():
     holders = [holder for _, holder in parse_tokens(code_blocks("docs/security.md", "toml")[0])]
     assert {holder.role for holder in holders} == {"admin", "labeller", "read-only", "metrics"}
+
+
+def test_weights_come_only_from_a_campaign_that_the_token_may_read(locked):
+    with Client(locked.addresses.grpc, "s-pool") as client:
+        with refused("PERMISSION_DENIED", "reading weights on campaign 'b'"):
+            client.create_campaign("next", "a", weights_from="b")
+        assert client.create_campaign("next", "a", weights_from="a").pool == "a"

@@ -11,6 +11,7 @@ from google.protobuf.message_factory import GetMessageClass
 DIM = 4
 _IDS = ["i1", "i2", "i3"]
 _VECTORS = {"values": np.linspace(-1, 2, 3 * DIM).tolist()}
+_BY_CLASS = {"0": _VECTORS, "new": {"values": [1] * DIM}}
 _ATTRIBUTES = [
     {"name": "cost", "numbers": [1, 2, 3]},
     {"name": "x", "numbers": [1, 2, 3]},
@@ -25,7 +26,10 @@ _LABELS = {
     "regions": {"regions": {"counts": {"0": 2}}},
 }
 _SOUND = {
-    "CreatePool": [{"pool": "new", "dim": DIM}],
+    "CreatePool": [
+        {"pool": "new", "dim": DIM},
+        {"pool": "new", "dim": DIM, "model": {"name": "m"}},
+    ],
     "AddItems": [{"items": _ITEMS, "replace": True}],
     "StreamItems": [{"items": _ITEMS}],
     "RemoveItems": [{"ids": _IDS}],
@@ -33,14 +37,20 @@ _SOUND = {
     "SearchItems": [{"ids": _IDS}, {"vectors": _VECTORS}],
     "CreateCampaign": [
         {"campaign": "new", "settings": {"strategy": "auto"}},
+        {"campaign": "new", "class_vectors": _BY_CLASS, "weights_from": "c"},
         {"campaign": "new", "settings": {"custom_strategy": {"terms": [_TERM]}}},
         *({"campaign": "new", "settings": {"task": task}} for task in _LABELS),
     ],
-    "UpdateCampaign": [{"pinned_weights": {"values": {"margin": 1}}}],
+    "UpdateCampaign": [
+        {"pinned_weights": {"values": {"margin": 1}}},
+        {"class_vectors": {"values": _BY_CLASS}},
+        {"add_class_vectors": _BY_CLASS},
+    ],
     "SelectDisplay": [
         {"size": 2},
         {"max_cost": 4, "where": [{"attribute": "x", "min": 0}]},
         {"size": 2, "like_ids": _IDS},
+        {"size": 2, "like_vectors": _VECTORS},
         {"size": 2, "wanted_class": "0", "within": {"ids": _IDS}},
     ],
     "RenewLease": [{"display": 1}],
@@ -110,7 +120,10 @@ def _spoil(message, rng):
     if rng.random() < 0.1:
         message.ClearField(field.name)
     elif inner and inner.GetOptions().map_entry:
-        held[rng.choice(_TEXTS)] = rng.choice(_VALUES[inner.fields_by_name["value"].type])
+        if (value := inner.fields_by_name["value"]).message_type:
+            _spoil(held[rng.choice([*sorted(held), rng.choice(_TEXTS)])], rng)
+        else:
+            held[rng.choice(_TEXTS)] = rng.choice(_VALUES[value.type])
     elif inner and field.is_repeated:
         if not held or rng.random() < 0.3:
             held.extend([held[0]] if held else [GetMessageClass(inner)()])

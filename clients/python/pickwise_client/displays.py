@@ -14,6 +14,7 @@ from pickwise_client.arguments import (
     fill_items,
     matrix,
     texts,
+    vectors_message,
 )
 from pickwise_client.connection import Connection, fresh_id
 from pickwise_client.errors import refusing
@@ -40,11 +41,12 @@ class DisplayCalls(Connection):
         max_cost: float | None = None,
         wanted_class: str | None = None,
         like_ids: Iterable[str] = (),
+        like_vectors: ArrayLike | None = None,
     ) -> Display:
         """The next `size` items, or as many as `max_cost` buys, by default leased for an hour.
 
-        `within` and `where` narrow the choice. `wanted_class` and `like_ids` ask for more of a
-        class, or for items near examples, in place of the campaign's strategy.
+        `within` and `where` narrow the choice. In place of the campaign's strategy, `wanted_class`
+        asks for more of a class, and `like_ids` and `like_vectors` for items near examples.
         """
         request = pb.SelectDisplayRequest(
             campaign=campaign,
@@ -58,6 +60,8 @@ class DisplayCalls(Connection):
             wanted_class=wanted_class,
             like_ids=texts(like_ids, "like_ids"),
         )
+        if like_vectors is not None:
+            request.like_vectors.CopyFrom(vectors_message(like_vectors, "like_vectors"))
         return Display.of(self._call(pb.SelectDisplayResponse, request).display)
 
     @refusing

@@ -57,6 +57,18 @@ test("labels from displays are kept exactly and teach the head", async () => {
   );
 });
 
+test("a campaign starts from class vectors and another's weights", async () => {
+  const pool = await begin("named");
+  const classVectors = { even: pack([[0, 1, 0]]), odd: pack([vectors[1]!, vectors[3]!]) };
+  const campaign = "named-2";
+  const made = await client.createCampaign({ campaign, pool, classVectors, weightsFrom: pool });
+  assert.deepEqual(made.campaign?.classVectorCounts, { even: 1, odd: 2 });
+  assert.deepEqual((await client.predict({ campaign, ids })).labels, ids.map(truth));
+  const likeVectors = pack([[1, 0, 0]]);
+  const { display } = await client.selectDisplay({ campaign, size: 2, likeVectors });
+  assert.deepEqual(display?.items.map((item) => truth(item.id)), ["odd", "odd"]);
+});
+
 test("tags are kept, with the empty set, and predicted", async () => {
   const campaign = await begin("tagged", "tags");
   const tags = (id: string) => (truth(id) === "odd" ? ["__proto__", "森"] : []);

@@ -6,13 +6,14 @@ from typing import Any
 import click
 from google.protobuf.json_format import MessageToDict
 
-from pickwise.cli.columns import options_for
+from pickwise.cli.class_names import Naming, embed_classes, naming_options
+from pickwise.cli.columns import FORMAT_FIELDS, options_for
 from pickwise.cli.diagnose import diagnose
 from pickwise.cli.options import FILE, Command
 from pickwise.cli.output import counted, json_option, print_facts, print_json, print_table, say
 from pickwise.cli.parameters import add_options, yes_option
 from pickwise.cli.remote import remote, task_of
-from pickwise.errors import listed
+from pickwise.errors import InvalidError, listed
 from pickwise.tables import Columns
 from pickwise.tables.answers import read_classes
 from pickwise_client import Client
@@ -106,9 +107,12 @@ def _print_campaign(found: pb.Campaign, as_json: bool) -> None:
             "pinned": _weights(settings.pinned_weights),
         }
     )
-    if counts := dict.fromkeys(settings.classes, 0) | dict(found.class_counts):
+    vectors = dict(found.class_vector_counts)
+    if counts := dict.fromkeys([*settings.classes, *vectors], 0) | dict(found.class_counts):
+        header = ("class", "labels", "vectors")[: 3 if vectors else 2]
+        names = sorted(counts, key=lambda name: (-counts[name], name))
         say("")
-        print_table(("class", "labels"), sorted(counts.items(), key=lambda c: (-c[1], c[0])))
+        print_table(header, ((n, counts[n], vectors.get(n, 0))[: len(header)] for n in names))
 
 
 @click.group()
@@ -127,7 +131,11 @@ def campaign() -> None:
     type=FILE,
     help="Take the classes from this table's labels. The labels themselves are not sent.",
 )
-@options_for("task", "label", "encoding", "exact_labels")
+@naming_options
+@options_for("task", "label", *FORMAT_FIELDS, "exact_labels")
+@click.option(
+    "--weights-from", metavar="CAMPAIGN", help="Start from the weights that it has learned."
+)
 @click.option("--labels-per-item", type=click.IntRange(1), help="Annotators for each item.")
 @click.option("--display-cost", type=_COST, help="The cost of each display.")
 @click.option("--item-cost", type=_COST, help="Of an item without a cost.  [default: 1]")
@@ -137,19 +145,30 @@ def create(
     client: Client,
     name: str,
     classes_from: Path | None,
+    naming: Naming,
     columns: Columns,
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Start a campaign on a pool."""
-    if columns.task == "number" and (classes_from or settings["classes"]):
+    """Start a campaign on a pool.
+
+    With a list of classes, it embeds their names with the pool's model, and starts from those.
+    """
+    if columns.task == "number" and (classes_from or settings["classes"] or naming.is_asked_for):
         raise click.UsageError("--task number has no classes")
     if classes_from is not None:
         if not (found := read_classes(classes_from, columns)):
             raise click.BadParameter("its column of labels is empty", param_hint="--classes-from")
         settings["classes"] = list(dict.fromkeys([*(settings["classes"] or ()), *found]))
+    names = settings["classes"] or []
+    if naming.wants_names and not names:
+        raise click.UsageError("there are no names to embed: give --classes or --classes-from")
+    described = naming.described(columns, names, closed=bool(names))
+    embedded = embed_classes(client, settings["pool"], naming, names, described)
     given = {setting: value for setting, value in settings.items() if value is not None}
-    created = client.create_campaign(name, task=columns.task or "class", **given)
+    created = client.create_campaign(
+        name, task=columns.task or "class", class_vectors=embedded.vectors, **given
+    )
     if as_json:
         print_json(_as_json(created))
     else:
@@ -157,6 +176,7 @@ def create(
         task = "" if columns.task == "class" else f", with the task {columns.task!r}"
         takes = "" if columns.task == "number" else f" Classes: {classes}"
         say(f"Created campaign {name!r} on pool {created.pool!r}{task}.{takes}")
+    embedded.report()
 
 
 @campaign.command("list")
@@ -192,6 +212,11 @@ def show(client: Client, name: str, as_json: bool) -> None:
 @click.argument("name")
 @_changeable
 @click.option("--add-class", multiple=True, metavar="NAME", help="Add it to the list of classes.")
+@naming_options
+@click.option(
+    "--clear-class-vectors", is_flag=True, help="Forget the names and descriptions embedded so far."
+)
+@options_for(*FORMAT_FIELDS, "exact_labels")
 @click.option("--unpin", is_flag=True, help="Let every weight be learned again.")
 @json_option
 @remote
@@ -199,18 +224,43 @@ def update(
     client: Client,
     name: str,
     add_class: tuple[str, ...],
+    naming: Naming,
+    clear_class_vectors: bool,
+    columns: Columns,
     unpin: bool,
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Change a campaign's settings. --classes and --pin replace the old ones."""
+    """Change a campaign's settings. --classes and --pin replace the old ones.
+
+    Where the other classes have vectors, it embeds the name of a new class. --names embeds the name
+    of every class that has no vector.
+    """
     if not settings["pinned_weights"] and not unpin:
         settings["pinned_weights"] = None
-    if not add_class and all(value is None for value in settings.values()):
+    changes_classes = add_class or naming.is_asked_for or clear_class_vectors
+    if not changes_classes and all(value is None for value in settings.values()):
         raise click.UsageError(
-            "give --classes, --add-class, --budget, --cost-budget, --audit-share, --pin or --unpin"
+            "give --classes, --add-class, --names, --descriptions, --clear-class-vectors, --budget,"
+            " --cost-budget, --audit-share, --pin or --unpin"
         )
+    before = client.get_campaign(name)
+    if naming.is_asked_for and task_of(before) == "number":
+        raise InvalidError("a campaign whose task is 'number' has no classes")
+    closed = before.settings.classes if settings["classes"] is None else settings["classes"]
+    having = [] if clear_class_vectors else list(before.class_vector_counts)
+    classes = dict.fromkeys([*closed, *add_class] if closed else [*before.class_counts, *having])
+    if naming.wants_names and not classes:
+        raise click.UsageError("there are no names to embed: give --classes")
+    unnamed = classes.keys() - having
+    if not naming.wants_names:  # a campaign that has gone without names stays so
+        follows = closed and not clear_class_vectors and (having or not before.settings.classes)
+        unnamed = unnamed - {*before.settings.classes} if follows else set()
+    described = naming.described(columns, classes, closed=bool(closed))
+    embedded = embed_classes(client, before.pool, naming, sorted(unnamed), described)
+    settings["class_vectors" if clear_class_vectors else "add_class_vectors"] = embedded.vectors
     _print_campaign(client.update_campaign(name, add_classes=add_class, **settings), as_json)
+    embedded.report()
 
 
 campaign.add_command(diagnose)

@@ -5,17 +5,18 @@ from typing import Any
 
 import click
 
-from pickwise.cli.output import counted, json_option, print_json, print_table, say
+from pickwise.cli.output import counted, json_option, print_json, print_table, say, shortened
 from pickwise.cli.parameters import out_option
 from pickwise.cli.remote import remote, task_of
-from pickwise.errors import InvalidError
+from pickwise.cli.text_model import TextModel, model_option
+from pickwise.embedding.class_texts import has_words
+from pickwise.errors import InvalidError, listed
 from pickwise.tables.columns import column_name
 from pickwise.tables.writing import WRITERS, write_table
-from pickwise_client import Between, Client, Display
+from pickwise_client import Between, Client, Display, PickwiseError
 
 Attributes = Mapping[str, Sequence[str | float | None]]
 _ANSWER_COLUMNS = ("id", "label", "annotator", "outcome")
-_SHOWN_LENGTH = 160
 _HOW_TO_FILL = {
     "tags": "tags such as `a; b`, or `none` for an item that has no tag",
     "number": "a number",
@@ -67,7 +68,14 @@ def _conditions(
 )
 @click.option("--max-cost", type=click.FloatRange(0, min_open=True), help="Fill up to this cost.")
 @click.option("--wanted-class", metavar="CLASS", help="The items likeliest to be of this class.")
-@click.option("--like", "like_ids", multiple=True, metavar="ID", help="The items nearest to this.")
+@click.option(
+    "--like",
+    "likes",
+    multiple=True,
+    metavar="ID|TEXT",
+    help="The items nearest to this item, or if no item has that id, to this text.",
+)
+@model_option
 @click.option("--request-id", help="A repeated call with the same id gives the same display.")
 @out_option(
     WRITERS,
@@ -84,6 +92,8 @@ def display(
     size: int | None,
     where: tuple[str, ...],
     between: tuple[tuple[str, float, float], ...],
+    likes: tuple[str, ...],
+    model: str | None,
     out: Path | None,
     overwrite: bool,
     as_json: bool,
@@ -97,7 +107,9 @@ def display(
         )
     size = size or (0 if request["max_cost"] else 20)
     about = client.get_campaign(campaign)
-    found = client.select_display(campaign, size, where=_conditions(where, between), **request)
+    request["where"] = _conditions(where, between)
+    request |= _examples(client, about.pool, likes, model)
+    found = client.select_display(campaign, size, **request)
     attributes = client.get_items(about.pool, found.ids).attributes if found.ids else {}
     if out is not None and found.ids:
         _write_sheet(out, found.ids, attributes, request["annotator"])
@@ -108,17 +120,39 @@ def display(
         print_json(asdict(found) | extra)
         return
     if out is None and found.ids:
-        shown = (list(map(_shortened, values)) for values in attributes.values())
+        shown = (list(map(shortened, values)) for values in attributes.values())
         print_table(("id", *attributes), zip(found.ids, *shown, strict=True))
     _print_summary(found, out)
     if out is not None and found.ids and (how := _HOW_TO_FILL.get(task_of(about))):
         say(f"In the column `label`, write {how}. An empty cell is not an answer.", err=True)
 
 
-def _shortened(value: str | float | None) -> str:
-    if not isinstance(value, str):
-        return "" if value is None else f"{value:.15g}"
-    return value if len(value) <= _SHOWN_LENGTH else value[: _SHOWN_LENGTH - 3] + "..."
+def _examples(client: Client, pool: str, likes: Sequence[str], model: str | None) -> dict[str, Any]:
+    """What names no item is a text, unless it has no words and so is a mistyped id."""
+    texts = [like for like in likes if has_words(like) and not _is_id(client, pool, like)]
+    ids = [like for like in likes if like not in texts]
+    if not texts:
+        return {"like_ids": ids}
+    try:
+        source = TextModel.of(client, client.get_pool(pool), model)
+        vectors = source.embed(texts)
+    except InvalidError as error:
+        raise InvalidError(
+            f"no item of pool {pool!r} has the id {texts[0][:200]!r}, and it cannot be taken as a"
+            f" text: {error}"
+        ) from error
+    say(f"Looking for items like the text {listed(texts, 3)}, with {source.model.name}.", err=True)
+    return {"like_ids": ids, "like_vectors": vectors}
+
+
+def _is_id(client: Client, pool: str, text: str) -> bool:
+    try:
+        client.get_items(pool, [text])
+    except PickwiseError as error:
+        if error.code != "NOT_FOUND":
+            raise
+        return False
+    return True
 
 
 def _write_sheet(out: Path, ids: list[str], attributes: Attributes, annotator: str | None) -> None:

@@ -1,4 +1,3 @@
-from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from pickwise.cli.columns import FORMAT_FIELDS, options_for
 from pickwise.cli.options import threads_option
 from pickwise.cli.output import counted, json_option, print_facts, print_json, progress, say
 from pickwise.cli.parameters import out_option
+from pickwise.cli.text_model import BATCH_SIZE, NEEDS_EXTRA, has_extra, prepare_torch
 from pickwise.embedding.job import Encoder, Job, Tally
 from pickwise.embedding.output import attribute_names
 from pickwise.embedding.sources import Source, image_source, text_source
@@ -15,7 +15,6 @@ from pickwise.errors import listed
 from pickwise.tables import Columns
 
 MODELS = {"image": "facebook/dinov2-small", "text": "sentence-transformers/all-MiniLM-L6-v2"}
-BATCH_SIZE = 32
 _FIELDS = ("text", "id", "label", "text_attributes", "ignored", "decimal_comma", "exact_labels")
 _CLASSES_SHOWN, _COLLISIONS_SHOWN = 100, 20
 
@@ -56,8 +55,8 @@ def embed(
     folder's metadata.csv, are kept. Run it again after an interruption, or after SOURCE has
     changed, and it computes only the vectors that it lacks.
     """
-    if not (find_spec("transformers") and find_spec("sentence_transformers")):
-        raise click.ClickException("this needs the extra `embed`: pip install '.[embed]'")
+    if not has_extra():
+        raise click.ClickException(f"this {NEEDS_EXTRA}")
     if out.exists() and out.samefile(source):
         raise click.BadParameter("must not be SOURCE itself", param_hint="--out")
     if prompt is not None and source.is_dir():
@@ -115,14 +114,7 @@ def _warn_of_collisions(tally: Tally) -> None:
 
 
 def _encoder(source: Source, model: str, device: str, prompt: str | None) -> Encoder:
-    """These imports take seconds, so they wait until the source is known to be sound."""
-    import torch
-
-    from pickwise.cli.resources import use_device
-    from pickwise.threads import cores
-
-    torch.set_num_threads(min(torch.get_num_threads(), cores()))  # torch ignores CPU quotas
-    use_device(device)
+    prepare_torch(device)
     if source.kind == "image":
         from pickwise.embedding.images import ImageEncoder
 

@@ -12,13 +12,15 @@ from pickwise.cli.output import counted, json_option, print_facts, print_json, p
 from pickwise.cli.parameters import file_argument
 from pickwise.cli.pools import pool_facts
 from pickwise.cli.remote import remote
+from pickwise.cli.text_model import shows_images
+from pickwise.embedding.stated import lasting_name, model_of
 from pickwise.errors import InvalidError, listed
 from pickwise.tables import Columns, ItemReader, Items
 from pickwise.tables.ahead import read_ahead
 from pickwise.tables.index import id_source
 from pickwise.tables.missing import missing_note
 from pickwise.tables.roles import are_numbered
-from pickwise_client import Client, PickwiseError
+from pickwise_client import Client, EmbeddingModel, PickwiseError
 from pickwise_client.v1.pools_pb2 import Pool
 
 _OUTCOMES = ("added", "replaced", "unchanged")
@@ -35,6 +37,12 @@ _OUTCOMES = ("added", "replaced", "unchanged")
 )
 @click.option("--id-prefix", default="", help="Put before every id, to keep two files' ids apart.")
 @click.option("--replace", is_flag=True, help="Let a known id take a different vector.")
+@click.option(
+    "--model",
+    metavar="NAME",
+    help="The model that made the vectors, which a new pool records.  [default: the one that"
+    " `pickwise embed` noted in FILE]",
+)
 @options_for(*ITEM_FIELDS)
 @json_option
 @remote
@@ -45,6 +53,7 @@ def import_items(
     geometry: str | None,
     id_prefix: str,
     replace: bool,
+    model: str | None,
     columns: Columns,
     as_json: bool,
 ) -> None:
@@ -58,14 +67,15 @@ def import_items(
         if geometry not in (None, its_own := pool_facts(known)["geometry"]):
             raise InvalidError(f"pool {pool!r} already has geometry {its_own}")
         geometry = its_own
+    stated = _stated_model(file, model)
     measurements = () if known is None else known.columns
     columns = dataclasses.replace(columns, no_labels=True)
     new_reader = partial(ItemReader, file, columns, geometry, measurements, lasting_ids=True)
     reader = new_reader()
-    filler = Filler(client, known, lambda: _fitting(client, pool, new_reader()), replace)
+    filler = Filler(client, known, lambda: _fitting(client, pool, new_reader(), stated), replace)
     try:
         with progress() as report:
-            for items in _fitting(client, pool, reader):
+            for items in _fitting(client, pool, reader, stated):
                 ids = [id_prefix + item for item in items.ids] if id_prefix else items.ids
                 vectors = filler.filled(ids, items.vectors) if items.missing else items.vectors
                 upload = client.add_items(pool, ids, vectors, items.attributes, replace=replace)
@@ -83,7 +93,7 @@ def import_items(
         f"Read {counted(outcomes.total(), 'item')}: {counts}. Pool {pool!r} has {facts['size']:,},"
         f" of dimension {facts['dim']} and geometry {facts['geometry']}."
     )
-    _print_roles(reader, missing)
+    _print_roles(reader, missing, facts.get("model"))
 
 
 def _existing(client: Client, pool: str) -> Pool | None:
@@ -95,14 +105,40 @@ def _existing(client: Client, pool: str) -> Pool | None:
     return None
 
 
-def _fitting(client: Client, pool: str, reader: ItemReader) -> Iterator[Items]:
+def _stated_model(file: Path, name: str | None) -> EmbeddingModel | None:
+    """A `name` takes the place of the file's own, whose prompt still holds."""
+    stated = model_of(file)
+    if name:
+        stated = EmbeddingModel() if stated is None else stated
+        stated.name = lasting_name(name)
+    return stated
+
+
+def _check_model(pool: Pool, model: EmbeddingModel | None, file: Path) -> None:
+    """Two models' vectors cannot be compared, even if they are equally long."""
+    if model is not None and pool.HasField("model") and model.name != pool.model.name:
+        raise InvalidError(
+            f"pool {pool.name!r} was embedded with {pool.model.name}, but {file} with {model.name}."
+            " Embed these items with the pool's model, or import them into a new pool. If the two"
+            " are copies of one model, give --model with the pool's name for it"
+        )
+
+
+def _fitting(
+    client: Client, pool: str, reader: ItemReader, model: EmbeddingModel | None
+) -> Iterator[Items]:
     """The file's chunks. The pool is created, or compared with the file, once the first is read."""
     chunks = read_ahead(iter(reader))
     first = next(chunks)
     dim = first.vectors.shape[1]
     if (found := _existing(client, pool)) is None:
         names = reader.vector.names if reader.vector.spread else []
-        found = client.create_pool(pool, dim, first.geometry or "embedding", columns=names)
+        if model is not None and shows_images(list(first.attributes)):
+            model.images = True
+        found = client.create_pool(
+            pool, dim, first.geometry or "embedding", columns=names, model=model
+        )
+    _check_model(found, model, reader.path)
     if found.dim != dim:
         raise InvalidError(
             f"pool {pool!r} has dimension {found.dim}, but {reader.path} has {dim},"
@@ -146,13 +182,14 @@ def _explained(error: Exception, reader: ItemReader, stored: int) -> str:
     return message
 
 
-def _print_roles(reader: ItemReader, missing: int) -> None:
+def _print_roles(reader: ItemReader, missing: int, model: str | None) -> None:
     attributes = (f"{name!r} ({kind})" for name, kind in reader.roles["attributes"].items())
     label = reader.label_column
     print_facts(
         {
             "ids": id_source(reader.id_column),
             "vector": listed(reader.vector.names, 20),
+            "model": model,
             "missing": missing_note(missing) if missing else None,
             "attributes": ", ".join(attributes),
             "left out": listed(reader.left_out),

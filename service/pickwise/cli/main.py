@@ -19,6 +19,7 @@ COMMANDS = {
     "embed": ("embed:embed", "Turn a folder of images or a table of texts into vectors."),
     "import": ("importing:import_items", "Add a file's items to a pool."),
     "pool": ("pools:pool", "List, show and delete pools."),
+    "search": ("search:search", "Find the items of a pool that are nearest to a text."),
     "campaign": ("campaigns:campaign", "Create, inspect, change and delete campaigns."),
     "display": ("display:display", "Get the next items to label."),
     "label": ("label:label", "Submit the labels in a file."),

@@ -12,6 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 # Control characters, line separators, marks that reorder text, and bytes that were no text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_SHOWN_LENGTH = 160
 _NUMBER = re.compile(r"-?[\d,]+(\.\d+)?%?|")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
@@ -27,6 +28,13 @@ def say(text: str, *, err: bool = False) -> None:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shortened(value: str | float | None) -> str:
+    """An attribute's value, for a cell of a table."""
+    if not isinstance(value, str):
+        return "" if value is None else f"{value:.15g}"
+    return value if len(value) <= _SHOWN_LENGTH else value[: _SHOWN_LENGTH - 3] + "..."
 
 
 def print_json(value: object) -> None:

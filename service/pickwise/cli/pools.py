@@ -11,7 +11,12 @@ from pickwise_client.v1 import pools_pb2 as pb
 
 def pool_facts(pool: pb.Pool) -> dict[str, Any]:
     geometry = pb.Geometry.Name(pool.geometry).removeprefix("GEOMETRY_").lower()
-    return {"name": pool.name, "size": pool.size, "dim": pool.dim, "geometry": geometry}
+    facts = {"name": pool.name, "size": pool.size, "dim": pool.dim, "geometry": geometry}
+    if pool.HasField("model"):
+        facts["model"] = pool.model.name
+    if pool.model.HasField("prompt"):
+        facts["prompt"] = pool.model.prompt
+    return facts
 
 
 @click.group()
@@ -28,8 +33,11 @@ def list_pools(client: Client, as_json: bool) -> None:
     if as_json:
         print_json(pools)
     elif pools:
-        rows = ((p["name"], f"{p['size']:,}", p["dim"], p["geometry"]) for p in pools)
-        print_table(("pool", "items", "dim", "geometry"), rows)
+        rows = (
+            (p["name"], f"{p['size']:,}", p["dim"], p["geometry"], p.get("model", ""))
+            for p in pools
+        )
+        print_table(("pool", "items", "dim", "geometry", "model"), rows)
     else:
         say("There are no pools. `pickwise import` creates one.")
 

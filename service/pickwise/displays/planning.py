@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pickwise.arrays import Floats
 from pickwise.campaign.view import CampaignView
 from pickwise.campaign.weighting import changed, current_weights, learned_in
 from pickwise.displays.request import DisplayRequest
 from pickwise.errors import InvalidError, NotReadyError, listed
+from pickwise.pool.queries import place_queries
 from pickwise.pool.rowset import RowSet
 from pickwise.selection.rehearsal import rehearse
 from pickwise.selection.strategy import TermChoice, by_draw, by_one_term
@@ -95,10 +97,18 @@ def plan_display(
     return DisplayPlan(term_set, weights_under(after), jitter, policy.holdout, priors, step, pinned)
 
 
-def _query(view: CampaignView, request: DisplayRequest) -> DisplayPlan:
+def _examples(view: CampaignView, request: DisplayRequest) -> Floats:
+    parts = []
     if request.like_ids:
-        examples = view.items.read(view.pool.rows(request.like_ids)).compact.vectors()
-        term_set = view.term_set(by_one_term(TermChoice("similarity")), examples)
+        parts.append(view.items.read(view.pool.rows(request.like_ids)).compact.vectors())
+    if len(request.like_vectors):
+        parts.append(place_queries(view.items, request.like_vectors))
+    return np.concatenate(parts)
+
+
+def _query(view: CampaignView, request: DisplayRequest) -> DisplayPlan:
+    if request.examples:
+        term_set = view.term_set(by_one_term(TermChoice("similarity")), _examples(view, request))
     elif not (task := view.campaign.task).has_classes:
         raise InvalidError(f"a campaign whose task is {task.name!r} has no class to be wanted")
     else:

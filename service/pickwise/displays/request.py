@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+import numpy as np
+
 from pickwise import limits
+from pickwise.arrays import Floats
 from pickwise.campaign.leases import DEFAULT_SECONDS
 from pickwise.errors import CancelledError, InvalidError
 from pickwise.pool.attributes import Condition
@@ -31,6 +34,7 @@ class DisplayRequest:
     max_cost: float = 0.0
     wanted_class: str = ""
     like_ids: Sequence[str] = ()
+    like_vectors: Floats = field(default_factory=lambda: np.empty((0, 0)))
     key: RequestKey = field(default_factory=RequestKey)
     check_cancelled: CancelCheck = never_cancelled
 
@@ -39,10 +43,15 @@ class DisplayRequest:
         limits.DISPLAY_SIZE.check("size", self.size, 0 if self.max_cost else 1)
         limits.NAME_LENGTH.check_texts("annotator", [self.annotator], empty=True)
         limits.LEASE_SECONDS.check("lease_seconds", self.lease_seconds)
-        limits.EXAMPLES.check("the number of like_ids", len(self.like_ids))
+        limits.EXAMPLES.check("the number of like_ids and like_vectors", self.examples)
         limits.ATTRIBUTES.check("the number of conditions", len(self.where))
-        if self.wanted_class and self.like_ids:
-            raise InvalidError("give wanted_class or like_ids, not both")
+        if self.wanted_class and self.examples:
+            like = "like_ids" if self.like_ids else "like_vectors"
+            raise InvalidError(f"give wanted_class or {like}, not both")
+
+    @property
+    def examples(self) -> int:
+        return len(self.like_ids) + len(self.like_vectors)
 
     @property
     def most_items(self) -> int:
@@ -54,7 +63,7 @@ class DisplayRequest:
 
     @property
     def is_query(self) -> bool:
-        return bool(self.wanted_class or self.like_ids)
+        return bool(self.wanted_class or self.examples)
 
     @property
     def is_plain(self) -> bool:

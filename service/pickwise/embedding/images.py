@@ -9,6 +9,8 @@ from PIL import Image
 
 from pickwise.embedding.models import LOADING, check_weights, loading, try_out, version_of
 from pickwise.embedding.sources import UnreadableError
+from pickwise.embedding.stated import lasting_name
+from pickwise_client import EmbeddingModel
 from pickwise_client.images import open_image
 
 _MOST_ELONGATED = 200  # scaling up the short side of a thinner strip would fill the memory
@@ -17,7 +19,7 @@ _CLASS_TOKENS = ("cls_token", "class_token", "class_embedding")
 
 class ImageEncoder:
     def __init__(self, name: str, device: str = "cpu") -> None:
-        self.name, self._device = name, device
+        self._device = device
         with loading(name, "images"):
             network = transformers.AutoModel.from_pretrained(
                 name, trust_remote_code=False, **LOADING
@@ -32,6 +34,10 @@ class ImageEncoder:
                 network.config.mask_ratio = 0.0
             self._network = network.to(device).eval()
             self.version = version_of(name)
+            images_only = not hasattr(network, "get_text_features")
+            self.model = EmbeddingModel(
+                name=lasting_name(name), images=True, images_only=images_only
+            )
             try_out(name, lambda: self.encode([self._inputs(Image.new("RGB", (64, 64), "red"))]))
 
     def prepare(self, payload: str) -> Any:

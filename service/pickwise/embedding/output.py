@@ -14,10 +14,12 @@ import pyarrow.parquet as pq
 
 from pickwise.arrays import Array
 from pickwise.embedding.sources import Source
+from pickwise.embedding.stated import footer_for
 from pickwise.tables.columns import ID_NAMES, LABEL_NAMES, NUMBER_ATTRIBUTES
 from pickwise.tables.label_studio import ANNOTATION_ID
 from pickwise.tables.payloads import PayloadRow
 from pickwise.tables.writing import ARROW_TYPES
+from pickwise_client import EmbeddingModel
 
 _KEYS = b"pickwise.keys.v1"
 _VERSION = b"pickwise.version"
@@ -41,9 +43,9 @@ def attribute_names(source: Source) -> dict[str, str]:
 
 
 class VectorWriter:
-    def __init__(self, path: Path, source: Source, model: str, version: bytes) -> None:
+    def __init__(self, path: Path, source: Source, model: EmbeddingModel, version: bytes) -> None:
         self._path, self._source = path, source
-        self._about = {b"pickwise.model": model, _VERSION: version}
+        self._about = {b"pickwise.model": model.name, _VERSION: version, **footer_for(model)}
         self._writer: Any = None
         self._keys = array("q")
 

@@ -1,12 +1,15 @@
 """Texts to vectors, through sentence-transformers."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from sentence_transformers import SentenceTransformer
 
 from pickwise.embedding.models import LOADING, check_weights, loading, try_out, version_of
+from pickwise.embedding.stated import lasting_name
 from pickwise.errors import InvalidError
+from pickwise_client import EmbeddingModel
 
 _LONGEST = 512  # tokens, for a model that states no length of its own
 _UNSTATED = 1e6  # a tokenizer that knows no length gives a huge one
@@ -26,7 +29,10 @@ class TextEncoder:
                 if hasattr(network, "get_text_features"):  # SigLIP pools the padding's last token
                     self._options["processing_kwargs"] = {"text": {"padding": "max_length"}}
             self._texts_only = model.modalities == ["text"]
-            self.version = version_of(model.model_card_data.base_model or name, prompt)
+            full_name = model.model_card_data.base_model or name
+            self.version = version_of(full_name, prompt)
+            lasting = lasting_name(name if Path(name).is_dir() else full_name)
+            self.model = EmbeddingModel(name=lasting, prompt=prompt)
             try_out(name, lambda: self.encode([self.prepare("a")]))
 
     def _mend_tokenizer(self) -> None:

@@ -328,6 +328,7 @@ class SelectDisplayRequest(_message.Message):
     MAX_COST_FIELD_NUMBER: _builtins.int
     WANTED_CLASS_FIELD_NUMBER: _builtins.int
     LIKE_IDS_FIELD_NUMBER: _builtins.int
+    LIKE_VECTORS_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     size: _builtins.int
     """The number of items wanted. It may be left out when `max_cost` is given."""
@@ -352,6 +353,10 @@ class SelectDisplayRequest(_message.Message):
     def like_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Picks the items nearest to any of these, in place of the campaign's strategy."""
 
+    @_builtins.property
+    def like_vectors(self) -> _pools_pb2.Vectors:
+        """The same for examples that are not in the pool, such as an embedded text. It may go with `like_ids`."""
+
     def __init__(
         self,
         *,
@@ -365,10 +370,11 @@ class SelectDisplayRequest(_message.Message):
         max_cost: _builtins.float | None = ...,
         wanted_class: _builtins.str | None = ...,
         like_ids: _abc.Iterable[_builtins.str] | None = ...,
+        like_vectors: _pools_pb2.Vectors | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["within", b"within"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["like_vectors", b"like_vectors", "within", b"within"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "campaign", b"campaign", "lease_seconds", b"lease_seconds", "like_ids", b"like_ids", "max_cost", b"max_cost", "request_id", b"request_id", "size", b"size", "wanted_class", b"wanted_class", "where", b"where", "within", b"within"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "campaign", b"campaign", "lease_seconds", b"lease_seconds", "like_ids", b"like_ids", "like_vectors", b"like_vectors", "max_cost", b"max_cost", "request_id", b"request_id", "size", b"size", "wanted_class", b"wanted_class", "where", b"where", "within", b"within"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -582,7 +582,9 @@ Global___ListItemsResponse: _TypeAlias = ListItemsResponse  # noqa: Y015
 
 @_typing.final
 class SearchItemsRequest(_message.Message):
-    """Examples to search near: either stored items or new vectors."""
+    """Examples to search near: either stored items or new vectors. A vector from outside the cone in which
+    the pool's embeddings lie, such as a text's among CLIP's images, is compared by its direction alone.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -1,9 +1,7 @@
-from collections.abc import Mapping
 from dataclasses import asdict
 
 from pickwise.analysis import diagnosis
-from pickwise.api.handlers.handler import Call, matrix, request_key, rpc
-from pickwise.arrays import Floats
+from pickwise.api.handlers.handler import Call, class_rows, request_key, rpc
 from pickwise.campaign import class_vectors
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.settings import Settings
@@ -12,7 +10,6 @@ from pickwise.messages import set_fields
 from pickwise.selection.strategy import Strategy
 from pickwise_client.v1 import campaigns_pb2 as pb
 from pickwise_client.v1.diagnosis_pb2 import DiagnoseRequest, DiagnoseResponse, Diagnosis
-from pickwise_client.v1.pools_pb2 import Vectors
 
 _NOT_SETTINGS = {"campaign", "request_id", "class_vectors", "add_class_vectors"}
 
@@ -26,16 +23,6 @@ def _settings(message: pb.Settings) -> Settings:
     return Settings(**fields)
 
 
-def _rows(sent: Mapping[str, Vectors], call: Call, pool: str) -> dict[str, Floats]:
-    rows, dim = {}, call.engine.pool_summary(pool).dim if sent else 0
-    for name, vectors in sent.items():
-        try:
-            rows[name] = matrix(vectors, dim)
-        except InvalidError as error:
-            raise InvalidError(f"class_vectors of {name[:60]!r}: {error}") from None
-    return rows
-
-
 def _message(campaign: Campaign) -> pb.Campaign:
     fields = asdict(campaign.summary())
     if not isinstance(fields["settings"]["strategy"], str):
@@ -46,7 +33,8 @@ def _message(campaign: Campaign) -> pb.Campaign:
 @rpc
 def create_campaign(call: Call, request: pb.CreateCampaignRequest) -> pb.CreateCampaignResponse:
     settings, key = _settings(request.settings), request_key(request)
-    vectors = class_vectors.stored(_rows(request.class_vectors, call, request.pool))
+    dim = call.engine.pool_summary(request.pool).dim if request.class_vectors else 0
+    vectors = class_vectors.stored(class_rows(request.class_vectors, dim))
     campaign = call.engine.create_campaign(
         request.campaign, request.pool, settings, key, vectors, request.weights_from
     )
@@ -72,7 +60,7 @@ def update_campaign(call: Call, request: pb.UpdateCampaignRequest) -> pb.UpdateC
         changes["classes"] = tuple(request.classes.names)
     campaign = call.engine.campaign(request.campaign)
     sent = {**request.class_vectors.values, **request.add_class_vectors}
-    rows = _rows(sent, call, campaign.entry.pool)
+    rows = class_rows(sent, call.engine.pool_summary(campaign.entry.pool).dim if sent else 0)
     vectors = class_vectors.stored(rows, clear=request.HasField("class_vectors"))
     campaign.update(request_key(request), vectors=vectors, **changes)
     return pb.UpdateCampaignResponse(campaign=_message(campaign))

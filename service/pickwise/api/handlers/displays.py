@@ -4,7 +4,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from pickwise import limits
 from pickwise.analysis.synthesis import synthesise
-from pickwise.api.handlers.handler import Call, batch, packed, request_key, rpc
+from pickwise.api.handlers.handler import Call, batch, matrix, packed, request_key, rpc
 from pickwise.api.handlers.pools import neighbours
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.leases import DEFAULT_SECONDS
@@ -57,6 +57,9 @@ def _condition(message: pb.Condition) -> Condition:
 
 @rpc
 def select_display(call: Call, request: pb.SelectDisplayRequest) -> pb.SelectDisplayResponse:
+    displays, like = call.engine.displays(request.campaign), {}
+    if request.HasField("like_vectors"):
+        like["like_vectors"] = matrix(request.like_vectors, displays.campaign.pool().entry.dim)
     wanted = _display_request(
         call,
         request,
@@ -66,8 +69,8 @@ def select_display(call: Call, request: pb.SelectDisplayRequest) -> pb.SelectDis
         max_cost=request.max_cost,
         wanted_class=request.wanted_class,
         like_ids=list(request.like_ids),
+        **like,
     )
-    displays = call.engine.displays(request.campaign)
     return pb.SelectDisplayResponse(display=_message(displays.campaign, displays.select(wanted)))
 
 

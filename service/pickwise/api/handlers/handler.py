@@ -1,7 +1,7 @@
 """What the handlers share."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,6 +69,16 @@ def matrix(vectors: Vectors, dim: int, ids: Sequence[str] | None = None) -> Floa
         whose = f", from id {ids[0]!r} on" if ids else ""
         raise InvalidError(f"vectors must have dimension {dim}, not {vectors.dim}{whose}")
     return as_matrix(values, dim, ids)
+
+
+def class_rows(sent: Mapping[str, Vectors], dim: int) -> dict[str, Floats]:
+    rows = {}
+    for name, vectors in sent.items():
+        try:
+            rows[name] = matrix(vectors, dim)
+        except InvalidError as error:
+            raise InvalidError(f"class_vectors of {name[:60]!r}: {error}") from None
+    return rows
 
 
 def attribute_columns(items: Items) -> dict[str, Array]:

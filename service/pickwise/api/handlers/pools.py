@@ -23,6 +23,7 @@ from pickwise.pool.columns import is_text
 from pickwise.pool.geometry import EMBEDDING, FEATURES
 from pickwise.pool.listing import list_ids
 from pickwise.pool.pool import Pool
+from pickwise.pool.queries import place_queries
 from pickwise.pool.upload import Upload
 from pickwise.store.events.pool_pb2 import ModelStated
 from pickwise_client.v1 import pools_pb2 as pb
@@ -47,13 +48,16 @@ def _message(pool: PoolSummary) -> pb.Pool:
     )
 
 
-def neighbours(call: Call, pool: Pool, raw: Floats, count: int) -> list[pb.Neighbours]:
+def neighbours(
+    call: Call, pool: Pool, raw: Floats, count: int, are_items: bool = True
+) -> list[pb.Neighbours]:
     limits.NEIGHBOURS.check("count", count)
     limits.EXAMPLES.check("the number of examples", len(raw))
     limits.PAGE_SIZE.check("examples times count", len(raw) * count)
     if (view := pool.view()) is None:
         return [pb.Neighbours() for _ in raw]
-    distances, rows = view.search(view.atlas.geometry.apply(raw), count or 10, call.check_cancelled)
+    placed = view.atlas.geometry.apply(raw) if are_items else place_queries(view, raw)
+    distances, rows = view.search(placed, count or 10, call.check_cancelled)
     return [
         pb.Neighbours(ids=pool.ids(theirs), distances=np.sqrt(squared).tolist())
         for squared, theirs in zip(distances, rows, strict=True)
@@ -138,7 +142,8 @@ def search_items(call: Call, request: pb.SearchItemsRequest) -> pb.SearchItemsRe
     if raw is None:
         limits.EXAMPLES.check("the number of ids", len(request.ids))
         raw = pool.read(pool.rows(list(request.ids)))
-    return pb.SearchItemsResponse(neighbours=neighbours(call, pool, raw, request.count))
+    found = neighbours(call, pool, raw, request.count, are_items=bool(request.ids))
+    return pb.SearchItemsResponse(neighbours=found)
 
 
 @rpc

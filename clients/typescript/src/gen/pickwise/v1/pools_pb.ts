@@ -567,7 +567,8 @@ export const ListItemsResponseSchema: GenMessage<ListItemsResponse> = /*@__PURE_
   messageDesc(file_pickwise_v1_pools, 17);
 
 /**
- * Examples to search near: either stored items or new vectors.
+ * Examples to search near: either stored items or new vectors. A vector from outside the cone in which
+ * the pool's embeddings lie, such as a text's among CLIP's images, is compared by its direction alone.
  *
  * @generated from message pickwise.v1.SearchItemsRequest
  */
