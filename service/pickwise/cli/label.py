@@ -13,8 +13,8 @@ from pickwise.tables import Columns
 from pickwise.tables.answers import Answers, read_answers
 from pickwise.tables.columns import CONTENTS
 from pickwise.tables.index import id_source
-from pickwise.tables.targets import Label
 from pickwise_client import Client, NoLabel, PickwiseError
+from pickwise_client.values import Label
 
 _NAMES_IN_A_CALL = 20_000  # with the longest ids and names, these still fit in a message
 

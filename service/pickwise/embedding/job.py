@@ -19,13 +19,14 @@ from pickwise.embedding.sources import Source, UnreadableError
 from pickwise.embedding.workspace import Workspace, workspace
 from pickwise.errors import InvalidError
 from pickwise.tables.payloads import PayloadRow
-from pickwise.tables.targets import classes_in
+from pickwise_client import EmbeddingModel
+from pickwise_client.values import classes_in
 
 _WINDOW = 4096  # entries are sorted by length within this many, and written together
 
 
 class Encoder(Protocol):
-    name: str
+    model: EmbeddingModel
     version: str  # changes whenever the vectors would
 
     def prepare(self, payload: str) -> Any:
@@ -58,7 +59,7 @@ class Job:
         version = hashlib.sha256(self.encoder.version.encode()).hexdigest().encode()
         with (
             workspace(out) as space,
-            closing(VectorWriter(space.draft, self.source, self.encoder.name, version)) as writer,
+            closing(VectorWriter(space.draft, self.source, self.encoder.model, version)) as writer,
         ):
             for keys, vectors in earlier_vectors(out, version):
                 space.put(keys, vectors)

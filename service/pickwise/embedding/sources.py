@@ -15,8 +15,8 @@ from pickwise.tables.attributes import Kind
 from pickwise.tables.columns import NUMBER_ATTRIBUTES, TEXT_ATTRIBUTES
 from pickwise.tables.items import check_distinct
 from pickwise.tables.payloads import PayloadRow, PayloadTable
-from pickwise.tables.targets import Label
 from pickwise.tables.writing import LABEL_TYPES
+from pickwise_client.values import Label
 
 # HEIC cannot be read, but is listed so that each such photo is named.
 IMAGE_EXTENSIONS = frozenset(
