@@ -41,7 +41,7 @@ class Pool:
         self.entry, self.folder = entry, folder
         self.state = PoolState(folder, entry.dim)
         self.journal = Journal(store, pool_log(entry.uid), PoolEvent, self.state.apply)
-        self.journal.offset = 1  # the first record only marks that the log exists
+        self.journal.offset = 1  # the first record has no items, and at most names the model
         self._executor, self.exact_items = executor, exact_items
         self._viewing = threading.Lock()
         self._view: tuple[int, PoolView] | None = None
