@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 from pickwise.arrays import Floats
 from pickwise.threads import CancelCheck
 
-_USUAL_SLOPE = 1.5
+USUAL_SLOPE = 1.5
 _SLOPE_SPREAD = 0.5  # around the other tags' slopes, as a share of those
 _LEAST_SLOPE = 0.02  # so that the order of the scores is kept
 _STEPS = 16
@@ -30,11 +30,11 @@ class TagCalibration:
         count = len(tags)
         # Half a label on each side keeps a tag that is always or never there from being certain.
         wanted = (count * tags + 0.5) / (count + 1)
-        seen, usual = wanted.mean(axis=0), _USUAL_SLOPE
+        seen, usual = wanted.mean(axis=0), USUAL_SLOPE
         slopes, intercepts = np.ones(len(seen), "f4"), logit(seen)
         for _ in range(_STEPS):
             check_cancelled()
-            precision = (_SLOPE_SPREAD * max(usual, _USUAL_SLOPE)) ** -2
+            precision = (_SLOPE_SPREAD * max(usual, USUAL_SLOPE)) ** -2
             chances = expit(slopes * scores + intercepts)
             errors, curvature = chances - wanted, chances * (1 - chances)
             by_slope = (errors * scores).sum(axis=0) + precision * (slopes - usual)
@@ -46,6 +46,6 @@ class TagCalibration:
             slopes = slopes - step
             intercepts = intercepts - ((by_intercept - both * step) / level).clip(-2, 2)
             evidence = 1 - precision / np.maximum(steep, precision)
-            usual = float(evidence @ slopes + _USUAL_SLOPE) / float(evidence.sum() + 1)
+            usual = float(evidence @ slopes + USUAL_SLOPE) / float(evidence.sum() + 1)
         favoured = logit(seen) - logit((count * shares + 0.5) / (count + 1))
         return cls(slopes.astype("f4"), (intercepts - favoured).astype("f4"))

@@ -1,7 +1,8 @@
 """The head that answers Predict for tags.
 
 A kernel ridge teaches a linear one on a sample of the pool, and their scores are added. Fits
-without some of the labels show what chance a score stands for.
+without some of the labels show what chance a score stands for. Class vectors give the kernel
+ridge its prior mean, and it fits what they leave unexplained.
 """
 
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from pickwise.models.axes import Axes, sample_and_axes
 from pickwise.models.kernel_ridge import KernelRidge
 from pickwise.models.ridge import MOST_FITTED, MOST_SUPPORT, kernel
 from pickwise.models.tag_calibration import TagCalibration
+from pickwise.models.tag_guides import TagGuides
 from pickwise.models.travelling import Travelling
 from pickwise.pool.atlas import Block
 from pickwise.pool.portable import PortableBlock
@@ -82,9 +84,11 @@ class TaggerFit:
 
 
 class _Fitting:
-    def __init__(self, block: Block, tags: Floats) -> None:
+    def __init__(self, block: Block, tags: csr_array, guides: TagGuides | None) -> None:
+        self.fitted, self._guides, self._count = _chosen_for_fitting(tags), guides, tags.shape[0]
+        block, self.tags = block[self.fitted], tags[self.fitted].toarray().astype("f4")
         sample, self.axes = sample_and_axes(block.atlas)
-        self.tags, self.along = tags, block.compact.vectors() @ self.axes.directions
+        self.along = block.compact.vectors() @ self.axes.directions
         self.ridge = KernelRidge.of(_kernel, self.axes.for_kernel(self.along), _NOISE)
         self._pool = sample.compact.vectors() @ self.axes.directions
         to_support = partial(_kernel, b=self.ridge.support)
@@ -96,11 +100,22 @@ class _Fitting:
     def on_pool(self, scorer: Scorer) -> Floats:
         return scorer(self._pool_to_support, self._pool)
 
+    def _prior(self, kept: Bools) -> tuple[Floats, Floats]:
+        if self._guides is None:
+            none = np.zeros((self.along.shape[1], self.tags.shape[1]), "f4")
+            return none, none[0]
+        heard = np.ones(self._count, bool)
+        heard[self.fitted] = kept
+        return self._guides.linear_prior(heard)
+
     def scorer(self, kept: Bools) -> Scorer:
         counts = self.tags[kept].sum(axis=0)
         shares = counts / max(int(kept.sum()), 1)
-        coefficients = self.ridge.coefficients(self.tags - shares, kept)
-        raw = self._pool_to_support @ coefficients
+        prior, trust = self._prior(kept)
+        unexplained = self.tags - self.along @ prior
+        unexplained -= unexplained[kept].sum(axis=0) / max(int(kept.sum()), 1)
+        coefficients = self.ridge.coefficients(unexplained, kept)
+        raw = self._pool_to_support @ coefficients + self._pool @ prior
         taught, scale = _standardised(raw)
         border, believed = -ndtri(shares.clip(1e-3, 1 - 1e-3)).astype("f4"), taught
         variances, known = self.axes.variances[:, None], kept[self._labelled]
@@ -114,9 +129,10 @@ class _Fitting:
             # A curved border teaches a line little, and the line then has as little say.
             say = np.maximum((linear * taught).mean(axis=0), 0) / (1 + counts / _GUESSED_LABELS)
             believed, total_scale = _standardised(taught + say * linear)
-        is_known = (shares > 0) & (shares < 1)
-        coefficients *= scale * total_scale * is_known
-        slopes *= say * linear_scale * total_scale * is_known
+        # Until a tag has labels with it and without it, only its vectors speak for it.
+        total_scale *= np.where((shares > 0) & (shares < 1), 1, trust)
+        coefficients *= scale * total_scale
+        slopes = (say * linear_scale * slopes + scale * prior) * total_scale
         usual = self._pool_to_support.mean(axis=0) @ coefficients + self._pool.mean(axis=0) @ slopes
         return Scorer(coefficients, slopes, -usual)
 
@@ -135,17 +151,27 @@ def _chosen_for_fitting(tags: csr_array) -> Ints:
     return np.argsort(np.random.default_rng(0).random(len(appeal)) / appeal)[:MOST_FITTED]
 
 
-def fit_tagger(block: Block, tags: csr_array, check_cancelled: CancelCheck) -> TaggerFit:
-    """`tags` has a row for each item of the block, with 1 for each tag that it has."""
-    fitted = _chosen_for_fitting(tags)
-    fitting = _Fitting(block[fitted], tags[fitted].toarray().astype("f4"))
+def fit_tagger(
+    block: Block, tags: csr_array, guides: TagGuides | None, check_cancelled: CancelCheck
+) -> TaggerFit:
+    """`tags` has a row for each item of the block, with 1 for each tag that it has.
+
+    With `guides`, there need be no label.
+    """
+    fitting = _Fitting(block, tags, guides)
+    fitted = fitting.fitted
     whole = fitting.scorer(np.ones(len(fitted), bool))  # first, so that the others share its work
-    fold, scores = np.arange(len(fitted)) % FOLDS, np.zeros(fitting.tags.shape, "f4")
-    omissions = [*(fold == number for number in range(FOLDS)), fitted >= 0.8 * tags.shape[0]]
-    *trials, earlier = parallel(lambda out: fitting.scorer(~out), omissions, check_cancelled)
-    for trial, omitted in zip(trials, omissions, strict=False):
-        scores[omitted] = trial(fitting.ridge.to_support[omitted], fitting.along[omitted])
-    calibration = TagCalibration.fit(scores, fitting.tags, tags.mean(axis=0), check_cancelled)
+    scores, earlier = np.zeros(fitting.tags.shape, "f4"), whole
+    if guides is not None and not len(fitted):
+        calibration = guides.usual_curves()[0]
+    else:
+        fold = np.arange(len(fitted)) % FOLDS
+        omissions = [*(fold == number for number in range(FOLDS)), fitted >= 0.8 * tags.shape[0]]
+        *trials, earlier = parallel(lambda out: fitting.scorer(~out), omissions, check_cancelled)
+        for trial, omitted in zip(trials, omissions, strict=False):
+            scores[omitted] = trial(fitting.ridge.to_support[omitted], fitting.along[omitted])
+        calibration = TagCalibration.fit(scores, fitting.tags, tags.mean(axis=0), check_cancelled)
+        calibration = calibration if guides is None else guides.steadied(calibration)
     now, then = (calibration(fitting.on_pool(scorer)) for scorer in (whole, earlier))
     support = PortableBlock(block[fitted[:MOST_SUPPORT]])
     tagger = Tagger(support, fitting.axes, whole, calibration)

@@ -26,12 +26,16 @@ _LEAST_WEIGHT = 0.01
 class Trust:
     """Weighs class vectors by some labels. `classes` and `labels` number the classes alike."""
 
-    def __init__(self, vectors: Floats, classes: Ints, block: Block, labels: Ints) -> None:
+    def __init__(
+        self, vectors: Floats, classes: Ints, block: Block, labels: Ints, items: Ints | None = None
+    ) -> None:
+        """If an item may have several labels, `items` has each label's position in the block."""
         self._labels, self._width = labels, int(max(classes.max(), labels.max(initial=0))) + 1
         rows = np.bincount(classes, minlength=self._width)
         self._witnesses = _first_of_each(labels, rows > 0)
-        centres = group_sums(vectors, classes, (1 / rows[classes]).astype("f4"), self._width)
-        self._evidence = _evidence(centres, block[self._witnesses], labels[self._witnesses])
+        self.centres = group_sums(vectors, classes, (1 / rows[classes]).astype("f4"), self._width)
+        seen = block[self._witnesses if items is None else items[self._witnesses]]
+        self._evidence = _evidence(self.centres, seen, labels[self._witnesses])
         everyone = np.ones(len(labels), bool)
         # A class with no label would be lost with its vectors.
         live = (self._by_class(everyone)[classes] > _LEAST_WEIGHT) | ~np.isin(classes, labels)
@@ -48,14 +52,18 @@ class Trust:
         # The rows of one class share much of their error, so four count as two.
         return np.asarray(weights / np.sqrt(self._rows), "f4")
 
-    def _by_class(self, kept: Bools) -> Floats:
+    def soundness(self, kept: Bools) -> Floats:
+        """From 0 to 1, for each class: how far those labels bear its vectors out."""
         said = self._labels[self._witnesses]
         evidence = np.bincount(said, self._evidence * kept[self._witnesses], self._width)
         odds = logit(_SOUND)[:, None] + evidence
         by_share = (np.logaddexp(0, odds) + np.log1p(-_SOUND)[:, None]).sum(axis=1)
         sound = softmax((_LOG_PRIOR + by_share)[None])[0] @ expit(odds)
+        return np.asarray(sound**2)
+
+    def _by_class(self, kept: Bools) -> Floats:
         counts = np.bincount(self._labels[kept], minlength=self._width)
-        return np.asarray(sound**2 / (1 + (counts / _HALF_FADED) ** 2))
+        return np.asarray(self.soundness(kept) / (1 + (counts / _HALF_FADED) ** 2))
 
 
 def _first_of_each(labels: Ints, among: Bools) -> Ints:

@@ -41,9 +41,10 @@ class Counts:
     table: csr_array  # a row for each label
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> Counts:
+    def of(cls, texts: Sequence[str], also: Sequence[str] = ()) -> Counts:
+        """The classes in `also` have columns even if no label names them."""
         labels = list(map(counts_in, texts))
-        classes = sorted({name for label in labels for name in label})
+        classes = sorted({name for label in labels for name in label}.union(also))
         position = {name: index for index, name in enumerate(classes)}
         columns = np.array([position[name] for label in labels for name in label], "i4")
         counts = np.array([count for label in labels for count in label.values()], "i8")
@@ -52,11 +53,11 @@ class Counts:
 
     @classmethod
     def learned_from(cls, training: Training) -> Counts:
-        """Of `training.without_rejects`."""
+        """Of `training.without_rejects`, with a column for each class that has vectors too."""
 
         def read(_: Counts | None) -> Counts:
             labels = training.without_rejects[1]
-            distinct = cls.of(labels.names)
+            distinct = cls.of(labels.names, training.class_vectors.classes)
             return cls(distinct.classes, distinct.table[labels.given])
 
         return training.fitted("counts", read)

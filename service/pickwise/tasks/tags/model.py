@@ -12,6 +12,7 @@ from pickwise.pool.geometry import Geometry
 from pickwise.tasks.rejects import RejectBorder
 from pickwise.tasks.results import Prediction
 from pickwise.tasks.tags.counts import Counts, named
+from pickwise.tasks.tags.guiding import current_guides
 from pickwise.tasks.training import Training
 from pickwise.threads import CancelCheck, never_cancelled
 
@@ -19,13 +20,13 @@ TAGGER = "tagger"
 
 
 def current_fit(training: Training) -> TaggerFit | None:
-    """None until a label names a class."""
-    counts = Counts.learned_from(training)
+    """None until a label names a class, or a class has a vector."""
+    counts, guides = Counts.learned_from(training), current_guides(training)
 
     def fit(_: TaggerFit | None) -> TaggerFit:
         with STAGE_SECONDS.labels("classifier").time():
             block = training.without_rejects[0]
-            return fit_tagger(block, counts.presence, training.check_cancelled)
+            return fit_tagger(block, counts.presence, guides, training.check_cancelled)
 
     return training.fitted(TAGGER, fit) if counts.classes else None
 
@@ -47,7 +48,7 @@ class TagModel:
             classes,
             [name in known for name in classes],
             None if fit is None else fit.tagger,
-            0.5 / (counts.table.shape[0] + 1),
+            0.5 / (max(counts.table.shape[0], 1) + 1),
             RejectBorder.of(training),
             training.view.atlas.geometry,
         )

@@ -11,6 +11,7 @@ from pickwise.models.platform.submitted import Submitted
 from pickwise.models.tag_head import TagHead, fit_tag_head
 from pickwise.tasks.contexts import context_with
 from pickwise.tasks.tags.counts import Counts, counts_in, named
+from pickwise.tasks.tags.guiding import current_guides
 from pickwise.tasks.tags.platform import PlatformPredictor
 from pickwise.tasks.tags.scores import pooled_f1
 from pickwise.tasks.training import Training
@@ -19,12 +20,13 @@ from pickwise.terms.items import Predictor
 
 
 def current_head(training: Training) -> TagHead | None:
-    counts = Counts.learned_from(training)
+    counts, guides = Counts.learned_from(training), current_guides(training)
+    check_cancelled = training.check_cancelled
 
     def fit(previous: TagHead | None) -> TagHead:
         with STAGE_SECONDS.labels("refit").time():
             vectors, tags = training.without_rejects[0].compact.vectors(), counts.presence
-            return fit_tag_head(vectors, tags, counts.classes, previous, training.check_cancelled)
+            return fit_tag_head(vectors, tags, counts.classes, previous, check_cancelled, guides)
 
     return training.fitted("head", fit) if counts.classes else None
 
@@ -39,6 +41,8 @@ def context(
     predictor: Predictor | None = head
     if predicts and theirs:
         predictor = PlatformPredictor(sent, classes, head)
+    if (guides := current_guides(training)) is not None:
+        options["guides"] = guides.rows
     widened = csr_array(table, copy=True)
     widened.resize(table.shape[0], len(classes))
     return context_with(training, classes, predictor, sent, {"counts": widened}, **options)

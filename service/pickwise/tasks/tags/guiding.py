@@ -1,0 +1,20 @@
+"""A campaign's class vectors, numbered as the columns of its tags are."""
+
+import numpy as np
+
+from pickwise.models.tag_guides import TagGuides
+from pickwise.tasks.placing import placed_class_vectors
+from pickwise.tasks.tags.counts import Counts
+from pickwise.tasks.training import Training
+
+
+def current_guides(training: Training) -> TagGuides | None:
+    counts, vectors = Counts.learned_from(training), training.class_vectors
+
+    def weigh(_: TagGuides | None) -> TagGuides:
+        column = {name: number for number, name in enumerate(counts.classes)}
+        owners = np.array([column[name] for name in vectors.classes])[vectors.owner]
+        block = training.without_rejects[0]
+        return TagGuides(placed_class_vectors(training), owners, block, counts.presence)
+
+    return training.fitted("guides", weigh) if vectors else None
