@@ -31,7 +31,7 @@ def test_an_exact_fit_without_some_labels_is_kernel_ridge_on_the_rest():
     vectors, labels, kept = problem(200, 5)
     x, y = vectors[kept], labels[kept]
     solved = np.linalg.solve(kernel(x, x) + np.diag(noise(y)), np.eye(3)[y] - 1 / 3)
-    fitted = ridge.ExactRidge(vectors, labels).fit(kept, CLASSES).ridge
+    fitted = ridge.ExactRidge(vectors, labels).fit(kept.astype("f4"), CLASSES).ridge
     expected = softmax(ridge.SHARPNESS * kernel(vectors, x) @ solved, axis=1)
     assert fitted.probabilities(ridge.kernel(vectors, vectors)) == pytest.approx(expected, abs=1e-3)
 
@@ -44,7 +44,8 @@ def test_float32_sums_less_the_omitted_labels_solve_the_nystrom_equations(monkey
     features = kernel(vectors, support)
     gram = features.T * weights @ features + kernel(support, support) + 1e-6 * np.eye(600)
     solved = np.linalg.solve(gram, features.T * weights @ (np.eye(3)[labels] - 1 / 3))
-    fitted = ridge.NystromRidge(vectors, labels, never_cancelled).fit(kept, CLASSES).ridge
+    shared = ridge.NystromRidge(vectors, labels, np.ones(5000, "f4"), never_cancelled)
+    fitted = shared.fit(kept.astype("f4"), CLASSES).ridge
     found = fitted.probabilities(ridge.kernel(vectors, support))
     assert np.abs(found - softmax(ridge.SHARPNESS * features @ solved, axis=1)).mean() < 0.003
 
@@ -54,8 +55,8 @@ def test_the_linear_part_without_some_labels_is_ridge_on_the_rest(count):
     vectors, labels, kept = problem(count, 6)
     training = self_training.SelfTraining(vectors, labels, never_cancelled)
     nothing = vectors[:0], np.empty((0, 3), "f4")
-    training.fit(np.ones(count, bool), CLASSES, *nothing)
-    slopes, _ = training.fit(kept, CLASSES, *nothing)
+    training.fit(np.ones(count, "f4"), CLASSES, *nothing)
+    slopes, _ = training.fit(kept.astype("f4"), CLASSES, *nothing)
     counts = np.bincount(labels if count > ridge.MOST_SUPPORT else labels[kept])
     design, y = np.column_stack([vectors, np.ones(count)])[kept], labels[kept]
     expected = Ridge(2, fit_intercept=False).fit(design, np.eye(3)[y], counts.mean() / counts[y])

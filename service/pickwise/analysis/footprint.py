@@ -18,4 +18,4 @@ def fit_bytes(campaign: Campaign, analysis: Analysis) -> int:
     if view is not None and view.training.has_fitted(models):
         return 0
     placing = _PER_CLASS_NUMBER * vectors.raw.size
-    return placing + task.fit_bytes(analysis, labels, pool.state.size, pool.entry.dim)
+    return placing + task.fit_bytes(analysis, labels, vectors, pool.state.size, pool.entry.dim)

@@ -1,6 +1,7 @@
 """Kernel ridge classification, with every class weighing the same.
 
 Validation fits it again without some of the labels, so the kernel is worked out once for all fits.
+A row's `worth` is 1 for a label, less for a class vector, and 0 if a fit leaves it out.
 """
 
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from itertools import combinations
 import numpy as np
 from scipy.linalg import lapack
 
-from pickwise.arrays import Bools, Floats, Ints, blocks, softmax, squared_norms
+from pickwise.arrays import Floats, Ints, blocks, softmax, squared_norms
 from pickwise.linalg import cholesky, solve_ridge
 from pickwise.models.flattening import flattening
 from pickwise.pool.clustering import group_sums
@@ -58,9 +59,10 @@ class RidgeFit:
     probabilities: Floats
 
 
-def _noise(labels: Ints) -> Floats:
-    counts = np.bincount(labels)
-    return np.asarray(_RIDGE * counts[labels] / counts[counts > 0].mean())
+def _noise(labels: Ints, worth: Floats) -> Floats:
+    totals = np.bincount(labels, worth)
+    sizes = np.maximum(totals, 1)
+    return np.asarray(_RIDGE * sizes[labels] / sizes[totals > 0].mean() / worth)
 
 
 class ExactRidge:
@@ -69,10 +71,11 @@ class ExactRidge:
     def __init__(self, vectors: Floats, labels: Ints) -> None:
         self._kernel, self._labels = kernel(vectors, vectors), labels
 
-    def fit(self, kept: Bools, classes: Ints) -> RidgeFit:
+    def fit(self, worth: Floats, classes: Ints) -> RidgeFit:
+        kept = worth > 0
         labels, tried = self._labels[kept], np.flatnonzero(kept)
         wanted = (labels[:, None] == classes) - 1 / len(classes)
-        root = cholesky(self._kernel[kept][:, kept].astype("f8"), _noise(labels))
+        root = cholesky(self._kernel[kept][:, kept].astype("f8"), _noise(labels, worth[kept]))
         whiten = lapack.dtrtri(root, lower=True, overwrite_c=True)[0]
         coefficients = np.zeros((len(kept), len(classes)), "f4")
         coefficients[kept] = own = whiten.T @ (whiten @ wanted)
@@ -81,15 +84,20 @@ class ExactRidge:
 
 
 class NystromRidge:
-    """The first MOST_SUPPORT vectors are support. A fit takes what it omits out of the sums."""
+    """The first MOST_SUPPORT vectors are support. A fit takes what it omits out of the sums.
 
-    def __init__(self, vectors: Floats, labels: Ints, check_cancelled: CancelCheck) -> None:
+    So the rows that a fit keeps have the worth that they have here.
+    """
+
+    def __init__(
+        self, vectors: Floats, labels: Ints, worth: Floats, check_cancelled: CancelCheck
+    ) -> None:
         support, self._labels, self._check_cancelled = (
             vectors[:MOST_SUPPORT],
             labels,
             check_cancelled,
         )
-        self._scale = (_noise(labels) ** -0.5).astype("f4")
+        self._scale = (_noise(labels, worth) ** -0.5).astype("f4")
         prior = by_rows(lambda rows: kernel(rows, support), support)
         # Float32 sums would lose all but the features' few widest axes, so those are shrunk.
         self._flatten = flattening(lambda columns: prior @ columns, prior[:, :_STEEP_AXES], _RIDGE)
@@ -102,7 +110,8 @@ class NystromRidge:
         parallel(describe, list(blocks(len(vectors), 512)), check_cancelled)
         self._gram = self._flatten(self._flatten(prior).T) + self._sums(self._features)
 
-    def fit(self, kept: Bools, classes: Ints) -> RidgeFit:
+    def fit(self, worth: Floats, classes: Ints) -> RidgeFit:
+        kept = worth > 0
         gram = self._gram if kept.all() else self._gram - self._sums(self._features[~kept])
         self._check_cancelled()
         count = self._labels.max() + 1

@@ -16,6 +16,7 @@ from pickwise.models.platform.outputs import Output, Submission
 from pickwise.models.platform.submitted import Submitted
 from pickwise.selection.strategy import Strategy
 from pickwise.store.events.campaign_pb2 import Slot
+from pickwise.tasks.class_vectors import ClassVectors
 from pickwise.tasks.consensus import Consensus, Settled
 from pickwise.tasks.results import Diagnosis, Prediction, Suspect
 from pickwise.tasks.training import Training
@@ -157,5 +158,7 @@ class Task(ABC):
         """The names under which `Training.fitted` keeps what the analysis fits."""
 
     @abstractmethod
-    def fit_bytes(self, analysis: Analysis, labels: Consensus, items: int, dim: int) -> int:
+    def fit_bytes(
+        self, analysis: Analysis, labels: Consensus, vectors: ClassVectors, items: int, dim: int
+    ) -> int:
         """The memory that fitting those takes, in a pool of that size."""

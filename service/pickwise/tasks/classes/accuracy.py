@@ -59,7 +59,7 @@ def _quantile(values: Floats, belief: Floats, level: float) -> float:
 
 
 def estimate_accuracy(check: SpotCheck, rest: Unlabelled, unseen: float) -> Accuracy:
-    """`unseen` is the chance that an item is of a class with no label."""
+    """`unseen` is the chance that an item is of a class that the classifier does not know."""
     classes = rest.probabilities.shape[1]
     belief, noise = _belief(check, classes), calibration.NOISES[:, None]
     on_taken = np.average(check.confidence, axis=0, weights=check.stands_for)

@@ -40,7 +40,7 @@ def score_classes(labels: Consensus, check: SpotCheck, rest: Unlabelled) -> list
 
 
 def confused_pairs(labels: Consensus, check: SpotCheck) -> list[ConfusedPair]:
-    is_known = np.bincount(labels.given) >= ENOUGH_PER_CLASS
+    is_known = np.bincount(labels.given, minlength=check.classes) >= ENOUGH_PER_CLASS
     is_known[len(labels.names) :] = False
     mixed = np.sort(np.column_stack([check.predicted, check.given])[~check.agrees])
     counts = Counter(map(tuple, mixed[is_known[mixed].all(axis=1)].tolist()))

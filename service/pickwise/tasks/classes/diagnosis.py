@@ -62,7 +62,7 @@ def _check_head(diagnosis: Diagnosis, fits: Fits) -> Stability | None:
     plain, scaling = now[is_open], Scaling(check.calibration.power)
     rest = Unlabelled(plain, scaling.apply(plain), float(share * is_open.any()))
     if np.count_nonzero(check.weights) >= ENOUGH_PER_CLASS:  # a class's only label shows nothing
-        diagnosis.accuracy = estimate_accuracy(check, rest, diagnosis.unseen_class_chance)
+        diagnosis.accuracy = estimate_accuracy(check, rest, _unknown_chance(diagnosis, fits))
     diagnosis.class_scores = score_classes(labels, check, rest)
     diagnosis.confused = confused_pairs(labels, check)
     if not diagnosis.enough_to_train:
@@ -70,6 +70,13 @@ def _check_head(diagnosis: Diagnosis, fits: Fits) -> Stability | None:
     stability = Stability.of(then, now.argmax(axis=1), is_open, rest)
     diagnosis.prediction_change = stability.change
     return stability
+
+
+def _unknown_chance(diagnosis: Diagnosis, fits: Fits) -> float:
+    """That an item is of a class with neither a label nor a vector."""
+    lone = {name for name, count in fits.labels.counts.items() if count == 1}
+    described = lone.intersection(fits.training.class_vectors.classes)
+    return diagnosis.unseen_class_chance * (1 - len(described) / max(len(lone), 1))
 
 
 def _check_training(diagnosis: Diagnosis, fits: Fits) -> None:

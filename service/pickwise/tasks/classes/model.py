@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pickwise.arrays import Floats
+from pickwise.arrays import Floats, Ints
 from pickwise.models.classifier import Classifier
+from pickwise.tasks.classes.guiding import Guidance
 from pickwise.tasks.results import Prediction
 from pickwise.threads import CancelCheck, never_cancelled
 
@@ -15,6 +16,16 @@ from pickwise.threads import CancelCheck, never_cancelled
 class ClassModel:
     classes: Sequence[str]
     classifier: Classifier  # with one more column if some items were rejected
+    columns: Ints  # the classifier's for each of `classes`, and then for the rejects
+
+    @classmethod
+    def of(cls, guidance: Guidance, classifier: Classifier) -> ClassModel:
+        names = guidance.names
+        order = [
+            *sorted(range(len(names)), key=names.__getitem__),
+            *range(len(names), guidance.width),
+        ]
+        return cls(sorted(names), classifier, np.argsort(guidance.positions)[order])
 
     @property
     def width(self) -> int:
@@ -22,7 +33,7 @@ class ClassModel:
 
     def outputs(self, raw: Floats, check_cancelled: CancelCheck = never_cancelled) -> Floats:
         vectors = self.classifier.atlas.geometry.apply(raw)
-        return self.classifier.probabilities(vectors, check_cancelled)
+        return self.classifier.probabilities(vectors, check_cancelled).take(self.columns, axis=1)
 
     def prediction(self, outputs: Floats) -> Prediction:
         chances, rejected = outputs[:, : len(self.classes)], np.zeros(len(outputs), bool)

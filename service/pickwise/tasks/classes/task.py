@@ -70,10 +70,10 @@ class ClassTask(Task):
         return platform.read_output(sent.without_deviations(self.name))
 
     def model(self, training: Training, declared: Sequence[str], by_frequency: bool) -> ClassModel:
-        fits, names = Fits(training), training.labels.names
+        fits = Fits(training)
         if by_frequency:
-            return ClassModel(names, fits.classifier.calibrated(fits.calibration.power))
-        return ClassModel(names, fits.classifier.balanced())
+            return ClassModel.of(fits.guidance, fits.classifier.calibrated(fits.calibration.power))
+        return ClassModel.of(fits.guidance, fits.classifier.balanced())
 
 
 CLASS = ClassTask()

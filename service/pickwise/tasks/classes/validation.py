@@ -11,8 +11,10 @@ import numpy as np
 from pickwise.arrays import Bools, Floats, Ints, blocks
 from pickwise.instruments import STAGE_SECONDS
 from pickwise.models.calibration import POWERS, Calibration, confidences, typicality
-from pickwise.models.classifier import Classifier, Fitting
+from pickwise.models.classifier import Classifier
+from pickwise.models.fitting import Fitting
 from pickwise.tasks.advice import LEAST_LABELS
+from pickwise.tasks.classes.guiding import Guidance
 from pickwise.tasks.training import Training
 from pickwise.threads import parallel
 
@@ -80,10 +82,12 @@ class Fits:
 
     def __init__(self, training: Training) -> None:
         self.training, self.labels = training, training.labels
+        self.guidance = Guidance.of(training)
 
     @cached_property
     def fitting(self) -> Fitting:
-        return Fitting(self.training.block, self.labels.given, self.training.check_cancelled)
+        block, check_cancelled = self.training.block, self.training.check_cancelled
+        return Fitting(block, self.labels.given, check_cancelled, self.guidance.trust)
 
     @cached_property
     def classifier(self) -> Classifier:
@@ -165,4 +169,4 @@ class Fits:
         stands_for = np.bincount(audited) / np.maximum(np.bincount(audited, tried), 1)
         columns: list[Any] = [labels.given, predicted, confidence, weights, audited]
         columns.append(stands_for[audited.astype(int)])
-        return SpotCheck(labels.kinds, *(column[tried] for column in columns))
+        return SpotCheck(self.guidance.width, *(column[tried] for column in columns))

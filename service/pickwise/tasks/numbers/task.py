@@ -13,6 +13,7 @@ from pickwise.models.platform.outputs import Output, Submission
 from pickwise.selection.strategy import Prior, Strategy, TermChoice
 from pickwise.store.events.campaign_pb2 import Slot
 from pickwise.tasks.blending import settle_by_blending
+from pickwise.tasks.class_vectors import ClassVectors
 from pickwise.tasks.consensus import Consensus, Settled
 from pickwise.tasks.footprint import ridge_bytes
 from pickwise.tasks.numbers import diagnosis, platform, review, scores, selecting
@@ -112,7 +113,9 @@ class NumberTask(Task):
         names: list[str | int] = [REGRESSOR, *[review.SOUND] * (analysis is Analysis.REVIEW)]
         return names if labels.names else []
 
-    def fit_bytes(self, analysis: Analysis, labels: Consensus, items: int, dim: int) -> int:
+    def fit_bytes(
+        self, analysis: Analysis, labels: Consensus, vectors: ClassVectors, items: int, dim: int
+    ) -> int:
         return ridge_bytes(len(labels), 1, items, dim)
 
 

@@ -12,6 +12,7 @@ from pickwise.models.platform.outputs import Output, Submission
 from pickwise.selection.strategy import Prior, Strategy, TermChoice
 from pickwise.store.events.campaign_pb2 import Slot
 from pickwise.tasks.blending import settle_by_blending
+from pickwise.tasks.class_vectors import ClassVectors
 from pickwise.tasks.consensus import Consensus, Settled
 from pickwise.tasks.footprint import ridge_bytes
 from pickwise.tasks.results import Diagnosis, Suspect
@@ -106,8 +107,11 @@ class TagsTask(Task):
     def models_for(self, analysis: Analysis, labels: Consensus) -> list[str | int]:
         return [TAGGER] if any(map(counts_in, labels.names)) else []
 
-    def fit_bytes(self, analysis: Analysis, labels: Consensus, items: int, dim: int) -> int:
-        return ridge_bytes(len(labels), len(self.classes_among(labels.names)), items, dim)
+    def fit_bytes(
+        self, analysis: Analysis, labels: Consensus, vectors: ClassVectors, items: int, dim: int
+    ) -> int:
+        classes = {*self.classes_among(labels.names), *vectors.classes}
+        return ridge_bytes(len(labels), len(classes), items, dim)
 
 
 TAGS = TagsTask()

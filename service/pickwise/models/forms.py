@@ -1,0 +1,110 @@
+"""The forms of the vectors that the classifier has a kernel on, and those kernels' support."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from pickwise.arrays import Floats
+from pickwise.models.ridge import MOST_SUPPORT
+from pickwise.pool.atlas import SMOOTHING_NEIGHBOURS, Atlas, Block
+from pickwise.pool.clustering import nearest_among
+from pickwise.pool.geometry import FEATURES
+from pickwise.pool.portable import PortableBlock
+
+_FEWEST_STEPS, _MOST_STEPS = 4, 16  # for each feature
+_MOST_STEP_COLUMNS = 1024
+_STEPS_WEIGHT = 3.0  # beside 1 for each of the other forms
+
+
+class Form(Enum):
+    PLAIN = auto()
+    SMOOTHED = auto()  # toward the neighbours
+    STEPS = auto()  # in which distance is the sum of the differences in each feature's rank
+
+    @property
+    def weight(self) -> float:
+        return _STEPS_WEIGHT if self is Form.STEPS else 1.0
+
+    def of_vectors(self, atlas: Atlas, vectors: Floats) -> Floats:
+        """They have been through the geometry, and need not be in the pool."""
+        if self is Form.STEPS:
+            return atlas.memo("steps", lambda: _Steps.of(atlas.sample.compact.vectors()))(vectors)
+        return _smoothed(atlas, vectors) if self is Form.SMOOTHED else vectors
+
+    def of_block(self, block: Block) -> Floats:
+        if self is Form.SMOOTHED:
+            return block.smoothed()
+        return self.of_vectors(block.atlas, block.compact.vectors())
+
+
+def step_columns(features: int) -> int:
+    """The width of a table's steps; 0 if it has too many features for them."""
+    steps = min(_MOST_STEP_COLUMNS // features, _MOST_STEPS)
+    return steps * features if steps >= _FEWEST_STEPS else 0
+
+
+def forms_for(atlas: Atlas, rows: int) -> list[Form]:
+    """The other forms stand in for labels. Where those are many they are not worth the time."""
+    if rows > MOST_SUPPORT:
+        return [Form.PLAIN]
+    has_steps = atlas.geometry.kind == FEATURES and step_columns(atlas.centres.shape[1]) > 0
+    return [Form.PLAIN, Form.SMOOTHED, *[Form.STEPS] * has_steps]
+
+
+@dataclass(frozen=True)
+class Support:
+    """Labelled items, and then class vectors."""
+
+    items: PortableBlock
+    guides: Floats
+
+    @property
+    def atlas(self) -> Atlas:
+        return self.items.block.atlas
+
+    @property
+    def nbytes(self) -> int:
+        return self.items.block.compact.codes.nbytes + self.guides.nbytes
+
+    def vectors(self, form: Form) -> Floats:
+        items = form.of_block(self.items.block)
+        if not len(self.guides):
+            return items
+        return np.vstack([items, form.of_vectors(self.atlas, self.guides)])
+
+
+def _smoothed(atlas: Atlas, vectors: Floats) -> Floats:
+    if atlas.exact:  # as the items themselves were smoothed
+        near = nearest_among(vectors, atlas.centres, SMOOTHING_NEIGHBOURS)[1]
+        around = sum((atlas.centres[n] + atlas.surroundings[n] for n in near.T), np.float32(0))
+        return np.asarray((vectors + around / (2 * near.shape[1])) * atlas.stretch)
+    return atlas.place(vectors, np.full(len(vectors), -1)).smoothed()
+
+
+@dataclass(frozen=True)
+class _Steps:
+    """A column rises from 0 to 1 between two quantiles of a feature.
+
+    A Gaussian kernel on such columns follows thresholds on single features, as random trees do.
+    """
+
+    starts: Floats  # a row for each step, a column for each feature
+    slopes: Floats
+    scale: float = 1.0
+
+    @classmethod
+    def of(cls, sample: Floats) -> _Steps:
+        count = step_columns(sample.shape[1]) // sample.shape[1]
+        knots = np.quantile(sample, np.linspace(0.005, 0.995, count + 1), axis=0).astype("f4")
+        widths = np.diff(knots, axis=0)
+        slopes = (widths > 1e-6) / np.maximum(widths, 1e-6)
+        variance = float(cls(knots[:-1], slopes)(sample).var(axis=0).sum())
+        return cls(knots[:-1], slopes, max(2 * variance, 1e-3) ** -0.5)
+
+    def __call__(self, vectors: Floats) -> Floats:
+        steps: Floats = vectors[:, None] - self.starts
+        steps *= self.slopes
+        steps.clip(0, 1, out=steps)
+        steps *= self.scale
+        return steps.reshape(len(vectors), self.starts.size)
