@@ -17,7 +17,7 @@ from pickwise.threads import CancelCheck
 
 _SIZE = 20
 _LIGHT = 0.5  # terms no heavier than this do too little harm to be worth rehearsing
-_SENT = {Need.REGIONS, Need.SCORES}
+_SENT = {Need.REGIONS, Need.SCORES, Need.PREDICTIONS}
 
 
 def rehearse(
@@ -34,7 +34,7 @@ def rehearse(
     def run() -> Learned:
         learned = start
         weighted = term_set.weighted(weights_under(learned))
-        # What the platform's model knows of the labels cannot be judged before there are any.
+        # What a model or the class vectors know of the labels cannot be judged without any.
         spared = {*pinned, *(s.term.name for s, _ in weighted if _SENT & set(s.term.needs))}
         if all(weight <= _LIGHT or scorer.term.name in spared for scorer, weight in weighted):
             return learned
