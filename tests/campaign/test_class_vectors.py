@@ -46,7 +46,7 @@ def test_vectors_alone_answer_every_call_and_are_never_labels(service, client, t
     assert list(page.ids) == DATA.ids and not any(page.by_person)
     found = client.get_campaign("c")
     assert (found.labels, found.labelled_items, dict(found.class_counts)) == (0, 0, {})
-    assert client.labels("c") == {} and not client.diagnose("c").stop
+    assert client.labels("c") == {} and not client.diagnose("c").should_stop
     assert http(service.addresses.http, "/campaign?name=c").status_code == 200
 
 
