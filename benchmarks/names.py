@@ -2,8 +2,8 @@
 
     python -m benchmarks.names FILE.npz... [--seeds N] [--model NAME]
 
-Each file has `class_names`, and vectors of texts from that model. A cell is the balanced accuracy on
-the file's test items, after so many labels for each class, picked by `auto`.
+Each file has `class_names`, and vectors of texts from that model. A cell is the balanced accuracy
+on the file's test items, after so many labels for each class, picked by `auto`.
 """
 
 from collections.abc import Iterator

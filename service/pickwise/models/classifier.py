@@ -16,6 +16,9 @@ from pickwise.models.self_training import linear_probabilities
 from pickwise.pool.atlas import Atlas
 from pickwise.threads import CancelCheck, never_cancelled, parallel
 
+# The fits weigh every class the same. Undoing all of that would seldom predict a rare class at all.
+_COUNTS_RESTORED = 0.6  # as a power of each class's size
+_LEAST_LEARNED = 0.25  # a smaller class has only vectors, and the labels speak against them
 _LINEAR_WEIGHT = 2.0  # no more than the kernels', so that it cannot outvote a curved border
 
 
@@ -37,7 +40,7 @@ class Classifier:
     ridges: Mapping[Form, Ridge] = field(default_factory=dict)
     slopes: Floats | None = None  # a column for each class, with the intercepts last
     logistic: Floats | None = None  # likewise
-    commonness: Floats | None = None  # of each class; every part allows for it
+    sizes: Floats | None = None  # each class's labels, and up to one more for its vectors
     balancing: Scaling = Scaling()
     scaling: Scaling = Scaling()
 
@@ -46,7 +49,12 @@ class Classifier:
 
     def balanced(self) -> Classifier:
         """Every class counts the same."""
-        return replace(self, commonness=None, scaling=self.balancing)
+        return replace(self, sizes=None, scaling=self.balancing)
+
+    @property
+    def learned(self) -> Ints:
+        """The classes that it can be expected to tell from the others."""
+        return self.classes[:0] if self.sizes is None else self.classes[self.sizes > _LEAST_LEARNED]
 
     @property
     def atlas(self) -> Atlas:
@@ -77,8 +85,8 @@ class Classifier:
         return weighted_mean(list(map(self._restored, parts)), [1.0] * len(parts))
 
     def _restored(self, part: Floats) -> Floats:
-        if self.commonness is not None:
-            part *= self.commonness
+        if self.sizes is not None:
+            part *= self.sizes**_COUNTS_RESTORED
             part /= part.sum(axis=1, keepdims=True)
         return part
 

@@ -26,8 +26,6 @@ from pickwise.terms.context import NO_GUIDES, Guides
 from pickwise.threads import CancelCheck, by_rows, parallel
 
 _POWERS = (1.0, 1.25, 1.6, 2.0, 2.5, 3.2, 4.0)
-# The fits weigh every class the same. Undoing all of that would seldom predict a rare class at all.
-_COUNTS_RESTORED = 0.6  # as a power of each class's number of labels
 _SELF_BALANCING_LABELS = 2500  # from about here on, class weights alone do most of the balancing
 
 type _Prepared = tuple[ExactRidge | NystromRidge, Floats]  # with the sample's kernel to its support
@@ -120,7 +118,7 @@ class Fitting:
             {form: fit.ridge for form, fit in zip(self._forms, fits, strict=True)},
             slopes,
             self._logistic(worth, present),
-            sizes**_COUNTS_RESTORED,
+            sizes,
             Scaling(_calibrating_power(logs, right), priors.astype("f4")),
         )
 

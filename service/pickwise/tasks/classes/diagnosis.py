@@ -13,7 +13,7 @@ from pickwise.tasks.classes.accuracy import Unlabelled, estimate_accuracy
 from pickwise.tasks.classes.by_class import confused_pairs, score_classes
 from pickwise.tasks.classes.selecting import cluster_agreement
 from pickwise.tasks.classes.stopping import Stability, verdict
-from pickwise.tasks.classes.validation import Fits
+from pickwise.tasks.classes.validation import Fits, SpotCheck
 from pickwise.tasks.consensus import Consensus
 from pickwise.tasks.results import Diagnosis
 from pickwise.tasks.training import Training
@@ -62,7 +62,8 @@ def _check_head(diagnosis: Diagnosis, fits: Fits) -> Stability | None:
     plain, scaling = now[is_open], Scaling(check.calibration.power)
     rest = Unlabelled(plain, scaling.apply(plain), float(share * is_open.any()))
     if np.count_nonzero(check.weights) >= ENOUGH_PER_CLASS:  # a class's only label shows nothing
-        diagnosis.accuracy = estimate_accuracy(check, rest, _unknown_chance(diagnosis, fits))
+        unknown = _unlearned_chance(fits, check, diagnosis.unseen_class_chance)
+        diagnosis.accuracy = estimate_accuracy(check, rest, unknown)
     diagnosis.class_scores = score_classes(labels, check, rest)
     diagnosis.confused = confused_pairs(labels, check)
     if not diagnosis.enough_to_train:
@@ -72,11 +73,18 @@ def _check_head(diagnosis: Diagnosis, fits: Fits) -> Stability | None:
     return stability
 
 
-def _unknown_chance(diagnosis: Diagnosis, fits: Fits) -> float:
-    """That an item is of a class with neither a label nor a vector."""
-    lone = {name for name, count in fits.labels.counts.items() if count == 1}
-    described = lone.intersection(fits.training.class_vectors.classes)
-    return diagnosis.unseen_class_chance * (1 - len(described) / max(len(lone), 1))
+def _unlearned_chance(fits: Fits, check: SpotCheck, unseen: float) -> float:
+    """That an item is of a class that neither labels nor class vectors have taught.
+
+    `unseen` rests on the classes with one label, so those that are learned without it are let off.
+    A class with no label whose vectors are doubted has the share that Laplace's rule gives it.
+    """
+    labels, classes = fits.labels, fits.guidance.width
+    is_lone = (np.bincount(labels.given)[check.given] == 1) & (check.given < len(labels.names))
+    if is_lone.any():
+        unseen *= float(np.mean(check.weights[is_lone] == 0))
+    doubted = classes - len(fits.classifier.learned)
+    return min(unseen + doubted / (len(labels) + classes), 1)
 
 
 def _check_training(diagnosis: Diagnosis, fits: Fits) -> None:

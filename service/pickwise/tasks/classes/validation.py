@@ -160,7 +160,7 @@ class Fits:
                 predicted[part] = known[probabilities.argmax(axis=1)]
                 confidence[part] = confidences(probabilities)
                 margins[part] = trial.classifier.linear_margins(block.compact[part].vectors())
-                judged[part] = np.isin(labels.given[part], known) & (len(known) > 1)
+                judged[part] = np.isin(labels.given[part], trial.classifier.learned)
         tried, audited = predicted >= 0, labels.first["audit"]
         weights, picked = judged.astype("f4"), judged & ~audited
         sample = self.training.view.atlas.sample
