@@ -86,6 +86,15 @@ def test_one_answer_does_not_undo_the_vectors(client, answer):
     assert not client.select_display("c", 5).failed
 
 
+def test_more_labels_than_the_exact_fit_takes_give_about_the_same_chances(client, monkeypatch):
+    start(client, "exact", 200, class_vectors=NAMES)
+    exact = chances(client, "exact")
+    for module in ("tagger", "kernel_ridge"):
+        monkeypatch.setattr(f"pickwise.models.{module}.MOST_SUPPORT", 150)
+    start(client, labels=200, class_vectors=NAMES)
+    assert 0 < np.abs(chances(client) - exact).mean() < 0.01
+
+
 def test_the_models_follow_vectors_that_come_and_go(client):
     start(client, labels=20)
     before = chances(client)

@@ -18,7 +18,7 @@ type Label = str | list[str] | float | dict[str, int]
 type LabelValue = str | Collection[str] | float | Mapping[str, int]  # as a caller may give it
 
 LARGEST_NUMBER = 10**30
-USABLE_NUMBER = f"a finite number within {LARGEST_NUMBER:g} of 0"
+USABLE_NUMBER = f"finite and within {LARGEST_NUMBER:g} of 0"
 
 
 def is_usable(number: Any) -> Any:

@@ -41,7 +41,7 @@ class TagGuides:
 
     @property
     def nbytes(self) -> int:
-        return self.directions.nbytes + self._trust.nbytes + self._items.nbytes
+        return self.directions.nbytes + self._trust.nbytes + int(self._items.nbytes)
 
     def given(self, kept: Bools) -> tuple[Floats, Floats]:
         """Each tag's trust in its direction, from 0 to 1, and its likely share of the items.

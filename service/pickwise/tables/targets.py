@@ -136,8 +136,8 @@ def _numbers(rows: Rows, name: str) -> list[float | None]:
     for row in np.flatnonzero(filled & ~is_usable(numbers))[:1].tolist():
         raise rows.error(
             row,
-            f"the task 'number' takes {USABLE_NUMBER}, not {values[row]!r:.60}. A row without an"
-            " answer has an empty cell",
+            f"the task 'number' takes a number that is {USABLE_NUMBER}, not {values[row]!r:.60}."
+            " A row without an answer has an empty cell",
         )
     return [number if has else None for number, has in zip(numbers.tolist(), filled, strict=True)]
 

@@ -75,8 +75,8 @@ def never_empty(task: str) -> str:
 
 def unusable_numbers(tasks: Collection[int]) -> str:
     return (
-        f"An answer gives no label unless it is {USABLE_NUMBER}, written like -1234.5. Open these"
-        f" tasks, correct the answers and press Update. Task ids: {numbers(tasks)}."
+        f"An answer gives no label unless it is a number such as -1234.5, {USABLE_NUMBER}. Open"
+        f" these tasks, correct the answers and press Update. Task ids: {numbers(tasks)}."
     )
 
 

@@ -41,7 +41,7 @@ def _usual_errors(errors: Floats, values: Floats) -> Floats:
     is_other = values != distinct[counts.argmax()]
     if is_other.sum() < _FEWEST_OTHERS:
         return np.full(len(errors), usual)
-    return np.maximum(usual, is_other * _OF_OTHERS * np.median(errors[is_other]))
+    return np.asarray(np.maximum(usual, is_other * _OF_OTHERS * np.median(errors[is_other])))
 
 
 def find_suspects(training: Training, count: int) -> list[Suspect]:
