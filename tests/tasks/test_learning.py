@@ -211,16 +211,6 @@ def test_a_number_typed_a_thousand_times_too_large_does_little_harm_and_is_point
     assert client.review_labels("c", 1).suspects[0].id == "i9"
 
 
-def test_review_of_rare_counts_offers_the_wrong_one_and_few_that_are_right(client):
-    rng = np.random.default_rng(0)
-    data = targets("number", 300, oracle=lambda x: float(rng.poisson(0.1 * np.exp(0.7 * x[0]))))
-    start(client, "number", data)
-    quiet = data.ids[data.vectors[:, 0].argsort()[20]]
-    client.submit_labels("c", data.truth | {quiet: 9})
-    suspects = [one.id for one in client.review_labels("c", 100).suspects]
-    assert suspects[0] == quiet and len(suspects) < np.count_nonzero([*data.truth.values()]) / 4
-
-
 @pytest.mark.parametrize("task", ["number", "regions"])
 def test_a_small_correction_does_not_count_against_the_model(client, task):
     label_rounds(client, start(client, task), rounds=5, size=20)

@@ -16,7 +16,6 @@ from pickwise.tasks.training import Training
 SOUND = "sound"  # the name of the fit without the suspects
 _SUSPECT = 3.0  # deviations
 _LEVELS = np.array([0.68, 0.88])  # a deviation is read from these, which wrong labels hardly move
-_FEWEST_OTHERS, _OF_OTHERS = 5, 0.6  # labels, and the share of their median error that is usual
 _AT_ONCE = 16_384
 
 
@@ -28,20 +27,9 @@ def _judged(training: Training, fit: RegressorFit, among: Ints) -> tuple[Floats,
     for part in blocks(len(others), _AT_ONCE):
         vectors = block.compact[others[part]].vectors()
         warped[:, others[part]] = regressor.warped(vectors, training.check_cancelled)
-    values = learned_values(training)
-    errors = np.abs(regressor.warp.apply(values) - warped[0]) / warped[1]
-    errors /= _usual_errors(errors, values)
+    errors = np.abs(regressor.warp.apply(learned_values(training)) - warped[0]) / warped[1]
+    errors /= max(*np.quantile(errors, _LEVELS) / ndtri((1 + _LEVELS) / 2), 1e-3)
     return errors, regressor.restore(warped[0], np.zeros(len(errors)))[0]
-
-
-def _usual_errors(errors: Floats, values: Floats) -> Floats:
-    """Where most labels are 0, every other one is a surprise, and must stand out among those."""
-    usual = max(*np.quantile(errors, _LEVELS) / ndtri((1 + _LEVELS) / 2), 1e-3)
-    distinct, counts = np.unique(values, return_counts=True)
-    is_other = values != distinct[counts.argmax()]
-    if is_other.sum() < _FEWEST_OTHERS:
-        return np.full(len(errors), usual)
-    return np.asarray(np.maximum(usual, is_other * _OF_OTHERS * np.median(errors[is_other])))
 
 
 def find_suspects(training: Training, count: int) -> list[Suspect]:
