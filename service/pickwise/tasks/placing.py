@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pickwise.arrays import Floats, read_only, row_blocks, squared_norms
+from pickwise.arrays import Floats, Ints, read_only, row_blocks, squared_norms
 from pickwise.pool.atlas import Atlas
 from pickwise.pool.cache import CACHE
 from pickwise.pool.clustering import nearest_among
@@ -71,6 +71,7 @@ def _unit(vectors: Floats) -> Floats:
 
 def _nearby(vectors: Floats, view: PoolView) -> Floats:
     """The mean of the items nearest to each vector. Far ones count less: a class may be tiny."""
+    near: Ints
     if len(view.present) and len(vectors) <= _MOST_SEARCHED:
         found = view.search(vectors, _NEIGHBOURS)[1]
         rows, near = np.unique(found, return_inverse=True)
