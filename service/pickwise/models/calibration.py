@@ -14,14 +14,13 @@ from pickwise.arrays import Bools, Floats, softmax
 
 POWERS = np.geomspace(0.1, 8, 30)
 NOISES = np.array([0, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3])
-_USUAL_POWER, _USUAL_NOISE = 1.6, 0.03
+_USUAL_NOISE = 0.03
+_UNTESTED_POWER = 1.6  # a handful of labels, or class vectors alone, give flat probabilities
 _SUREST = 1e-3
 _LIKELIEST = 100  # classes that are counted one by one
 _BANDS, _BAND_PRIOR = 4, 3
 # Both priors fall off slowly, since some tasks cannot be learned and some annotators are careless.
-LOG_PRIOR = -2.5 * np.log1p(np.log(POWERS / _USUAL_POWER) ** 2) - 1.5 * np.log1p(
-    NOISES[:, None] / _USUAL_NOISE
-)
+LOG_PRIOR = -2.5 * np.log1p(np.log(POWERS) ** 2) - 1.5 * np.log1p(NOISES[:, None] / _USUAL_NOISE)
 
 
 def confidences(probabilities: Floats) -> Floats:
@@ -64,7 +63,7 @@ def posterior(logs: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Calibration:
-    power: float = _USUAL_POWER
+    power: float = _UNTESTED_POWER
     noise: float = _USUAL_NOISE  # the share of the labels that are wrong
 
     @classmethod
