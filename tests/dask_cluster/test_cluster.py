@@ -83,6 +83,17 @@ def test_a_cluster_answers_as_one_machine_does(scheduler, tmp_path, strategy):
     assert cluster[3].sum() == pytest.approx(1)
 
 
+def test_workers_predict_a_table_from_class_vectors_and_labels(scheduler, tmp_path):
+    vectors = {name: DATA.vectors_of(DATA.first(name)) for name in set(DATA.truth.values())}
+    answers = []
+    for serving in (running(tmp_path / "alone", exact_items=0), on(scheduler, tmp_path / "many")):
+        with serving as service:
+            begin(service.client, DATA, geometry="features", class_vectors=vectors)
+            label_rounds(service.client, DATA, rounds=1)
+            answers.append(service.client.predict("c", ids=DATA.ids).probabilities)
+    assert answers[1] == pytest.approx(answers[0], abs=1e-5)
+
+
 @pytest.mark.parametrize("exact_items", [8192, 0], ids=["small-pool", "large-pool"])
 def test_a_cluster_answers_as_one_machine_does_in_every_task(scheduler, tmp_path, exact_items):
     def answers(client, task):
