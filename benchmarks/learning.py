@@ -1,8 +1,8 @@
 """Whether learning the weights is safe, whether it pays, and how `auto` bears wrong labels.
 
-    python -m benchmarks.learning FOLDER [--only NAME] [--seeds N]
+    python -m benchmarks.learning FILE ... [--only NAME] [--seeds N]
 
-FOLDER holds .npz files with X, y, X_test, y_test and geometry. A score is the balanced accuracy of
+Each FILE is an .npz with X, y, X_test, y_test and geometry. A score is the balanced accuracy of
 one fixed logistic regression, averaged over the displays and the sets. Errors are over the seeds.
 """
 
@@ -17,7 +17,7 @@ from benchmarks.harness import row
 from pickwise.evaluation import Comparison, Estimate, simulate
 from pickwise.selection.strategy import Strategy
 from pickwise.tasks.classes.strategies import AUTO
-from pickwise.terms import Context, Family, Floats, Items, Term
+from pickwise.terms import Context, Family, Floats, Items, Need, Term
 
 
 class Outliers(Term):
@@ -38,16 +38,26 @@ class Corner(Term):
         return -items.squared_distances(context.sample.vectors[:1])[:, 0]
 
 
+class Confident(Term):
+    """Harmful, and only labels can show it: prefers what the head is already sure of."""
+
+    name, family, needs = "confident", Family.PREDICTION, (Need.PREDICTIONS,)
+
+    def score(self, items: Items, context: Context) -> Floats:
+        return items.probabilities.max(axis=1)
+
+
 def weak_margin() -> Strategy:
     margin, *others = AUTO.terms
     prior = replace(margin.prior, start=margin.prior.start / 10, end=(margin.prior.end or 0) / 10)
     return replace(AUTO, terms=(replace(margin, prior=prior), *others))
 
 
-HARMS = ("outliers", "corner")
+HARMS = {term.name: term for term in (Outliers, Corner, Confident)}
 BOTH = ["auto", "auto-frozen"]
 EXPERIMENTS = {
-    "plain": ({}, [*BOTH, *(f"{base}+{harm}@3" for harm in HARMS for base in BOTH)]),
+    "plain": ({}, BOTH),
+    "harmed": ({}, ["auto-frozen", *(f"{base}+{harm}@3" for harm in HARMS for base in BOTH)]),
     "one-at-a-time": ({"one_at_a_time": True}, BOTH),
     "noisy": ({"wrong_labels": 0.1}, [*BOTH, "random", "margin"]),
     "long-noisy": ({"wrong_labels": 0.1, "displays": 200, "size": 5, "score_every": 20}, BOTH),
@@ -64,7 +74,7 @@ def compare(paths: Sequence[Path], strategies: object, **options: object) -> lis
             test=(data["X_test"], data["y_test"]),
             pool_share=0.9,
             classifier="logistic",
-            plugins=[term for term in (Outliers, Corner) if term.name in str(strategies)],
+            plugins=[term for name, term in HARMS.items() if name in str(strategies)],
             **options,
         )
         for data in map(np.load, paths)
@@ -82,11 +92,10 @@ def cell(estimate: Estimate) -> str:
 
 
 @click.command()
-@click.argument("folder", type=click.Path(exists=True, path_type=Path))
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--only", multiple=True, type=click.Choice([*EXPERIMENTS, "promotion"]))
 @click.option("--seeds", default=10)
-def main(folder: Path, only: tuple[str, ...], seeds: int) -> None:
-    paths = sorted(folder.glob("*.npz"))
+def main(paths: tuple[Path, ...], only: tuple[str, ...], seeds: int) -> None:
     row("Experiment", "Strategy", "Score", "Less `auto-frozen`", header=True)
     for title in [name for name in only or EXPERIMENTS if name in EXPERIMENTS]:
         options, names = EXPERIMENTS[title]
@@ -94,7 +103,7 @@ def main(folder: Path, only: tuple[str, ...], seeds: int) -> None:
         scores = {name: score(comparisons, name) for name in names}
         for name, estimate in scores.items():
             row(title, f"`{name}`", cell(estimate), cell(estimate - scores["auto-frozen"]))
-        for harm in HARMS if title == "plain" else ():
+        for harm in HARMS if title == "harmed" else ():
             learned, frozen = (scores[f"{base}+{harm}@3"] for base in BOTH)
             lost, back = scores["auto-frozen"] - frozen, learned - frozen
             share = back.mean / lost.mean

@@ -14,7 +14,7 @@ from support.pools import Data, begin, blobs, label_rounds
 
 
 def kernel(a, b):
-    return np.exp(-cdist(a, b, "sqeuclidean")) + a @ b.T + 0.1
+    return np.exp(-cdist(a, b, "sqeuclidean")) + 4 * a @ b.T + 0.3
 
 
 def test_the_posterior_is_a_gaussian_processs():
@@ -25,7 +25,7 @@ def test_the_posterior_is_a_gaussian_processs():
         prior, kernel(known, free)
     )
     covariance, _ = process.posterior(
-        process.Kernel(process.Shape(), vectors, vectors), 300, np.empty(0, int), None
+        process.Kernel(process.Shape(), vectors), 300, np.empty(0, int), None
     )
     assert covariance == pytest.approx(expected, abs=0.02)
 

@@ -23,7 +23,7 @@ from pickwise_plugins.draws.process import HeadBeliefs, Kernel, Shape, posterior
 from pickwise_plugins.draws.regions import split
 
 MEMBERSHIP_STRENGTH = 0.5
-ERROR_WEIGHT = 3.0
+ERROR_WEIGHT = 4.0
 # Up to so many candidates and known items, one process takes them all. Early labels are far apart,
 # and the covariance then removed far. Later ones screen each region from the others.
 _WHOLE_CANDIDATES, _WHOLE_KNOWN = 2500, 512
@@ -52,7 +52,7 @@ class GradedCoverage(Coverage):
 
     name = "graded-coverage"
     early_shortlist = 2000
-    shape = Shape("vectors", pointed=True, linear=0.05, noise=0.05)
+    shape = Shape("vectors", pointed=True, linear=0.05, constant=0.1, noise=0.05)
 
 
 def _conditioned(
@@ -82,7 +82,7 @@ def _conditioned(
         taught, held = np.split(near, [near.searchsorted(len(kept))])
         held = leased[held - len(kept)]
         chosen = (items, members), (labelled, kept[taught]), (pending, held)
-        kernel = Kernel(shape, gathered(chosen, "vectors"), gathered(chosen, shape.form))
+        kernel = Kernel(shape, gathered(chosen, shape.form))
         covariance, errors = posterior(
             kernel,
             len(members),

@@ -13,45 +13,46 @@ from pickwise.terms import (
     cholesky,
     parallel,
     softmax,
-    squared_norms,
     together,
     whiten,
 )
 
-_SHARPNESS = 16.0  # turns least-squares scores into logits
+_SHARPNESS = 24.0  # turns least-squares scores into logits
+_LONGEST = 4.0  # a longer vector counts as this long in the linear part
 _WIDEST_ERRORS = 96
 _ROWS = 128  # of a kernel matrix, worked out together
 
 
 @dataclass(frozen=True)
 class Shape:
-    """Of a kernel: a bump on one form of the vectors, plus a linear part, plus a constant."""
+    """Of a kernel on one form of the vectors: a bump, plus a linear part, plus a constant."""
 
     form: str = "smoothed"
     pointed: bool = False  # the bump is exp(-distance), in place of a Gaussian
-    linear: float = 1.0
+    linear: float = 4.0
+    constant: float = 0.3
     noise: float = 0.2
 
 
 class Kernel:
-    def __init__(self, shape: Shape, vectors: Floats, formed: Floats) -> None:
-        # An outlier among standardised features would swamp the linear part.
-        self._plain = RoundedVectors(
-            vectors, np.sqrt(shape.linear / np.maximum(squared_norms(vectors) / 16, 1))
-        )
-        self._formed = RoundedVectors(formed, 2**0.5)
+    def __init__(self, shape: Shape, vectors: Floats) -> None:
+        self._vectors = RoundedVectors(vectors, 2**0.5)
         # Of the rounded vectors, so that the kernel stays positive definite.
-        self._halves = self._formed.squared_norms() / 2
-        self.size, self.noise, self._pointed = len(vectors), shape.noise, shape.pointed
+        self._squares = self._vectors.squared_norms() / 2
+        # An outlier among standardised features would swamp the linear part.
+        self._linear = np.sqrt(shape.linear / 2 / np.maximum(self._squares / _LONGEST**2, 1))
+        self.size, self.noise, self._shape = len(vectors), shape.noise, shape
 
     def between(self, rows: slice, columns: slice) -> Floats:
-        values = self._formed.inner(rows, columns)
-        values -= self._halves[rows, None]
-        values -= self._halves[columns]
-        values.clip(-30, 0, out=values)
-        np.exp(-np.sqrt(-values) if self._pointed else values, out=values)
-        values += self._plain.inner(rows, columns)
-        values += 0.1
+        values = self._vectors.inner(rows, columns)
+        bump = values - self._squares[rows, None]
+        bump -= self._squares[columns]
+        bump.clip(-30, 0, out=bump)
+        np.exp(-np.sqrt(-bump) if self._shape.pointed else bump, out=bump)
+        values *= self._linear[rows, None]
+        values *= self._linear[columns]
+        values += bump
+        values += self._shape.constant
         return values
 
 

@@ -35,8 +35,12 @@ def rehearse(
         learned = start
         weighted = term_set.weighted(weights_under(learned))
         # What a model or the class vectors know of the labels cannot be judged without any.
-        spared = {*pinned, *(s.term.name for s, _ in weighted if _SENT & set(s.term.needs))}
-        if all(weight <= _LIGHT or scorer.term.name in spared for scorer, weight in weighted):
+        spared = {*pinned} | {
+            scorer.term.name
+            for scorer, weight in weighted
+            if weight <= _LIGHT or _SENT & set(scorer.term.needs)
+        }
+        if all(scorer.term.name in spared for scorer, _ in weighted):
             return learned
         for _ in range(policy.rehearsals):
             weights = weights_under(learned)

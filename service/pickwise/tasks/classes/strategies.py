@@ -8,8 +8,8 @@ from pickwise.tasks.strategies import IN_EVERY_AUTO, named_strategies
 AUTO = Strategy(
     terms=(
         TermChoice("margin", Prior(1, end=8, over=35)),
-        TermChoice("balance", Prior(1)),
-        TermChoice("density", Prior(0.5, end=0.2, over=1, one_class=0)),
+        TermChoice("balance", Prior(1.5)),
+        TermChoice("density", Prior(0.4, end=0.3, over=1, one_class=0)),
         TermChoice("isolation", Prior(0, one_class=40)),
         *IN_EVERY_AUTO,
     ),
