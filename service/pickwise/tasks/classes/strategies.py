@@ -7,7 +7,7 @@ from pickwise.tasks.strategies import IN_EVERY_AUTO, named_strategies
 
 AUTO = Strategy(
     terms=(
-        TermChoice("margin", Prior(1, end=8, over=35)),
+        TermChoice("margin", Prior(2, end=8, over=35)),
         TermChoice("balance", Prior(1.5)),
         TermChoice("density", Prior(0.4, end=0.3, over=1, one_class=0)),
         TermChoice("isolation", Prior(0, one_class=40)),
