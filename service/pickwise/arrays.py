@@ -37,6 +37,11 @@ class Column:
         self.values[rows] = values
 
 
+def are_in(values: Array, others: ArrayLike) -> Bools:
+    """Within a larger expression, the overloads of `np.isin` take mypy minutes."""
+    return np.isin(values, others)
+
+
 def pack(values: ArrayLike, dtype: str) -> bytes:
     return np.asarray(values, dtype).tobytes()
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pickwise import limits
-from pickwise.arrays import Bools, Floats, Ints, blocks
+from pickwise.arrays import Bools, Floats, Ints, are_in, blocks
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.view import CampaignView
 from pickwise.errors import NotReadyError
@@ -95,7 +95,7 @@ def list_predictions(
     stop = start + min(count, limits.NUMBERS.most // model.width)
     rows = start + np.flatnonzero(view.items.alive[start:stop])
     if unlabelled_only:
-        rows = rows[~np.isin(rows, people.rows)]
+        rows = rows[~are_in(rows, people.rows)]
     _, at, theirs = np.intersect1d(rows, people.rows, assume_unique=True, return_indices=True)
     labels, confidences = np.full(len(rows), None, object), np.empty(len(rows), "f4")
     rejected, by_person = np.zeros((2, len(rows)), bool)

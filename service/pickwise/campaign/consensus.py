@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pickwise.arrays import Array
+from pickwise.arrays import Array, are_in
 from pickwise.campaign.answers import Names, Outcome, are_votes
 from pickwise.campaign.settings import Settings
 from pickwise.tasks.consensus import Consensus, Settled, in_use
@@ -27,7 +27,7 @@ def reach_consensus(
         settled = Settled(np.arange(count), np.ones(count), np.zeros(count, bool), unknown, none)
     if len(first) < len(records):  # how an item was drawn outlasts the vote that it first had
         for flag in ("audit", "holdout"):
-            first[flag] = np.isin(first["row"], records["row"][records[flag]])
+            first[flag] = are_in(first["row"], records["row"][records[flag]])
     given = votes["label"][settled.winners]
     if settled.blended:
         is_rejected, known = given == len(names), Names(names)

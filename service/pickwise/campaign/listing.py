@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pickwise import limits
-from pickwise.arrays import Array, groups
+from pickwise.arrays import Array, are_in, groups
 from pickwise.campaign.answers import Outcome
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.labelling import Answer
@@ -38,7 +38,7 @@ def list_labels(
         records[["outcome", "label"]] = records[["withdrawn_outcome", "withdrawn_label"]]
     rows = np.unique(records["row"])
     following = int(rows[count]) if len(rows) > count else None
-    at = np.flatnonzero(np.isin(consensus.rows, rows[:count]))
+    at = np.flatnonzero(are_in(consensus.rows, rows[:count]))
     labels = [None if text is None else campaign.task.decode(text) for text in consensus.labels(at)]
     columns = (
         c[at].tolist() for c in (consensus.rejected, consensus.agreement, consensus.disputed)
@@ -61,7 +61,7 @@ def list_labels(
 def answers_on(campaign: Campaign, rows: Sequence[int]) -> dict[int, list[tuple[str, Answer]]]:
     with campaign.journal.lock:
         records = campaign.state.answers.records
-        records = records[np.isin(records["row"], rows) & (records["outcome"] != Outcome.WITHDRAW)]
+        records = records[are_in(records["row"], rows) & (records["outcome"] != Outcome.WITHDRAW)]
     return {row: given for row, _, given in _by_item(campaign, records)}
 
 

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from pickwise.arrays import Array, Floats, Ints, blocks
+from pickwise.arrays import Array, Floats, Ints, are_in, blocks
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.view import CampaignView
 from pickwise.displays.planning import DisplayPlan
@@ -62,7 +62,7 @@ def assess(
     leased = campaign.leased_rows()
     known = np.concatenate([view.consensus.rows, leased[leased < len(view.items.alive)]])
     # The head is sure of its own labels, so beside those every arrival would look useful.
-    unlabelled = np.flatnonzero(~np.isin(context.sample.rows, known))
+    unlabelled = np.flatnonzero(~are_in(context.sample.rows, known))
     if len(unlabelled) >= _LEAST_UNLABELLED:
         usual = context.sample[unlabelled[:: len(unlabelled) // _MOST_USUAL + 1]]
     else:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pickwise.arrays import NO_ROWS, Ints
+from pickwise.arrays import NO_ROWS, Ints, are_in
 from pickwise.campaign.answers import are_votes
 from pickwise.campaign.campaign import Campaign
 from pickwise.pool.rowset import RowSet
@@ -44,7 +44,7 @@ class Eligibility:
         leased = np.sort(self.leased)
         leases = leased.searchsorted(rows, "right") - leased.searchsorted(rows)
         left = np.maximum(self._places - self._answers.votes_on_each(rows) - leases, 0)
-        return np.where(np.isin(rows, self._barred) | np.isin(rows, self._held), 0, left)
+        return np.where(are_in(rows, self._barred) | are_in(rows, self._held), 0, left)
 
     def untouched(self, allowed: RowSet) -> RowSet:
         """The items that have all their places left."""
@@ -71,7 +71,7 @@ def exact_copies(view: PoolView, open_rows: RowSet, taken: Ints) -> Ints:
     if not len(rows):
         return rows
     covered = np.zeros(group.max() + 1, bool)
-    covered[group[np.isin(rows, taken)]] = True
+    covered[group[are_in(rows, taken)]] = True
     is_open = open_rows.has(rows)
     rows, group = rows[is_open], group[is_open]
     first = np.full(len(covered), len(view.alive))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pickwise.arrays import Ints
+from pickwise.arrays import Ints, are_in
 from pickwise.pool.atlas import Block
 from pickwise.pool.cache import CACHE
 from pickwise.pool.view import PoolView
@@ -26,7 +26,7 @@ def older_items(campaign_uid: str, view: PoolView, rows: Ints) -> Block:
     def renew(old: _Kept | None) -> _Kept:
         if old is None or old.block.atlas is not view.atlas or old.rewrites != view.rewrites:
             return _Kept(view.read_bytes(np.unique(rows)), view.rewrites)
-        kept = old.block[np.flatnonzero(np.isin(old.block.rows, rows))]
+        kept = old.block[np.flatnonzero(are_in(old.block.rows, rows))]
         new = view.read_bytes(np.setdiff1d(rows, kept.rows))
         return _Kept(Block.joined([kept, new]), view.rewrites)
 

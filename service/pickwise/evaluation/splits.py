@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pickwise.arrays import Array, Bools, Ints, groups
+from pickwise.arrays import Array, Bools, Ints, are_in, groups
 from pickwise.errors import InvalidError
 from pickwise.evaluation.dataset import Dataset
 from pickwise.evaluation.plan import Plan
@@ -22,13 +22,13 @@ class Split:
 def splits(data: Dataset, plan: Plan, seed: int) -> list[Split]:
     """One split, or with folds one for each fold."""
     order, found = np.random.default_rng(seed).permutation(data.pooled), []
-    for fold, test in enumerate(_test_sets(data, plan, order[~np.isin(order, plan.start_rows)])):
+    for fold, test in enumerate(_test_sets(data, plan, order[~are_in(order, plan.start_rows)])):
         if fault := data.task.test_fault(data.truth[test]):
             raise InvalidError(
                 f"a test set would hold {fault} in {len(data.truth):,} items"
                 + (f", for {plan.folds} folds" if plan.folds else "")
             )
-        pool = order[~np.isin(order, test)]
+        pool = order[~are_in(order, test)]
         is_start = _starting_items(data, plan, pool)
         size, known = max(int(plan.pool_share * len(pool)), 1), plan.start or is_start.sum()
         if known >= size:
@@ -59,14 +59,14 @@ def _test_sets(data: Dataset, plan: Plan, rows: Ints) -> list[Ints]:
 
 def _starting_items(data: Dataset, plan: Plan, pool: Ints) -> Bools:
     """The pool is shuffled, so its first items are a random draw."""
-    is_start = np.isin(pool, plan.start_rows)
+    is_start = are_in(pool, plan.start_rows)
     is_start[: plan.start] = True
     if not plan.start_per_class:
         return is_start
     # An item with several tags counts for one, the rarest, so that every seed starts with as many.
     members = data.task.members(data.truth[: data.pooled])
     for name in sorted(members, key=lambda name: len(members[name])):
-        free = np.flatnonzero(np.isin(pool, members[name]) & ~is_start)
+        free = np.flatnonzero(are_in(pool, members[name]) & ~is_start)
         if len(free) < plan.start_per_class:
             raise InvalidError(
                 f"each class is to start with {plan.start_per_class:,} labels, but the pool has"

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pickwise.arrays import Bools, Floats, Ints, softmax
+from pickwise.arrays import Bools, Floats, Ints, are_in, softmax
 from pickwise.models.classifier import Classifier, Scaling, weighted_mean
 from pickwise.models.forms import Form, Support, forms_for
 from pickwise.models.head import fit_head
@@ -93,7 +93,7 @@ class Fitting:
         if len(present) == 1:
             return Classifier(present, self._support)
         sample = self._block.atlas.sample
-        unlabelled = ~np.isin(sample.rows, self._block.rows[kept])
+        unlabelled = ~are_in(sample.rows, self._block.rows[kept])
 
         def kernel_head(form: _Prepared) -> tuple[RidgeFit, Floats]:
             fit = form[0].fit(worth[self._chosen], present)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import logit
 
-from pickwise.arrays import Bools, Floats, Ints
+from pickwise.arrays import Bools, Floats, Ints, are_in
 from pickwise.models.axes import sample_and_axes
 from pickwise.models.tag_calibration import USUAL_SLOPE, TagCalibration
 from pickwise.models.trust import Trust
@@ -37,7 +37,7 @@ class TagGuides:
         # A column for each tag, along the axes. Its scores have a deviation of 1 over the pool.
         self.directions = np.zeros((len(axes.variances), tags.shape[1]), "f4")
         self.directions[:, self._columns] = along.T / deviations
-        self.has_vectors = np.isin(np.arange(tags.shape[1]), owners)
+        self.has_vectors = are_in(np.arange(tags.shape[1]), owners)
 
     @property
     def nbytes(self) -> int:

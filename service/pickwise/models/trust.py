@@ -9,7 +9,7 @@ lenient, because picked items are hard cases.
 import numpy as np
 from scipy.special import expit, logit
 
-from pickwise.arrays import Bools, Floats, Ints, softmax, squared_distances
+from pickwise.arrays import Bools, Floats, Ints, are_in, softmax, squared_distances
 from pickwise.pool.atlas import Block
 from pickwise.pool.clustering import group_sums, squared_gaps
 from pickwise.terms.context import Guides
@@ -38,7 +38,7 @@ class Trust:
         self._evidence = _evidence(self.centres, seen, labels[self._witnesses])
         everyone = np.ones(len(labels), bool)
         # A class with no label would be lost with its vectors.
-        live = (self._by_class(everyone)[classes] > _LEAST_WEIGHT) | ~np.isin(classes, labels)
+        live = (self._by_class(everyone)[classes] > _LEAST_WEIGHT) | ~are_in(classes, labels)
         self._classes, self._rows = classes[live], rows[classes[live]]
         self.guides = Guides(vectors[live], self._classes, self.weights_given(everyone))
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from pickwise.arrays import groups
+from pickwise.arrays import are_in, groups
 from pickwise.errors import DamagedError, GoneError
 from pickwise.models.platform.outputs import Output
 from pickwise.pool.cache import CACHE
@@ -127,7 +127,7 @@ def write(folder: Folder, source: Source, shard: int, output: Output) -> Predict
 
 
 def _merged(old: Output, new: Output) -> Output:
-    kept = old[np.flatnonzero(~np.isin(old.rows, new.rows))]
+    kept = old[np.flatnonzero(~are_in(old.rows, new.rows))]
     if not len(kept.rows):
         return new
     classes = sorted({*kept.classes, *new.classes})

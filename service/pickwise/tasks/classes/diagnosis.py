@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pickwise.arrays import Floats, Ints
+from pickwise.arrays import Floats, Ints, are_in
 from pickwise.models.classifier import Scaling, probabilities_under
 from pickwise.tasks import advice
 from pickwise.tasks.advice import ENOUGH_PER_CLASS, LEAST_LABELS
@@ -57,7 +57,7 @@ def _check_head(diagnosis: Diagnosis, fits: Fits) -> Stability | None:
         lambda: _check_training(diagnosis, fits),
     )
     alive = fits.training.view.alive
-    is_open = alive[rows] & ~np.isin(rows, labels.rows)
+    is_open = alive[rows] & ~are_in(rows, labels.rows)
     share = 1 - np.count_nonzero(alive[labels.rows]) / max(len(fits.training.view.present), 1)
     plain, scaling = now[is_open], Scaling(check.calibration.power)
     rest = Unlabelled(plain, scaling.apply(plain), float(share * is_open.any()))

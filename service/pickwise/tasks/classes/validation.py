@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pickwise.arrays import Bools, Floats, Ints, blocks
+from pickwise.arrays import Bools, Floats, Ints, are_in, blocks
 from pickwise.instruments import STAGE_SECONDS
 from pickwise.models.calibration import POWERS, Calibration, confidences, typicality
 from pickwise.models.classifier import Classifier
@@ -160,7 +160,7 @@ class Fits:
                 predicted[part] = known[probabilities.argmax(axis=1)]
                 confidence[part] = confidences(probabilities)
                 margins[part] = trial.classifier.linear_margins(block.compact[part].vectors())
-                judged[part] = np.isin(labels.given[part], trial.classifier.learned)
+                judged[part] = are_in(labels.given[part], trial.classifier.learned)
         tried, audited = predicted >= 0, labels.first["audit"]
         weights, picked = judged.astype("f4"), judged & ~audited
         sample = self.training.view.atlas.sample
