@@ -93,6 +93,13 @@ def squared_norms(vectors: Floats) -> Floats:
     return norms
 
 
+def unit(vectors: Floats) -> Floats:
+    """One vector or a row for each, at length 1. A vector of zeros stays so."""
+    wide = vectors.astype("f8")
+    lengths = np.maximum(np.linalg.norm(wide, axis=-1, keepdims=True), 1e-300)
+    return np.asarray(wide / lengths, "f4")
+
+
 def squared_distances(a: Floats, b: Floats) -> Floats:
     distances: Floats = (-2 * a) @ b.T
     distances += squared_norms(a)[:, None]

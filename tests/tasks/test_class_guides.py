@@ -3,15 +3,12 @@
 import numpy as np
 import pytest
 
+from pickwise.arrays import unit
 from pickwise.models import fitting, forms, ridge, self_training
 from pickwise_client import REJECT
 from support.pools import Data, accuracy, begin, label_rounds
 
 DIM = 48
-
-
-def unit(vectors):
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def topics(sizes, spread=1.2, gap=0.0):
@@ -40,6 +37,44 @@ def test_vectors_alone_predict_across_a_gap_and_at_any_length(either, classes, g
     data, names = topics([60] * classes, gap=gap)
     begin(either, data, class_vectors={name: length * vector for name, vector in names.items()})
     assert accuracy(either, data) > 0.95
+
+
+def test_one_long_vector_does_not_spoil_the_others(client):
+    data, names = topics([60] * 5, spread=0.8, gap=1.5)
+    begin(client, data, class_vectors=names | {"0": 100 * data.vectors[:60].mean(axis=0)})
+    assert accuracy(client, data) > 0.95
+
+
+def faint_names(noise):
+    """As between images and texts: little of a name lies in the directions that items vary in."""
+    data, names = topics([40] * 10, spread=0.8)
+    rng = np.random.default_rng(1)
+    vague = unit(np.array([*names.values()]) + noise * rng.standard_normal((10, DIM + 2)))
+    apart = np.hstack([vague, 2 * unit(rng.standard_normal((10, 50)))])
+    data = Data.of(np.pad(data.vectors, ((0, 0), (0, 50))), data.truth.values())
+    return data, dict(zip(names, apart, strict=True))
+
+
+def overconfidence(client, data):
+    confidence = client.predict("c", data.ids).probabilities.max(axis=1).mean()
+    return confidence - accuracy(client, data)
+
+
+def test_faint_names_alone_are_confident_only_if_they_fit_the_pools_groups(client):
+    data, apt = faint_names(0)
+    begin(client, data, class_vectors=apt)
+    assert abs(overconfidence(client, data)) < 0.15
+    client.update_campaign("c", class_vectors=faint_names(1.5)[1])
+    assert overconfidence(client, data) < 0.05
+
+
+def test_labels_of_two_classes_do_not_vouch_for_the_names_of_the_others(client):
+    (data, apt), (_, vague) = faint_names(0), faint_names(5)
+    begin(client, data, class_vectors=vague | {name: apt[name] for name in "01"})
+    client.submit_labels("c", data.labels_of(data.first("0", 6) + data.first("1", 6)))
+    assert overconfidence(client, data) < 0.15
+    found = client.diagnose("c").accuracy
+    assert found.low <= accuracy(client, data) <= found.high
 
 
 def test_rows_of_a_table_serve_as_class_vectors(client):

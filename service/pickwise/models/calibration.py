@@ -63,8 +63,13 @@ def posterior(logs: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Calibration:
-    power: float = _UNTESTED_POWER
-    noise: float = _USUAL_NOISE  # the share of the labels that are wrong
+    power: float
+    noise: float  # the share of the labels that are wrong
+
+    @classmethod
+    def untested(cls, sureness: float) -> Calibration:
+        """`sureness` is below 1 where class vectors were placed by guesswork."""
+        return cls(max(_UNTESTED_POWER * sureness, float(POWERS[0])), _USUAL_NOISE)
 
     @classmethod
     def fit(cls, confidence: Floats, agrees: Bools, weights: Floats, classes: int) -> Calibration:

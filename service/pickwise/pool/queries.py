@@ -7,7 +7,7 @@ pool's cone loses only its own part along that mean.
 
 import numpy as np
 
-from pickwise.arrays import Floats, row_blocks
+from pickwise.arrays import Floats, row_blocks, unit
 from pickwise.pool.geometry import EMBEDDING
 from pickwise.pool.view import PoolView
 
@@ -21,12 +21,12 @@ def place_queries(view: PoolView, raw: Floats) -> Floats:
     usual = length / np.hypot(length, 1 / geometry.scale[0])
     if geometry.kind != EMBEDDING or usual < _CONE:
         return placed
-    axis, directions = _unit(geometry.mean), _unit(raw)
+    axis, directions = unit(geometry.mean), unit(raw)
     cosines = directions @ axis
     outside = (np.abs(cosines) < usual / 2) & raw.any(axis=1)
     if outside.any():  # the pool may have items of its own out there
         outside &= cosines < view.atlas.memo("cone", lambda: _least_cosine(view, axis)) - _MARGIN
-        placed[outside] = _unit(directions[outside] - np.outer(cosines[outside], axis))
+        placed[outside] = unit(directions[outside] - np.outer(cosines[outside], axis))
     return placed
 
 
@@ -35,10 +35,5 @@ def _least_cosine(view: PoolView, axis: Floats) -> float:
     rows, least = view.atlas.sample.rows, 1.0
     for part in row_blocks(len(rows), len(axis)):
         items = view.directory.locate(rows[part]).read()
-        least = float(np.min(_unit(items) @ axis, initial=least, where=items.any(axis=1)))
+        least = float(np.min(unit(items) @ axis, initial=least, where=items.any(axis=1)))
     return least
-
-
-def _unit(vectors: Floats) -> Floats:
-    wide = vectors.astype("f8")
-    return np.asarray(wide / np.maximum(np.linalg.norm(wide, axis=-1, keepdims=True), 1e-300))

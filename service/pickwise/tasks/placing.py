@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pickwise.arrays import Floats, Ints, read_only, row_blocks, squared_norms
+from pickwise.arrays import Floats, Ints, read_only, row_blocks, squared_norms, unit
 from pickwise.pool.atlas import Atlas
 from pickwise.pool.cache import CACHE
 from pickwise.pool.clustering import nearest_among
@@ -20,53 +20,64 @@ from pickwise.tasks.training import Training
 _NEIGHBOURS = 10
 _PULL = 1.5  # of their mean, beside the vector's own 1
 _MOST_SEARCHED = 256  # for more vectors, the pool's sample stands for the pool
+_USUAL_COSINE = 0.8  # between a real example and the mean of the items nearest to it
+_MOST_DISAGREEMENT = 0.3  # from this share of the items on, the cosine alone decides
+_USUAL_ITEMS = 512
 _USUAL_LENGTHS = 1.5  # a ratio beyond this means that only one side was normalised
 
 
 @dataclass(frozen=True)
-class _Placed:
+class Placed:
     source: ClassVectors
     atlas: Atlas
-    vectors: Floats
+    vectors: Floats  # a row for each of the source's, through the geometry
+    sureness: float  # from 0 to 1: that they lie among their classes, judged without labels
 
     @property
     def nbytes(self) -> int:
         return self.vectors.nbytes
 
 
-def placed_class_vectors(training: Training) -> Floats:
-    """A row for each of `training.class_vectors`, through the geometry. There must be some."""
+def placed_class_vectors(training: Training) -> Placed:
+    """The campaign must have some."""
     source, view = training.class_vectors, training.view
 
-    def renew(old: _Placed | None) -> _Placed:
+    def renew(old: Placed | None) -> Placed:
         if old is not None and old.source is source and old.atlas is view.atlas:
             return old
-        return _Placed(source, view.atlas, read_only(_place(source, view)))
+        vectors, sureness = _place(source, view)
+        return Placed(source, view.atlas, read_only(vectors), sureness)
 
-    return CACHE.update((training.campaign, "placed class vectors"), renew).vectors
+    return CACHE.update((training.campaign, "placed class vectors"), renew)
 
 
-def _place(source: ClassVectors, view: PoolView) -> Floats:
+def _place(source: ClassVectors, view: PoolView) -> tuple[Floats, float]:
     geometry = view.atlas.geometry
     if geometry.kind == FEATURES:  # a table has no text tower, so these are rows like any other
-        return geometry.apply(source.raw)
+        return geometry.apply(source.raw), 1.0
     mean, raw = geometry.mean.astype("f8"), source.raw.astype("f8")
     usual_length = np.hypot(np.linalg.norm(mean), 1 / geometry.scale[0])
-    ratio = np.sqrt(squared_norms(raw).mean()) / usual_length
+    ratio = np.median(np.sqrt(squared_norms(raw))) / usual_length
     if ratio and max(ratio, 1 / ratio) > _USUAL_LENGTHS:
         raw /= ratio
-    centred = _unit(raw - mean)
+    centred = unit(raw - mean)
     # The gap is the part of the vectors' mean that their nearest items do not share. Real examples
     # have little. With one class the shift only shortens the vector, which changes nothing.
     shares = 1 / np.bincount(source.owner)[source.owner] / len(source.classes)
     offset, reached = shares @ centred, shares @ _nearby(centred, view)
     gap = np.clip(1 - reached @ offset / max(offset @ offset, 1e-12), 0, 0.99)
-    shifted = _unit(centred - gap * offset)
-    return _unit(shifted + _PULL * _nearby(shifted, view))
+    shifted = unit(centred - gap * offset)
+    around = _nearby(shifted, view)
+    return unit(shifted + _PULL * around), _sureness(shifted, unit(around), source.owner, view)
 
 
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.sqrt(np.maximum(squared_norms(vectors), 1e-30))[:, None], "f4")
+def _sureness(vectors: Floats, around: Floats, owner: Ints, view: PoolView) -> float:
+    """Low if the vectors are unlike the items around them, and those divide the pool otherwise."""
+    sample = view.atlas.sample
+    items = sample[:: len(sample.rows) // _USUAL_ITEMS + 1].compact.vectors()
+    own, theirs = (owner[(items @ side.T).argmax(axis=1)] for side in (vectors, around))
+    likeness = np.clip(np.einsum("ij,ij->i", vectors, around).mean() / _USUAL_COSINE, 0, 1)
+    return float(likeness ** min(float(np.mean(own != theirs)) / _MOST_DISAGREEMENT, 1))
 
 
 def _nearby(vectors: Floats, view: PoolView) -> Floats:

@@ -60,6 +60,8 @@ def _check_head(diagnosis: Diagnosis, fits: Fits) -> Stability | None:
     is_open = alive[rows] & ~are_in(rows, labels.rows)
     share = 1 - np.count_nonzero(alive[labels.rows]) / max(len(fits.training.view.present), 1)
     plain, scaling = now[is_open], Scaling(check.calibration.power)
+    if fits.tempering < 1:
+        plain = Scaling(fits.tempering).apply(plain)
     rest = Unlabelled(plain, scaling.apply(plain), float(share * is_open.any()))
     if np.count_nonzero(check.weights) >= ENOUGH_PER_CLASS:  # a class's only label shows nothing
         unknown = _unlearned_chance(fits, check, diagnosis.unseen_class_chance)

@@ -22,6 +22,7 @@ class Guidance:
     kinds: int  # of the labels, with the rejects
     unlabelled: tuple[str, ...] = ()
     trust: Trust | None = None
+    sureness: float = 1.0  # of the vectors' placing; a class that has none counts as 1
 
     @classmethod
     def of(cls, training: Training) -> Guidance:
@@ -32,8 +33,10 @@ class Guidance:
             number = {name: k for k, name in enumerate(labels.names)}
             number |= {name: k for k, name in enumerate(unlabelled, labels.kinds)}
             classes = np.array([number[name] for name in vectors.classes])[vectors.owner]
-            trust = Trust(placed_class_vectors(training), classes, training.block, labels.given)
-            return cls(labels.names, labels.kinds, unlabelled, trust)
+            placed = placed_class_vectors(training)
+            trust = Trust(placed.vectors, classes, training.block, labels.given)
+            sureness = 1 - (1 - placed.sureness) * len(vectors.classes) / len(number)
+            return cls(labels.names, labels.kinds, unlabelled, trust, sureness)
 
         return training.fitted("guidance", weigh) if vectors else cls(labels.names, labels.kinds)
 

@@ -72,7 +72,8 @@ class ClassTask(Task):
     def model(self, training: Training, declared: Sequence[str], by_frequency: bool) -> ClassModel:
         fits = Fits(training)
         if by_frequency:
-            return ClassModel.of(fits.guidance, fits.classifier.calibrated(fits.calibration.power))
+            power = fits.calibration.power * fits.tempering
+            return ClassModel.of(fits.guidance, fits.classifier.calibrated(power))
         return ClassModel.of(fits.guidance, fits.classifier.balanced())
 
 

@@ -99,8 +99,19 @@ class Fits:
 
     @property
     def calibration(self) -> Calibration:
-        is_known = len(self.labels) >= LEAST_LABELS and self.labels.kinds > 1
-        return self.spot_check().calibration if is_known else Calibration()
+        if len(self.labels) >= LEAST_LABELS and self.labels.kinds > 1:
+            return self.spot_check().calibration
+        return Calibration.untested(self.guidance.sureness)
+
+    @property
+    def tempering(self) -> float:
+        """A factor on the calibration's power, for items that have no label.
+
+        The labels have not tested a class that has only vectors, and such items may be of one.
+        """
+        untested, guidance = Calibration.untested(self.guidance.sureness), self.guidance
+        share = len(guidance.unlabelled) / guidance.width
+        return math.pow(min(untested.power / self.calibration.power, 1), share)
 
     def predictions(self, trial: Trial, positions: Ints) -> Iterator[tuple[Ints, Floats]]:
         """Parts of `positions`, each with the trial's probabilities for those labels' items."""

@@ -15,6 +15,6 @@ def current_guides(training: Training) -> TagGuides | None:
         column = {name: number for number, name in enumerate(counts.classes)}
         owners = np.array([column[name] for name in vectors.classes])[vectors.owner]
         block = training.without_rejects[0]
-        return TagGuides(placed_class_vectors(training), owners, block, counts.presence)
+        return TagGuides(placed_class_vectors(training).vectors, owners, block, counts.presence)
 
     return training.fitted("guides", weigh) if vectors else None
