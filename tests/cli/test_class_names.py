@@ -123,6 +123,14 @@ def test_update_names_new_classes_only_where_the_others_are_named(pickwise, vect
     holds(vector_of, {})
 
 
+def test_update_says_that_a_template_leaves_the_earlier_vectors(pickwise, vector_of, holds):
+    pickwise(CREATE)
+    said = pickwise.run("campaign update c --name-template 'about {}'").stderr
+    assert "'card_arrival', 'top-up' stay" in said and "--clear-class-vectors" in said
+    holds(vector_of, {"card_arrival": ["card arrival"], "top-up": ["top up"]})
+    assert "stay" not in pickwise.run("campaign update c --names --clear-class-vectors").stderr
+
+
 @pytest.mark.parametrize("lacking", ["extra", "folder", "weights", "record"])
 def test_a_campaign_is_made_without_names_unless_they_were_asked_for(
     pickwise, client, vector_of, holds, monkeypatch, lacking

@@ -261,6 +261,12 @@ def update(
     settings["class_vectors" if clear_class_vectors else "add_class_vectors"] = embedded.vectors
     _print_campaign(client.update_campaign(name, add_classes=add_class, **settings), as_json)
     embedded.report()
+    if naming.wants_names and (kept := sorted((classes.keys() & having) - described.keys())):
+        say(
+            f"The vectors of {listed(kept, 3)} stay as they were. To embed those names anew, add"
+            " --clear-class-vectors.",
+            err=True,
+        )
 
 
 campaign.add_command(diagnose)
