@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from pickwise_client import REJECT
-from support.pools import Data, begin
+from support.pools import Data, begin, blobs
 
 TAGS = list("abcdefgh")
 _RNG = np.random.default_rng(0)
@@ -84,6 +84,17 @@ def test_one_answer_does_not_undo_the_vectors(client, answer):
     client.submit_labels("c", {IDS[PRESENT[:, 0].argmax() if answer == ["a"] else 0]: answer})
     assert precision(client) > 0.8 and chances(client).mean() < 0.2
     assert not client.select_display("c", 5).failed
+
+
+def test_items_near_a_tags_vector_are_not_taken_for_rejects(client):
+    data = blobs((50, 50, 50, 50), seed=1)
+    first, second, outliers, fourth = np.split(np.array(data.ids), 4)
+    vectors = {"a": data.vectors[0], "d": data.vectors[-1]}
+    begin(client, data, task="tags", class_vectors=vectors)
+    client.submit_labels("c", {item: ["b"] for item in second[:12]})
+    client.submit_labels("c", dict.fromkeys(outliers[:2], REJECT))
+    assert client.predict("c", outliers).rejected.mean() > 0.9
+    assert not client.predict("c", [*first, *fourth]).rejected.any()
 
 
 def test_more_labels_than_the_exact_fit_takes_give_about_the_same_chances(client, monkeypatch):

@@ -6,6 +6,7 @@ from pickwise.models.tag_guides import TagGuides
 from pickwise.tasks.placing import placed_class_vectors
 from pickwise.tasks.tags.counts import Counts
 from pickwise.tasks.training import Training
+from pickwise.terms.context import NO_GUIDES, Guides
 
 
 def current_guides(training: Training) -> TagGuides | None:
@@ -18,3 +19,8 @@ def current_guides(training: Training) -> TagGuides | None:
         return TagGuides(placed_class_vectors(training).vectors, owners, block, counts.presence)
 
     return training.fitted("guides", weigh) if vectors else None
+
+
+def guide_rows(training: Training) -> Guides:
+    guides = current_guides(training)
+    return NO_GUIDES if guides is None else guides.rows
