@@ -18,7 +18,7 @@ from pickwise.terms import (
     parallel,
     together,
 )
-from pickwise_plugins.draws.forms import gathered, sharing_cells
+from pickwise_plugins.draws.forms import Chosen, gathered, narrowed, sharing_cells
 from pickwise_plugins.draws.process import HeadBeliefs, Kernel, Shape, posterior
 from pickwise_plugins.draws.regions import split
 
@@ -29,6 +29,7 @@ ERROR_WEIGHT = 4.0
 _WHOLE_CANDIDATES, _WHOLE_KNOWN = 2500, 512
 _REGION_CANDIDATES, _REGION_KNOWN = 512, 256
 _MOST_LABELLED, _MOST_LEASED = 2048, 4096
+_TRUSTED = 0.5  # a class vector of this weight covers its place as a label would
 _LONG, _SKETCHED_NUMBERS = 16_384, 2**22
 _COMPARED = 2500  # for each slot of a large display, so that time grows in line with its size
 
@@ -55,38 +56,47 @@ class GradedCoverage(Coverage):
     shape = Shape("vectors", pointed=True, linear=0.05, constant=0.1, noise=0.05)
 
 
+def _known(slots: Slots, items: Items, context: Context) -> Chosen:
+    """The labelled items first, then the pending ones, then the class vectors that are trusted."""
+    labelled, pending = context.labelled_items, slots.pending
+    known = [
+        (labelled, np.arange(len(labelled))[sharing_cells(labelled, items, _MOST_LABELLED)]),
+        (pending, np.arange(len(pending))[-_MOST_LEASED:]),
+    ]
+    # A tag's vector is a direction, and stands for no item.
+    if context.exclusive and len(trusted := np.flatnonzero(context.guides.weights > _TRUSTED)):
+        known.append((context.guide_items, trusted[:_MOST_LEASED]))
+    return known
+
+
 def _conditioned(
     shape: Shape, slots: Slots, candidates: Candidates, context: Context
 ) -> list[Region]:
-    """The shortlist in regions, each given the labelled and pending items near it."""
-    items, labelled, pending = candidates.items, context.labelled_items, slots.pending
-    kept = np.arange(len(labelled))[sharing_cells(labelled, items, _MOST_LABELLED)]
-    labels, leased = context.labelled.classes[kept], np.arange(len(pending))[-_MOST_LEASED:]
+    """The shortlist in regions, each given the known items near it."""
+    items = candidates.items
+    known = _known(slots, items, context)
+    count = sum(len(positions) for _, positions in known)
     # A process that sees a small part of the labels has nothing to teach the head.
-    teaches = candidates.probabilities if len(labels) == len(labelled) else None
+    teaches = candidates.probabilities if len(known[0][1]) == len(context.labelled) else None
     usual = np.empty(0) if teaches is None else teaches.mean(axis=0)
     mass = np.maximum(np.exp(candidates.log_membership), 1 / len(items)).astype("f4")
-    is_whole = len(items) <= _WHOLE_CANDIDATES and len(kept) + len(leased) <= _WHOLE_KNOWN
     searched, parts = None, [np.arange(len(items))]
-    if not is_whole:
-        given = [(labelled, kept), (pending, leased)]
+    if len(items) > _WHOLE_CANDIDATES or count > _WHOLE_KNOWN:
         searched, parts = together(
-            lambda: RoundedSearch(gathered(given, "smoothed")), lambda: _regions(items)
+            lambda: RoundedSearch(gathered(known, "smoothed")), lambda: _regions(items)
         )
 
     def region(members: Ints) -> Region:
-        near: Ints = np.arange(len(kept) + len(leased))
-        if searched is not None and len(near) > _REGION_KNOWN:
+        near = known
+        if searched is not None and count > _REGION_KNOWN:
             probes = members[:: -(-2 * len(members) // _REGION_KNOWN)]
-            near = searched.nearest(gathered([(items, probes)], "smoothed"), _REGION_KNOWN)
-        taught, held = np.split(near, [near.searchsorted(len(kept))])
-        held = leased[held - len(kept)]
-        chosen = (items, members), (labelled, kept[taught]), (pending, held)
-        kernel = Kernel(shape, gathered(chosen, shape.form))
+            nearest = searched.nearest(gathered([(items, probes)], "smoothed"), _REGION_KNOWN)
+            near = narrowed(known, nearest)
+        kernel = Kernel(shape, gathered([(items, members), *near], shape.form))
         covariance, errors = posterior(
             kernel,
             len(members),
-            labels[taught],
+            context.labelled.classes[near[0][1]],
             None if teaches is None else HeadBeliefs(teaches[members], usual),
         )
         share = -(-slots.count * len(members) // len(items))

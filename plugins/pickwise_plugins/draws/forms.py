@@ -36,6 +36,13 @@ def gathered(chosen: Chosen, form: str, width: int = WIDEST) -> Floats:
     return result
 
 
+def narrowed(chosen: Chosen, kept: Ints) -> Chosen:
+    """`kept` are ascending positions among all that are chosen, end to end."""
+    starts = np.cumsum([0, *(len(positions) for _, positions in chosen)][:-1])
+    parts = zip(chosen, starts, np.split(kept, kept.searchsorted(starts[1:])), strict=True)
+    return [(items, positions[part - start]) for (items, positions), start, part in parts]
+
+
 def sharing_cells(known: Items, candidates: Items, most: int) -> Ints | slice:
     """A cheap first cut: the known items in cells that have many candidates for each of them."""
     if len(known) <= most:

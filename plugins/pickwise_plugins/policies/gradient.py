@@ -17,7 +17,7 @@ SHORTEST = 0.1  # of a step, for a weight whose steps have no trend
 TREND_LABELS = 80  # a trend is the mean of about so many of the latest slopes
 # The trends between which a step grows to its full length. Any term narrows the draw's choice, and
 # so costs a little reward even if it helps. A fall must therefore be plainer than a rise.
-RISING, FALLING = (0.05, 0.12), (-0.15, -0.08)
+RISING, FALLING = (0.05, 0.12), (-0.2, -0.13)
 SETTLE = 200  # after this many labels the step shrinks, down to a quarter
 PULL = 0.002  # toward the prior, at each step
 WINDOW = 40  # the rewards that a new one is ranked among
