@@ -67,6 +67,15 @@ def test_each_slot_takes_the_item_that_removes_most_variance_and_error(regions):
     assert list(taken) == expected
 
 
+@pytest.mark.parametrize("size", [40, 1400])  # one process, and regions
+def test_coverage_starts_where_no_class_has_a_vector(client, size):
+    data = blobs([size] * 3, spread=0.05)
+    vectors = {"0": data.vectors[0], "1": data.vectors[size]}
+    begin(client, data, strategy=Strategy([], policy="frozen"), class_vectors=vectors)
+    first = client.select_display("c", size // 2).ids[0]
+    assert data.truth[first] == "2"
+
+
 def test_the_top_draw_takes_the_largest_memberships(client):
     data = blobs(spread=1)
     begin(client, data, strategy=Strategy(["margin"], policy="frozen", draw="top", diversity=0))

@@ -68,6 +68,17 @@ def test_the_gradient_policy_promotes_and_demotes_within_its_bounds():
     assert 1 / 3 < factors["idle"] < 3
 
 
+@pytest.mark.parametrize("classes, moves_far", [(3, False), (0, True)])
+def test_steps_without_a_trend_are_short_except_in_a_rehearsal(classes, moves_far):
+    rng, names = np.random.default_rng(0), list("abcdefghijklmnop")
+    labels = [
+        Feedback(dict(zip(names, signs, strict=True)), rng.exponential(), None, classes)
+        for signs in rng.choice([-1.0, 1.0], (200, len(names)))
+    ]
+    factors = POLICIES["gradient"].after_labels(Learned(), labels).factors
+    assert (np.median(np.abs(np.log([*factors.values()]))) > math.log(1.25)) == moves_far
+
+
 def test_labels_teach_the_same_one_at_a_time_as_together():
     learned, labels = Learned(), feedback(100)
     for one in labels:

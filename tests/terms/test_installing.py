@@ -200,7 +200,7 @@ def test_simulate_compares_auto_with_a_plugins_draw_and_policy(folder):
     found = json.loads((folder / "out.json").read_text())["strategies"]
     assert set(found) == {"auto", "auto+draw=last", "auto+policy=idle", "random"}
     assert found["auto+draw=last"]["runs"][0]["picks"] != found["auto"]["runs"][0]["picks"]
-    assert set(found["auto+policy=idle"]["weights"]["balance"]["mean"]) == {1}
+    assert set(found["auto+policy=idle"]["weights"]["balance"]["mean"]) == {1.5}
 
 
 def test_simulate_says_when_no_strategy_uses_the_plugin(folder):

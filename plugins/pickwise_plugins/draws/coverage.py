@@ -41,10 +41,13 @@ class Coverage(Draw):
     tasks = EVERY_TASK
     uses_predictions = defers_copies = gives_variance_removed = True
     stream_exploration = 0.5
-    shape = Shape()
+
+    def shape(self, context: Context) -> Shape:
+        """A class fills a part of the pool, which a line can cut off. Tags are more scattered."""
+        return Shape() if context.exclusive else Shape(linear=1, constant=0.1)
 
     def fill(self, slots: Slots, candidates: Candidates, context: Context) -> None:
-        regions = _conditioned(self.shape, slots, candidates, context)
+        regions = _conditioned(self.shape(context), slots, candidates, context)
         fill_greedily(regions, candidates.stands_for, slots)
 
 
@@ -53,7 +56,9 @@ class GradedCoverage(Coverage):
 
     name = "graded-coverage"
     early_shortlist = 2000
-    shape = Shape("vectors", pointed=True, linear=0.05, constant=0.1, noise=0.05)
+
+    def shape(self, context: Context) -> Shape:
+        return Shape("vectors", pointed=True, linear=0.05, constant=0.1, noise=0.05)
 
 
 def _known(slots: Slots, items: Items, context: Context) -> Chosen:
