@@ -44,7 +44,7 @@ class Coverage(Draw):
 
     def shape(self, context: Context) -> Shape:
         """A class fills a part of the pool, which a line can cut off. Tags are more scattered."""
-        return Shape() if context.exclusive else Shape(linear=1, constant=0.1)
+        return Shape() if context.exclusive else Shape(linear=1)
 
     def fill(self, slots: Slots, candidates: Candidates, context: Context) -> None:
         regions = _conditioned(self.shape(context), slots, candidates, context)
