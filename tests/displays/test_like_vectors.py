@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 
-from pickwise.arrays import unit
 from support.operations import refused
 from support.pools import Data, begin, blobs
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def two_cones(classes=8, each=40, dim=64):
