@@ -19,7 +19,7 @@ from grpc_tools import protoc
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs/api.md"
 MARK = "<!-- `make generate` writes the rest from the comments in proto/. -->\n"
-ORDER = ("service", "pools", "campaigns", "displays", "labels", "predictions", "diagnosis")
+ORDER = "service pools campaigns changes displays labels predictions models diagnosis"
 # The numbers of the fields of descriptor.proto, which make up the path to a comment.
 MESSAGE, ENUM, SERVICE, MEMBER = 4, 5, 6, 2
 
@@ -33,7 +33,7 @@ def parse() -> list[FileDescriptorProto]:
         if protoc.main(["protoc", *includes, *options, *map(str, sources)]):
             sys.exit("protoc failed")
         parsed = FileDescriptorSet.FromString(out.read_bytes()).file
-    return sorted(parsed, key=lambda file: ORDER.index(Path(file.name).stem))
+    return sorted(parsed, key=lambda file: ORDER.split().index(Path(file.name).stem))
 
 
 def link(type_name: str) -> str:

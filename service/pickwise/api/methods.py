@@ -17,7 +17,9 @@ UPLOADS = frozenset({"AddItems", "SubmitPredictions", "SubmitRegions", "SubmitSc
 STREAMS = frozenset({"StreamItems"})
 ANALYSES = frozenset(
     {"SearchItems", "SynthesiseQuery", "ReviewLabels", "Predict", "ListPredictions", "Diagnose"}
+    | {"ExportModel", "CompareEmbeddings"}
 )
 AUDITED = frozenset(
     {"CreatePool", "DeletePool", "CreateCampaign", "UpdateCampaign", "DeleteCampaign"}
+    | {"EraseItems", "MapClasses", "SplitClass", "CloneCampaign", "SetAsideItems"}
 )

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from pickwise_client.v1 import pools_pb2 as _pools_pb2
 import builtins as _builtins
@@ -445,6 +446,8 @@ class Campaign(_message.Message):
     CLASS_COUNTS_FIELD_NUMBER: _builtins.int
     WEIGHTS_FIELD_NUMBER: _builtins.int
     CLASS_VECTOR_COUNTS_FIELD_NUMBER: _builtins.int
+    CLASS_CHANGES_FIELD_NUMBER: _builtins.int
+    TEST_ITEMS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     pool: _builtins.str
     labels: _builtins.int
@@ -456,6 +459,8 @@ class Campaign(_message.Message):
     displays: _builtins.int
     spent: _builtins.float
     """The cost of the displays and labels so far."""
+    test_items: _builtins.int
+    """Items that are set aside as the test set."""
     @_builtins.property
     def settings(self) -> Global___Settings: ...
     @_builtins.property
@@ -469,6 +474,10 @@ class Campaign(_message.Message):
     @_builtins.property
     def class_vector_counts(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """How many example vectors each class has, for the classes that have any."""
+
+    @_builtins.property
+    def class_changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClassChange]:
+        """Each renaming, merging and splitting of classes so far, the oldest first."""
 
     def __init__(
         self,
@@ -484,14 +493,72 @@ class Campaign(_message.Message):
         class_counts: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         weights: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         class_vector_counts: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        class_changes: _abc.Iterable[Global___ClassChange] | None = ...,
+        test_items: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_counts", b"class_counts", "class_vector_counts", b"class_vector_counts", "displays", b"displays", "labelled_items", b"labelled_items", "labels", b"labels", "leased", b"leased", "name", b"name", "pool", b"pool", "settings", b"settings", "spent", b"spent", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_changes", b"class_changes", "class_counts", b"class_counts", "class_vector_counts", b"class_vector_counts", "displays", b"displays", "labelled_items", b"labelled_items", "labels", b"labels", "leased", b"leased", "name", b"name", "pool", b"pool", "settings", b"settings", "spent", b"spent", "test_items", b"test_items", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Campaign: _TypeAlias = Campaign  # noqa: Y015
+
+@_typing.final
+class ClassChange(_message.Message):
+    """One call of MapClasses or SplitClass."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class NamesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    NAMES_FIELD_NUMBER: _builtins.int
+    SPLIT_FIELD_NUMBER: _builtins.int
+    INTO_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    split: _builtins.str
+    """Of a split: the class, and those that take its place."""
+    @_builtins.property
+    def names(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Of a mapping: each old name with its new one."""
+
+    @_builtins.property
+    def into(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        names: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        split: _builtins.str | None = ...,
+        into: _abc.Iterable[_builtins.str] | None = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["into", b"into", "names", b"names", "split", b"split", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClassChange: _TypeAlias = ClassChange  # noqa: Y015
 
 @_typing.final
 class CreateCampaignRequest(_message.Message):

@@ -23,10 +23,11 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from pickwise_client.v1 import labels_pb2 as pickwise_dot_v1_dot_labels__pb2
 from pickwise_client.v1 import pools_pb2 as pickwise_dot_v1_dot_pools__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1apickwise/v1/displays.proto\x12\x0bpickwise.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17pickwise/v1/pools.proto\"b\n\tCondition\x12\x11\n\tattribute\x18\x01 \x01(\t\x12\x0e\n\x06\x61ny_of\x18\x02 \x03(\t\x12\x10\n\x03min\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03max\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\x06\n\x04_minB\x06\n\x04_max\"\x15\n\x06IdList\x12\x0b\n\x03ids\x18\x01 \x03(\t\"\xa2\x01\n\x0b\x44isplayItem\x12\n\n\x02id\x18\x01 \x01(\t\x12\x42\n\rcontributions\x18\x02 \x03(\x0b\x32+.pickwise.v1.DisplayItem.ContributionsEntry\x12\r\n\x05\x61udit\x18\x03 \x01(\x08\x1a\x34\n\x12\x43ontributionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02:\x02\x38\x01\"\xd3\x04\n\x07\x44isplay\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\'\n\x05items\x18\x02 \x03(\x0b\x32\x18.pickwise.v1.DisplayItem\x12.\n\nexpires_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x32\n\x07weights\x18\x04 \x03(\x0b\x32!.pickwise.v1.Display.WeightsEntry\x12\x36\n\tabstained\x18\x05 \x03(\x0b\x32#.pickwise.v1.Display.AbstainedEntry\x12\x30\n\x06\x66\x61iled\x18\x06 \x03(\x0b\x32 .pickwise.v1.Display.FailedEntry\x12=\n\rterm_versions\x18\x07 \x03(\x0b\x32&.pickwise.v1.Display.TermVersionsEntry\x12.\n\x0cshort_reason\x18\x08 \x01(\x0e\x32\x18.pickwise.v1.ShortReason\x12\x0c\n\x04\x63ost\x18\t \x01(\x01\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x30\n\x0e\x41\x62stainedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a-\n\x0b\x46\x61iledEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x33\n\x11TermVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xa6\x02\n\x14SelectDisplayRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\r\x12\x11\n\tannotator\x18\x03 \x01(\t\x12\x15\n\rlease_seconds\x18\x04 \x01(\x01\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12#\n\x06within\x18\x06 \x01(\x0b\x32\x13.pickwise.v1.IdList\x12%\n\x05where\x18\x07 \x03(\x0b\x32\x16.pickwise.v1.Condition\x12\x10\n\x08max_cost\x18\x08 \x01(\x01\x12\x14\n\x0cwanted_class\x18\t \x01(\t\x12\x10\n\x08like_ids\x18\n \x03(\t\x12*\n\x0clike_vectors\x18\x0b \x01(\x0b\x32\x14.pickwise.v1.Vectors\">\n\x15SelectDisplayResponse\x12%\n\x07\x64isplay\x18\x01 \x01(\x0b\x32\x14.pickwise.v1.Display\"M\n\x11RenewLeaseRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x0f\n\x07\x64isplay\x18\x02 \x01(\r\x12\x15\n\rlease_seconds\x18\x03 \x01(\x01\"D\n\x12RenewLeaseResponse\x12.\n\nexpires_at\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"8\n\x13ReleaseLeaseRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x0f\n\x07\x64isplay\x18\x02 \x01(\r\"(\n\x14ReleaseLeaseResponse\x12\x10\n\x08released\x18\x01 \x01(\r\"p\n\x12ReplaceItemRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x11\n\tannotator\x18\x03 \x01(\t\x12\x15\n\rlease_seconds\x18\x04 \x01(\x01\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"<\n\x13ReplaceItemResponse\x12%\n\x07\x64isplay\x18\x01 \x01(\x0b\x32\x14.pickwise.v1.Display\"\xb4\x01\n\x12TriageItemsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12!\n\x05items\x18\x02 \x01(\x0b\x32\x12.pickwise.v1.Items\x12\x13\n\tthreshold\x18\x03 \x01(\x01H\x00\x12\x0e\n\x04rate\x18\x04 \x01(\x01H\x00\x12\x11\n\tannotator\x18\x05 \x01(\t\x12\x15\n\rlease_seconds\x18\x06 \x01(\x01\x12\x12\n\nrequest_id\x18\x07 \x01(\tB\x06\n\x04rule\"P\n\x13TriageItemsResponse\x12%\n\x07\x64isplay\x18\x01 \x01(\x0b\x32\x14.pickwise.v1.Display\x12\x12\n\nusefulness\x18\x02 \x03(\x02\"9\n\x16SynthesiseQueryRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\r\"\x91\x01\n\x17SynthesiseQueryResponse\x12$\n\x06vector\x18\x01 \x01(\x0b\x32\x14.pickwise.v1.Vectors\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x17\n\x0f\x62\x65st_item_score\x18\x03 \x01(\x01\x12(\n\x07nearest\x18\x04 \x01(\x0b\x32\x17.pickwise.v1.Neighbours*\xab\x01\n\x0bShortReason\x12\x1c\n\x18SHORT_REASON_UNSPECIFIED\x10\x00\x12\x1f\n\x1bSHORT_REASON_POOL_EXHAUSTED\x10\x01\x12\x1d\n\x19SHORT_REASON_ITEMS_LEASED\x10\x02\x12!\n\x1dSHORT_REASON_BUDGET_EXHAUSTED\x10\x03\x12\x1b\n\x17SHORT_REASON_COST_LIMIT\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1apickwise/v1/displays.proto\x12\x0bpickwise.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18pickwise/v1/labels.proto\x1a\x17pickwise/v1/pools.proto\"b\n\tCondition\x12\x11\n\tattribute\x18\x01 \x01(\t\x12\x0e\n\x06\x61ny_of\x18\x02 \x03(\t\x12\x10\n\x03min\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03max\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\x06\n\x04_minB\x06\n\x04_max\"\x15\n\x06IdList\x12\x0b\n\x03ids\x18\x01 \x03(\t\"\xf5\x01\n\x0b\x44isplayItem\x12\n\n\x02id\x18\x01 \x01(\t\x12\x42\n\rcontributions\x18\x02 \x03(\x0b\x32+.pickwise.v1.DisplayItem.ContributionsEntry\x12\r\n\x05\x61udit\x18\x03 \x01(\x08\x12*\n\x07\x61nswers\x18\x04 \x01(\x0b\x32\x19.pickwise.v1.LabelledItem\x12%\n\tsuggested\x18\x05 \x01(\x0b\x32\x12.pickwise.v1.Label\x1a\x34\n\x12\x43ontributionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02:\x02\x38\x01\"\xd3\x04\n\x07\x44isplay\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\'\n\x05items\x18\x02 \x03(\x0b\x32\x18.pickwise.v1.DisplayItem\x12.\n\nexpires_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x32\n\x07weights\x18\x04 \x03(\x0b\x32!.pickwise.v1.Display.WeightsEntry\x12\x36\n\tabstained\x18\x05 \x03(\x0b\x32#.pickwise.v1.Display.AbstainedEntry\x12\x30\n\x06\x66\x61iled\x18\x06 \x03(\x0b\x32 .pickwise.v1.Display.FailedEntry\x12=\n\rterm_versions\x18\x07 \x03(\x0b\x32&.pickwise.v1.Display.TermVersionsEntry\x12.\n\x0cshort_reason\x18\x08 \x01(\x0e\x32\x18.pickwise.v1.ShortReason\x12\x0c\n\x04\x63ost\x18\t \x01(\x01\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x30\n\x0e\x41\x62stainedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a-\n\x0b\x46\x61iledEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x33\n\x11TermVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xb6\x02\n\x14SelectDisplayRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\r\x12\x11\n\tannotator\x18\x03 \x01(\t\x12\x15\n\rlease_seconds\x18\x04 \x01(\x01\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12#\n\x06within\x18\x06 \x01(\x0b\x32\x13.pickwise.v1.IdList\x12%\n\x05where\x18\x07 \x03(\x0b\x32\x16.pickwise.v1.Condition\x12\x10\n\x08max_cost\x18\x08 \x01(\x01\x12\x14\n\x0cwanted_class\x18\t \x01(\t\x12\x10\n\x08like_ids\x18\n \x03(\t\x12*\n\x0clike_vectors\x18\x0b \x01(\x0b\x32\x14.pickwise.v1.Vectors\x12\x0e\n\x06review\x18\x0c \x01(\x08\">\n\x15SelectDisplayResponse\x12%\n\x07\x64isplay\x18\x01 \x01(\x0b\x32\x14.pickwise.v1.Display\"M\n\x11RenewLeaseRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x0f\n\x07\x64isplay\x18\x02 \x01(\r\x12\x15\n\rlease_seconds\x18\x03 \x01(\x01\"D\n\x12RenewLeaseResponse\x12.\n\nexpires_at\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"8\n\x13ReleaseLeaseRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x0f\n\x07\x64isplay\x18\x02 \x01(\r\"(\n\x14ReleaseLeaseResponse\x12\x10\n\x08released\x18\x01 \x01(\r\"p\n\x12ReplaceItemRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x11\n\tannotator\x18\x03 \x01(\t\x12\x15\n\rlease_seconds\x18\x04 \x01(\x01\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"<\n\x13ReplaceItemResponse\x12%\n\x07\x64isplay\x18\x01 \x01(\x0b\x32\x14.pickwise.v1.Display\"\xb4\x01\n\x12TriageItemsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12!\n\x05items\x18\x02 \x01(\x0b\x32\x12.pickwise.v1.Items\x12\x13\n\tthreshold\x18\x03 \x01(\x01H\x00\x12\x0e\n\x04rate\x18\x04 \x01(\x01H\x00\x12\x11\n\tannotator\x18\x05 \x01(\t\x12\x15\n\rlease_seconds\x18\x06 \x01(\x01\x12\x12\n\nrequest_id\x18\x07 \x01(\tB\x06\n\x04rule\"P\n\x13TriageItemsResponse\x12%\n\x07\x64isplay\x18\x01 \x01(\x0b\x32\x14.pickwise.v1.Display\x12\x12\n\nusefulness\x18\x02 \x03(\x02\"9\n\x16SynthesiseQueryRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\r\"\x91\x01\n\x17SynthesiseQueryResponse\x12$\n\x06vector\x18\x01 \x01(\x0b\x32\x14.pickwise.v1.Vectors\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x17\n\x0f\x62\x65st_item_score\x18\x03 \x01(\x01\x12(\n\x07nearest\x18\x04 \x01(\x0b\x32\x17.pickwise.v1.Neighbours\"\\\n\x13ListDisplaysRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x0c\n\x04open\x18\x02 \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x04 \x01(\t\"\xbc\x01\n\rListedDisplay\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\x11\n\tannotator\x18\x02 \x01(\t\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04size\x18\x04 \x01(\r\x12\x0e\n\x06review\x18\x05 \x01(\x08\x12\x10\n\x08open_ids\x18\x06 \x03(\t\x12.\n\nexpires_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"]\n\x14ListDisplaysResponse\x12,\n\x08\x64isplays\x18\x01 \x03(\x0b\x32\x1a.pickwise.v1.ListedDisplay\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*\xab\x01\n\x0bShortReason\x12\x1c\n\x18SHORT_REASON_UNSPECIFIED\x10\x00\x12\x1f\n\x1bSHORT_REASON_POOL_EXHAUSTED\x10\x01\x12\x1d\n\x19SHORT_REASON_ITEMS_LEASED\x10\x02\x12!\n\x1dSHORT_REASON_BUDGET_EXHAUSTED\x10\x03\x12\x1b\n\x17SHORT_REASON_COST_LIMIT\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,48 +44,54 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DISPLAY_FAILEDENTRY']._serialized_options = b'8\001'
   _globals['_DISPLAY_TERMVERSIONSENTRY']._loaded_options = None
   _globals['_DISPLAY_TERMVERSIONSENTRY']._serialized_options = b'8\001'
-  _globals['_SHORTREASON']._serialized_start=2246
-  _globals['_SHORTREASON']._serialized_end=2417
-  _globals['_CONDITION']._serialized_start=101
-  _globals['_CONDITION']._serialized_end=199
-  _globals['_IDLIST']._serialized_start=201
-  _globals['_IDLIST']._serialized_end=222
-  _globals['_DISPLAYITEM']._serialized_start=225
-  _globals['_DISPLAYITEM']._serialized_end=387
-  _globals['_DISPLAYITEM_CONTRIBUTIONSENTRY']._serialized_start=335
-  _globals['_DISPLAYITEM_CONTRIBUTIONSENTRY']._serialized_end=387
-  _globals['_DISPLAY']._serialized_start=390
-  _globals['_DISPLAY']._serialized_end=985
-  _globals['_DISPLAY_WEIGHTSENTRY']._serialized_start=789
-  _globals['_DISPLAY_WEIGHTSENTRY']._serialized_end=835
-  _globals['_DISPLAY_ABSTAINEDENTRY']._serialized_start=837
-  _globals['_DISPLAY_ABSTAINEDENTRY']._serialized_end=885
-  _globals['_DISPLAY_FAILEDENTRY']._serialized_start=887
-  _globals['_DISPLAY_FAILEDENTRY']._serialized_end=932
-  _globals['_DISPLAY_TERMVERSIONSENTRY']._serialized_start=934
-  _globals['_DISPLAY_TERMVERSIONSENTRY']._serialized_end=985
-  _globals['_SELECTDISPLAYREQUEST']._serialized_start=988
-  _globals['_SELECTDISPLAYREQUEST']._serialized_end=1282
-  _globals['_SELECTDISPLAYRESPONSE']._serialized_start=1284
-  _globals['_SELECTDISPLAYRESPONSE']._serialized_end=1346
-  _globals['_RENEWLEASEREQUEST']._serialized_start=1348
-  _globals['_RENEWLEASEREQUEST']._serialized_end=1425
-  _globals['_RENEWLEASERESPONSE']._serialized_start=1427
-  _globals['_RENEWLEASERESPONSE']._serialized_end=1495
-  _globals['_RELEASELEASEREQUEST']._serialized_start=1497
-  _globals['_RELEASELEASEREQUEST']._serialized_end=1553
-  _globals['_RELEASELEASERESPONSE']._serialized_start=1555
-  _globals['_RELEASELEASERESPONSE']._serialized_end=1595
-  _globals['_REPLACEITEMREQUEST']._serialized_start=1597
-  _globals['_REPLACEITEMREQUEST']._serialized_end=1709
-  _globals['_REPLACEITEMRESPONSE']._serialized_start=1711
-  _globals['_REPLACEITEMRESPONSE']._serialized_end=1771
-  _globals['_TRIAGEITEMSREQUEST']._serialized_start=1774
-  _globals['_TRIAGEITEMSREQUEST']._serialized_end=1954
-  _globals['_TRIAGEITEMSRESPONSE']._serialized_start=1956
-  _globals['_TRIAGEITEMSRESPONSE']._serialized_end=2036
-  _globals['_SYNTHESISEQUERYREQUEST']._serialized_start=2038
-  _globals['_SYNTHESISEQUERYREQUEST']._serialized_end=2095
-  _globals['_SYNTHESISEQUERYRESPONSE']._serialized_start=2098
-  _globals['_SYNTHESISEQUERYRESPONSE']._serialized_end=2243
+  _globals['_SHORTREASON']._serialized_start=2751
+  _globals['_SHORTREASON']._serialized_end=2922
+  _globals['_CONDITION']._serialized_start=127
+  _globals['_CONDITION']._serialized_end=225
+  _globals['_IDLIST']._serialized_start=227
+  _globals['_IDLIST']._serialized_end=248
+  _globals['_DISPLAYITEM']._serialized_start=251
+  _globals['_DISPLAYITEM']._serialized_end=496
+  _globals['_DISPLAYITEM_CONTRIBUTIONSENTRY']._serialized_start=444
+  _globals['_DISPLAYITEM_CONTRIBUTIONSENTRY']._serialized_end=496
+  _globals['_DISPLAY']._serialized_start=499
+  _globals['_DISPLAY']._serialized_end=1094
+  _globals['_DISPLAY_WEIGHTSENTRY']._serialized_start=898
+  _globals['_DISPLAY_WEIGHTSENTRY']._serialized_end=944
+  _globals['_DISPLAY_ABSTAINEDENTRY']._serialized_start=946
+  _globals['_DISPLAY_ABSTAINEDENTRY']._serialized_end=994
+  _globals['_DISPLAY_FAILEDENTRY']._serialized_start=996
+  _globals['_DISPLAY_FAILEDENTRY']._serialized_end=1041
+  _globals['_DISPLAY_TERMVERSIONSENTRY']._serialized_start=1043
+  _globals['_DISPLAY_TERMVERSIONSENTRY']._serialized_end=1094
+  _globals['_SELECTDISPLAYREQUEST']._serialized_start=1097
+  _globals['_SELECTDISPLAYREQUEST']._serialized_end=1407
+  _globals['_SELECTDISPLAYRESPONSE']._serialized_start=1409
+  _globals['_SELECTDISPLAYRESPONSE']._serialized_end=1471
+  _globals['_RENEWLEASEREQUEST']._serialized_start=1473
+  _globals['_RENEWLEASEREQUEST']._serialized_end=1550
+  _globals['_RENEWLEASERESPONSE']._serialized_start=1552
+  _globals['_RENEWLEASERESPONSE']._serialized_end=1620
+  _globals['_RELEASELEASEREQUEST']._serialized_start=1622
+  _globals['_RELEASELEASEREQUEST']._serialized_end=1678
+  _globals['_RELEASELEASERESPONSE']._serialized_start=1680
+  _globals['_RELEASELEASERESPONSE']._serialized_end=1720
+  _globals['_REPLACEITEMREQUEST']._serialized_start=1722
+  _globals['_REPLACEITEMREQUEST']._serialized_end=1834
+  _globals['_REPLACEITEMRESPONSE']._serialized_start=1836
+  _globals['_REPLACEITEMRESPONSE']._serialized_end=1896
+  _globals['_TRIAGEITEMSREQUEST']._serialized_start=1899
+  _globals['_TRIAGEITEMSREQUEST']._serialized_end=2079
+  _globals['_TRIAGEITEMSRESPONSE']._serialized_start=2081
+  _globals['_TRIAGEITEMSRESPONSE']._serialized_end=2161
+  _globals['_SYNTHESISEQUERYREQUEST']._serialized_start=2163
+  _globals['_SYNTHESISEQUERYREQUEST']._serialized_end=2220
+  _globals['_SYNTHESISEQUERYRESPONSE']._serialized_start=2223
+  _globals['_SYNTHESISEQUERYRESPONSE']._serialized_end=2368
+  _globals['_LISTDISPLAYSREQUEST']._serialized_start=2370
+  _globals['_LISTDISPLAYSREQUEST']._serialized_end=2462
+  _globals['_LISTEDDISPLAY']._serialized_start=2465
+  _globals['_LISTEDDISPLAY']._serialized_end=2653
+  _globals['_LISTDISPLAYSRESPONSE']._serialized_start=2655
+  _globals['_LISTDISPLAYSRESPONSE']._serialized_end=2748
 # @@protoc_insertion_point(module_scope)

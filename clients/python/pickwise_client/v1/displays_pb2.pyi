@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from pickwise_client.v1 import labels_pb2 as _labels_pb2
 from pickwise_client.v1 import pools_pb2 as _pools_pb2
 import builtins as _builtins
 import sys
@@ -145,6 +146,8 @@ class DisplayItem(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     CONTRIBUTIONS_FIELD_NUMBER: _builtins.int
     AUDIT_FIELD_NUMBER: _builtins.int
+    ANSWERS_FIELD_NUMBER: _builtins.int
+    SUGGESTED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     audit: _builtins.bool
     """Drawn at random as part of the campaign's audit share."""
@@ -152,16 +155,26 @@ class DisplayItem(_message.Message):
     def contributions(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """Each term's weight times the log of the item's usability. Higher means more wanted."""
 
+    @_builtins.property
+    def answers(self) -> _labels_pb2.LabelledItem:
+        """In a review display: the item's answers so far."""
+
+    @_builtins.property
+    def suggested(self) -> _labels_pb2.Label:
+        """In a review display: what the model would say, if it doubts the label."""
+
     def __init__(
         self,
         *,
         id: _builtins.str | None = ...,
         contributions: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         audit: _builtins.bool | None = ...,
+        answers: _labels_pb2.LabelledItem | None = ...,
+        suggested: _labels_pb2.Label | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "suggested", b"suggested"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit", b"audit", "contributions", b"contributions", "id", b"id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "audit", b"audit", "contributions", b"contributions", "id", b"id", "suggested", b"suggested"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -329,6 +342,7 @@ class SelectDisplayRequest(_message.Message):
     WANTED_CLASS_FIELD_NUMBER: _builtins.int
     LIKE_IDS_FIELD_NUMBER: _builtins.int
     LIKE_VECTORS_FIELD_NUMBER: _builtins.int
+    REVIEW_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     size: _builtins.int
     """The number of items wanted. It may be left out when `max_cost` is given."""
@@ -341,6 +355,10 @@ class SelectDisplayRequest(_message.Message):
     """Fills the display up to this cost, preferring usefulness per cost."""
     wanted_class: _builtins.str
     """Picks the items likeliest to be of this class, in place of the campaign's strategy."""
+    review: _builtins.bool
+    """Picks the disputed and doubtful items that have no final answer, the worst first, in place of
+    the campaign's strategy. It takes the role `reviewer`.
+    """
     @_builtins.property
     def within(self) -> Global___IdList:
         """Picks only among these items."""
@@ -371,10 +389,11 @@ class SelectDisplayRequest(_message.Message):
         wanted_class: _builtins.str | None = ...,
         like_ids: _abc.Iterable[_builtins.str] | None = ...,
         like_vectors: _pools_pb2.Vectors | None = ...,
+        review: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["like_vectors", b"like_vectors", "within", b"within"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "campaign", b"campaign", "lease_seconds", b"lease_seconds", "like_ids", b"like_ids", "like_vectors", b"like_vectors", "max_cost", b"max_cost", "request_id", b"request_id", "size", b"size", "wanted_class", b"wanted_class", "where", b"where", "within", b"within"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "campaign", b"campaign", "lease_seconds", b"lease_seconds", "like_ids", b"like_ids", "like_vectors", b"like_vectors", "max_cost", b"max_cost", "request_id", b"request_id", "review", b"review", "size", b"size", "wanted_class", b"wanted_class", "where", b"where", "within", b"within"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -693,3 +712,111 @@ class SynthesiseQueryResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SynthesiseQueryResponse: _TypeAlias = SynthesiseQueryResponse  # noqa: Y015
+
+@_typing.final
+class ListDisplaysRequest(_message.Message):
+    """Asks for one page of a campaign's displays."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMPAIGN_FIELD_NUMBER: _builtins.int
+    OPEN_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    campaign: _builtins.str
+    open: _builtins.bool
+    """Lists only the displays whose lease still holds items."""
+    page_size: _builtins.int
+    """1,000 if unset."""
+    page_token: _builtins.str
+    """The last page's `next_page_token`; empty for the first page."""
+    def __init__(
+        self,
+        *,
+        campaign: _builtins.str | None = ...,
+        open: _builtins.bool | None = ...,
+        page_size: _builtins.int | None = ...,
+        page_token: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "open", b"open", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListDisplaysRequest: _TypeAlias = ListDisplaysRequest  # noqa: Y015
+
+@_typing.final
+class ListedDisplay(_message.Message):
+    """A display that was handed out."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    ANNOTATOR_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    REVIEW_FIELD_NUMBER: _builtins.int
+    OPEN_IDS_FIELD_NUMBER: _builtins.int
+    EXPIRES_AT_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    annotator: _builtins.str
+    size: _builtins.int
+    """How many items it had."""
+    review: _builtins.bool
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When it was handed out."""
+
+    @_builtins.property
+    def open_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The items that its lease still holds."""
+
+    @_builtins.property
+    def expires_at(self) -> _timestamp_pb2.Timestamp:
+        """Unset once the lease has ended."""
+
+    def __init__(
+        self,
+        *,
+        number: _builtins.int | None = ...,
+        annotator: _builtins.str | None = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        size: _builtins.int | None = ...,
+        review: _builtins.bool | None = ...,
+        open_ids: _abc.Iterable[_builtins.str] | None = ...,
+        expires_at: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["expires_at", b"expires_at", "time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "expires_at", b"expires_at", "number", b"number", "open_ids", b"open_ids", "review", b"review", "size", b"size", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListedDisplay: _TypeAlias = ListedDisplay  # noqa: Y015
+
+@_typing.final
+class ListDisplaysResponse(_message.Message):
+    """One page of displays, the oldest first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DISPLAYS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def displays(self) -> _containers.RepeatedCompositeFieldContainer[Global___ListedDisplay]: ...
+    def __init__(
+        self,
+        *,
+        displays: _abc.Iterable[Global___ListedDisplay] | None = ...,
+        next_page_token: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["displays", b"displays", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListDisplaysResponse: _TypeAlias = ListDisplaysResponse  # noqa: Y015

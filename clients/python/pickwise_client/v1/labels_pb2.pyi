@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
@@ -173,9 +174,12 @@ class SubmitLabelsRequest(_message.Message):
     ANSWERS_FIELD_NUMBER: _builtins.int
     ANNOTATOR_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    FINAL_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     annotator: _builtins.str
     request_id: _builtins.str
+    final: _builtins.bool
+    """These labels and rejects settle their items, whatever the votes say. It takes the role `reviewer`."""
     @_builtins.property
     def answers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Answer]: ...
     def __init__(
@@ -185,10 +189,11 @@ class SubmitLabelsRequest(_message.Message):
         answers: _abc.Iterable[Global___Answer] | None = ...,
         annotator: _builtins.str | None = ...,
         request_id: _builtins.str | None = ...,
+        final: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "answers", b"answers", "campaign", b"campaign", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "answers", b"answers", "campaign", b"campaign", "final", b"final", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -225,6 +230,7 @@ class ListLabelsRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     WITHDRAWN_FIELD_NUMBER: _builtins.int
+    HISTORY_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     page_size: _builtins.int
     """1,000 if unset."""
@@ -234,6 +240,10 @@ class ListLabelsRequest(_message.Message):
     """Lists, in place of the current answers, the labels and rejects that were taken back. Each stays
     listed until its annotator labels the item again.
     """
+    history: _builtins.bool
+    """Lists, in place of the current answers, every label and reject that was later corrected, taken
+    back or queued again, the oldest first.
+    """
     def __init__(
         self,
         *,
@@ -241,10 +251,11 @@ class ListLabelsRequest(_message.Message):
         page_size: _builtins.int | None = ...,
         page_token: _builtins.str | None = ...,
         withdrawn: _builtins.bool | None = ...,
+        history: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "page_size", b"page_size", "page_token", b"page_token", "withdrawn", b"withdrawn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "history", b"history", "page_size", b"page_size", "page_token", b"page_token", "withdrawn", b"withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -258,18 +269,27 @@ class Vote(_message.Message):
 
     ANNOTATOR_FIELD_NUMBER: _builtins.int
     ANSWER_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    FINAL_FIELD_NUMBER: _builtins.int
     annotator: _builtins.str
+    final: _builtins.bool
     @_builtins.property
     def answer(self) -> Global___Answer: ...
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When it was given."""
+
     def __init__(
         self,
         *,
         annotator: _builtins.str | None = ...,
         answer: Global___Answer | None = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        final: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "answer", b"answer"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "answer", b"answer", "final", b"final", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -287,12 +307,21 @@ class LabelledItem(_message.Message):
     AGREEMENT_FIELD_NUMBER: _builtins.int
     VOTES_FIELD_NUMBER: _builtins.int
     DISPUTED_FIELD_NUMBER: _builtins.int
+    FINAL_FIELD_NUMBER: _builtins.int
+    AUDIT_FIELD_NUMBER: _builtins.int
+    TEST_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     rejected: _builtins.bool
     agreement: _builtins.float
     """The weighted share of the votes that agree with the consensus."""
     disputed: _builtins.bool
     """The votes are level and no annotator is known to be the better one, so the latest vote stands."""
+    final: _builtins.bool
+    """A final answer has settled the item."""
+    audit: _builtins.bool
+    """The item was drawn at random, as part of the audit share."""
+    test: _builtins.bool
+    """The item is in the test set, so no model learns from it."""
     @_builtins.property
     def label(self) -> Global___Label:
         """The consensus: the label with the most votes, unless third parties show that another has the
@@ -312,10 +341,13 @@ class LabelledItem(_message.Message):
         agreement: _builtins.float | None = ...,
         votes: _abc.Iterable[Global___Vote] | None = ...,
         disputed: _builtins.bool | None = ...,
+        final: _builtins.bool | None = ...,
+        audit: _builtins.bool | None = ...,
+        test: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["label", b"label"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreement", b"agreement", "disputed", b"disputed", "id", b"id", "label", b"label", "rejected", b"rejected", "votes", b"votes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreement", b"agreement", "audit", b"audit", "disputed", b"disputed", "final", b"final", "id", b"id", "label", b"label", "rejected", b"rejected", "test", b"test", "votes", b"votes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

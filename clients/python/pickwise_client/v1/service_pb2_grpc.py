@@ -4,9 +4,11 @@ import grpc
 import warnings
 
 from pickwise_client.v1 import campaigns_pb2 as pickwise_dot_v1_dot_campaigns__pb2
+from pickwise_client.v1 import changes_pb2 as pickwise_dot_v1_dot_changes__pb2
 from pickwise_client.v1 import diagnosis_pb2 as pickwise_dot_v1_dot_diagnosis__pb2
 from pickwise_client.v1 import displays_pb2 as pickwise_dot_v1_dot_displays__pb2
 from pickwise_client.v1 import labels_pb2 as pickwise_dot_v1_dot_labels__pb2
+from pickwise_client.v1 import models_pb2 as pickwise_dot_v1_dot_models__pb2
 from pickwise_client.v1 import pools_pb2 as pickwise_dot_v1_dot_pools__pb2
 from pickwise_client.v1 import predictions_pb2 as pickwise_dot_v1_dot_predictions__pb2
 
@@ -68,6 +70,11 @@ class SelectionServiceStub:
                 request_serializer=pickwise_dot_v1_dot_pools__pb2.RemoveItemsRequest.SerializeToString,
                 response_deserializer=pickwise_dot_v1_dot_pools__pb2.RemoveItemsResponse.FromString,
                 _registered_method=True)
+        self.EraseItems = channel.unary_unary(
+                '/pickwise.v1.SelectionService/EraseItems',
+                request_serializer=pickwise_dot_v1_dot_pools__pb2.EraseItemsRequest.SerializeToString,
+                response_deserializer=pickwise_dot_v1_dot_pools__pb2.EraseItemsResponse.FromString,
+                _registered_method=True)
         self.GetItems = channel.unary_unary(
                 '/pickwise.v1.SelectionService/GetItems',
                 request_serializer=pickwise_dot_v1_dot_pools__pb2.GetItemsRequest.SerializeToString,
@@ -118,6 +125,26 @@ class SelectionServiceStub:
                 request_serializer=pickwise_dot_v1_dot_campaigns__pb2.UpdateCampaignRequest.SerializeToString,
                 response_deserializer=pickwise_dot_v1_dot_campaigns__pb2.UpdateCampaignResponse.FromString,
                 _registered_method=True)
+        self.MapClasses = channel.unary_unary(
+                '/pickwise.v1.SelectionService/MapClasses',
+                request_serializer=pickwise_dot_v1_dot_changes__pb2.MapClassesRequest.SerializeToString,
+                response_deserializer=pickwise_dot_v1_dot_changes__pb2.MapClassesResponse.FromString,
+                _registered_method=True)
+        self.SplitClass = channel.unary_unary(
+                '/pickwise.v1.SelectionService/SplitClass',
+                request_serializer=pickwise_dot_v1_dot_changes__pb2.SplitClassRequest.SerializeToString,
+                response_deserializer=pickwise_dot_v1_dot_changes__pb2.SplitClassResponse.FromString,
+                _registered_method=True)
+        self.CloneCampaign = channel.unary_unary(
+                '/pickwise.v1.SelectionService/CloneCampaign',
+                request_serializer=pickwise_dot_v1_dot_changes__pb2.CloneCampaignRequest.SerializeToString,
+                response_deserializer=pickwise_dot_v1_dot_changes__pb2.CloneCampaignResponse.FromString,
+                _registered_method=True)
+        self.CompareEmbeddings = channel.unary_unary(
+                '/pickwise.v1.SelectionService/CompareEmbeddings',
+                request_serializer=pickwise_dot_v1_dot_changes__pb2.CompareEmbeddingsRequest.SerializeToString,
+                response_deserializer=pickwise_dot_v1_dot_changes__pb2.CompareEmbeddingsResponse.FromString,
+                _registered_method=True)
         self.DeleteCampaign = channel.unary_unary(
                 '/pickwise.v1.SelectionService/DeleteCampaign',
                 request_serializer=pickwise_dot_v1_dot_campaigns__pb2.DeleteCampaignRequest.SerializeToString,
@@ -137,6 +164,11 @@ class SelectionServiceStub:
                 '/pickwise.v1.SelectionService/ReleaseLease',
                 request_serializer=pickwise_dot_v1_dot_displays__pb2.ReleaseLeaseRequest.SerializeToString,
                 response_deserializer=pickwise_dot_v1_dot_displays__pb2.ReleaseLeaseResponse.FromString,
+                _registered_method=True)
+        self.ListDisplays = channel.unary_unary(
+                '/pickwise.v1.SelectionService/ListDisplays',
+                request_serializer=pickwise_dot_v1_dot_displays__pb2.ListDisplaysRequest.SerializeToString,
+                response_deserializer=pickwise_dot_v1_dot_displays__pb2.ListDisplaysResponse.FromString,
                 _registered_method=True)
         self.ReplaceItem = channel.unary_unary(
                 '/pickwise.v1.SelectionService/ReplaceItem',
@@ -168,6 +200,11 @@ class SelectionServiceStub:
                 request_serializer=pickwise_dot_v1_dot_labels__pb2.ReviewLabelsRequest.SerializeToString,
                 response_deserializer=pickwise_dot_v1_dot_labels__pb2.ReviewLabelsResponse.FromString,
                 _registered_method=True)
+        self.SetAsideItems = channel.unary_unary(
+                '/pickwise.v1.SelectionService/SetAsideItems',
+                request_serializer=pickwise_dot_v1_dot_models__pb2.SetAsideItemsRequest.SerializeToString,
+                response_deserializer=pickwise_dot_v1_dot_models__pb2.SetAsideItemsResponse.FromString,
+                _registered_method=True)
         self.Predict = channel.unary_unary(
                 '/pickwise.v1.SelectionService/Predict',
                 request_serializer=pickwise_dot_v1_dot_predictions__pb2.PredictRequest.SerializeToString,
@@ -177,6 +214,11 @@ class SelectionServiceStub:
                 '/pickwise.v1.SelectionService/ListPredictions',
                 request_serializer=pickwise_dot_v1_dot_predictions__pb2.ListPredictionsRequest.SerializeToString,
                 response_deserializer=pickwise_dot_v1_dot_predictions__pb2.ListPredictionsResponse.FromString,
+                _registered_method=True)
+        self.ExportModel = channel.unary_unary(
+                '/pickwise.v1.SelectionService/ExportModel',
+                request_serializer=pickwise_dot_v1_dot_models__pb2.ExportModelRequest.SerializeToString,
+                response_deserializer=pickwise_dot_v1_dot_models__pb2.ExportModelResponse.FromString,
                 _registered_method=True)
         self.SubmitPredictions = channel.unary_unary(
                 '/pickwise.v1.SelectionService/SubmitPredictions',
@@ -236,6 +278,13 @@ class SelectionServiceServicer:
 
     def RemoveItems(self, request, context):
         """Stops items from being picked. Their labels stay.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EraseItems(self, request, context):
+        """Removes items for good, with their vectors, attributes and labels in every campaign.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -305,7 +354,36 @@ class SelectionServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UpdateCampaign(self, request, context):
-        """Changes a campaign's budgets, pinned weights or class list.
+        """Changes a campaign's strategy, budgets, pinned weights or class list.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MapClasses(self, request, context):
+        """Renames and merges classes, in the labels, their history and all that follows from them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SplitClass(self, request, context):
+        """Queues the items of a class again, for the classes that take its place. Their old labels stay
+        in the history.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CloneCampaign(self, request, context):
+        """Copies a campaign's settings and answers to a new campaign, on any pool. Items are matched by id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CompareEmbeddings(self, request, context):
+        """Says which of several pools' vectors suit a campaign's labels best.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -334,6 +412,13 @@ class SelectionServiceServicer:
 
     def ReleaseLease(self, request, context):
         """Gives back the items of a display that have no answer yet.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListDisplays(self, request, context):
+        """Lists the latest displays, with the items that their leases still hold.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -382,6 +467,13 @@ class SelectionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SetAsideItems(self, request, context):
+        """Sets items aside as a test set. No model learns from their labels, and Diagnose reports on them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Predict(self, request, context):
         """Predicts the labels of stored items or new vectors with the campaign's model.
         """
@@ -391,6 +483,13 @@ class SelectionServiceServicer:
 
     def ListPredictions(self, request, context):
         """Lists the predictions for the pool, or only confident pseudo-labels. It stores nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportModel(self, request, context):
+        """Returns the campaign's model as one ONNX file, which runs without Pickwise.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -447,6 +546,11 @@ def add_SelectionServiceServicer_to_server(servicer, server):
                     request_deserializer=pickwise_dot_v1_dot_pools__pb2.RemoveItemsRequest.FromString,
                     response_serializer=pickwise_dot_v1_dot_pools__pb2.RemoveItemsResponse.SerializeToString,
             ),
+            'EraseItems': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseItems,
+                    request_deserializer=pickwise_dot_v1_dot_pools__pb2.EraseItemsRequest.FromString,
+                    response_serializer=pickwise_dot_v1_dot_pools__pb2.EraseItemsResponse.SerializeToString,
+            ),
             'GetItems': grpc.unary_unary_rpc_method_handler(
                     servicer.GetItems,
                     request_deserializer=pickwise_dot_v1_dot_pools__pb2.GetItemsRequest.FromString,
@@ -497,6 +601,26 @@ def add_SelectionServiceServicer_to_server(servicer, server):
                     request_deserializer=pickwise_dot_v1_dot_campaigns__pb2.UpdateCampaignRequest.FromString,
                     response_serializer=pickwise_dot_v1_dot_campaigns__pb2.UpdateCampaignResponse.SerializeToString,
             ),
+            'MapClasses': grpc.unary_unary_rpc_method_handler(
+                    servicer.MapClasses,
+                    request_deserializer=pickwise_dot_v1_dot_changes__pb2.MapClassesRequest.FromString,
+                    response_serializer=pickwise_dot_v1_dot_changes__pb2.MapClassesResponse.SerializeToString,
+            ),
+            'SplitClass': grpc.unary_unary_rpc_method_handler(
+                    servicer.SplitClass,
+                    request_deserializer=pickwise_dot_v1_dot_changes__pb2.SplitClassRequest.FromString,
+                    response_serializer=pickwise_dot_v1_dot_changes__pb2.SplitClassResponse.SerializeToString,
+            ),
+            'CloneCampaign': grpc.unary_unary_rpc_method_handler(
+                    servicer.CloneCampaign,
+                    request_deserializer=pickwise_dot_v1_dot_changes__pb2.CloneCampaignRequest.FromString,
+                    response_serializer=pickwise_dot_v1_dot_changes__pb2.CloneCampaignResponse.SerializeToString,
+            ),
+            'CompareEmbeddings': grpc.unary_unary_rpc_method_handler(
+                    servicer.CompareEmbeddings,
+                    request_deserializer=pickwise_dot_v1_dot_changes__pb2.CompareEmbeddingsRequest.FromString,
+                    response_serializer=pickwise_dot_v1_dot_changes__pb2.CompareEmbeddingsResponse.SerializeToString,
+            ),
             'DeleteCampaign': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteCampaign,
                     request_deserializer=pickwise_dot_v1_dot_campaigns__pb2.DeleteCampaignRequest.FromString,
@@ -516,6 +640,11 @@ def add_SelectionServiceServicer_to_server(servicer, server):
                     servicer.ReleaseLease,
                     request_deserializer=pickwise_dot_v1_dot_displays__pb2.ReleaseLeaseRequest.FromString,
                     response_serializer=pickwise_dot_v1_dot_displays__pb2.ReleaseLeaseResponse.SerializeToString,
+            ),
+            'ListDisplays': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDisplays,
+                    request_deserializer=pickwise_dot_v1_dot_displays__pb2.ListDisplaysRequest.FromString,
+                    response_serializer=pickwise_dot_v1_dot_displays__pb2.ListDisplaysResponse.SerializeToString,
             ),
             'ReplaceItem': grpc.unary_unary_rpc_method_handler(
                     servicer.ReplaceItem,
@@ -547,6 +676,11 @@ def add_SelectionServiceServicer_to_server(servicer, server):
                     request_deserializer=pickwise_dot_v1_dot_labels__pb2.ReviewLabelsRequest.FromString,
                     response_serializer=pickwise_dot_v1_dot_labels__pb2.ReviewLabelsResponse.SerializeToString,
             ),
+            'SetAsideItems': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetAsideItems,
+                    request_deserializer=pickwise_dot_v1_dot_models__pb2.SetAsideItemsRequest.FromString,
+                    response_serializer=pickwise_dot_v1_dot_models__pb2.SetAsideItemsResponse.SerializeToString,
+            ),
             'Predict': grpc.unary_unary_rpc_method_handler(
                     servicer.Predict,
                     request_deserializer=pickwise_dot_v1_dot_predictions__pb2.PredictRequest.FromString,
@@ -556,6 +690,11 @@ def add_SelectionServiceServicer_to_server(servicer, server):
                     servicer.ListPredictions,
                     request_deserializer=pickwise_dot_v1_dot_predictions__pb2.ListPredictionsRequest.FromString,
                     response_serializer=pickwise_dot_v1_dot_predictions__pb2.ListPredictionsResponse.SerializeToString,
+            ),
+            'ExportModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExportModel,
+                    request_deserializer=pickwise_dot_v1_dot_models__pb2.ExportModelRequest.FromString,
+                    response_serializer=pickwise_dot_v1_dot_models__pb2.ExportModelResponse.SerializeToString,
             ),
             'SubmitPredictions': grpc.unary_unary_rpc_method_handler(
                     servicer.SubmitPredictions,
@@ -695,6 +834,33 @@ class SelectionService:
             '/pickwise.v1.SelectionService/RemoveItems',
             pickwise_dot_v1_dot_pools__pb2.RemoveItemsRequest.SerializeToString,
             pickwise_dot_v1_dot_pools__pb2.RemoveItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseItems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pickwise.v1.SelectionService/EraseItems',
+            pickwise_dot_v1_dot_pools__pb2.EraseItemsRequest.SerializeToString,
+            pickwise_dot_v1_dot_pools__pb2.EraseItemsResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -976,6 +1142,114 @@ class SelectionService:
             _registered_method=True)
 
     @staticmethod
+    def MapClasses(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pickwise.v1.SelectionService/MapClasses',
+            pickwise_dot_v1_dot_changes__pb2.MapClassesRequest.SerializeToString,
+            pickwise_dot_v1_dot_changes__pb2.MapClassesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SplitClass(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pickwise.v1.SelectionService/SplitClass',
+            pickwise_dot_v1_dot_changes__pb2.SplitClassRequest.SerializeToString,
+            pickwise_dot_v1_dot_changes__pb2.SplitClassResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CloneCampaign(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pickwise.v1.SelectionService/CloneCampaign',
+            pickwise_dot_v1_dot_changes__pb2.CloneCampaignRequest.SerializeToString,
+            pickwise_dot_v1_dot_changes__pb2.CloneCampaignResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CompareEmbeddings(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pickwise.v1.SelectionService/CompareEmbeddings',
+            pickwise_dot_v1_dot_changes__pb2.CompareEmbeddingsRequest.SerializeToString,
+            pickwise_dot_v1_dot_changes__pb2.CompareEmbeddingsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def DeleteCampaign(request,
             target,
             options=(),
@@ -1073,6 +1347,33 @@ class SelectionService:
             '/pickwise.v1.SelectionService/ReleaseLease',
             pickwise_dot_v1_dot_displays__pb2.ReleaseLeaseRequest.SerializeToString,
             pickwise_dot_v1_dot_displays__pb2.ReleaseLeaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDisplays(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pickwise.v1.SelectionService/ListDisplays',
+            pickwise_dot_v1_dot_displays__pb2.ListDisplaysRequest.SerializeToString,
+            pickwise_dot_v1_dot_displays__pb2.ListDisplaysResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -1246,6 +1547,33 @@ class SelectionService:
             _registered_method=True)
 
     @staticmethod
+    def SetAsideItems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pickwise.v1.SelectionService/SetAsideItems',
+            pickwise_dot_v1_dot_models__pb2.SetAsideItemsRequest.SerializeToString,
+            pickwise_dot_v1_dot_models__pb2.SetAsideItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def Predict(request,
             target,
             options=(),
@@ -1289,6 +1617,33 @@ class SelectionService:
             '/pickwise.v1.SelectionService/ListPredictions',
             pickwise_dot_v1_dot_predictions__pb2.ListPredictionsRequest.SerializeToString,
             pickwise_dot_v1_dot_predictions__pb2.ListPredictionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pickwise.v1.SelectionService/ExportModel',
+            pickwise_dot_v1_dot_models__pb2.ExportModelRequest.SerializeToString,
+            pickwise_dot_v1_dot_models__pb2.ExportModelResponse.FromString,
             options,
             channel_credentials,
             insecure,

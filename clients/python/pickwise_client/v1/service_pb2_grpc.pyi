@@ -6,9 +6,11 @@ isort:skip_file
 from collections import abc as _abc
 from grpc import aio as _aio
 from pickwise_client.v1 import campaigns_pb2 as _campaigns_pb2
+from pickwise_client.v1 import changes_pb2 as _changes_pb2
 from pickwise_client.v1 import diagnosis_pb2 as _diagnosis_pb2
 from pickwise_client.v1 import displays_pb2 as _displays_pb2
 from pickwise_client.v1 import labels_pb2 as _labels_pb2
+from pickwise_client.v1 import models_pb2 as _models_pb2
 from pickwise_client.v1 import pools_pb2 as _pools_pb2
 from pickwise_client.v1 import predictions_pb2 as _predictions_pb2
 import abc as _abc_1
@@ -57,6 +59,8 @@ class SelectionServiceStub:
     """
     RemoveItems: _grpc.UnaryUnaryMultiCallable[_pools_pb2.RemoveItemsRequest, _pools_pb2.RemoveItemsResponse]
     """Stops items from being picked. Their labels stay."""
+    EraseItems: _grpc.UnaryUnaryMultiCallable[_pools_pb2.EraseItemsRequest, _pools_pb2.EraseItemsResponse]
+    """Removes items for good, with their vectors, attributes and labels in every campaign."""
     GetItems: _grpc.UnaryUnaryMultiCallable[_pools_pb2.GetItemsRequest, _pools_pb2.GetItemsResponse]
     """Returns the attributes of items, and their vectors if asked."""
     ListItems: _grpc.UnaryUnaryMultiCallable[_pools_pb2.ListItemsRequest, _pools_pb2.ListItemsResponse]
@@ -76,7 +80,17 @@ class SelectionServiceStub:
     ListCampaigns: _grpc.UnaryUnaryMultiCallable[_campaigns_pb2.ListCampaignsRequest, _campaigns_pb2.ListCampaignsResponse]
     """Describes every campaign, by name."""
     UpdateCampaign: _grpc.UnaryUnaryMultiCallable[_campaigns_pb2.UpdateCampaignRequest, _campaigns_pb2.UpdateCampaignResponse]
-    """Changes a campaign's budgets, pinned weights or class list."""
+    """Changes a campaign's strategy, budgets, pinned weights or class list."""
+    MapClasses: _grpc.UnaryUnaryMultiCallable[_changes_pb2.MapClassesRequest, _changes_pb2.MapClassesResponse]
+    """Renames and merges classes, in the labels, their history and all that follows from them."""
+    SplitClass: _grpc.UnaryUnaryMultiCallable[_changes_pb2.SplitClassRequest, _changes_pb2.SplitClassResponse]
+    """Queues the items of a class again, for the classes that take its place. Their old labels stay
+    in the history.
+    """
+    CloneCampaign: _grpc.UnaryUnaryMultiCallable[_changes_pb2.CloneCampaignRequest, _changes_pb2.CloneCampaignResponse]
+    """Copies a campaign's settings and answers to a new campaign, on any pool. Items are matched by id."""
+    CompareEmbeddings: _grpc.UnaryUnaryMultiCallable[_changes_pb2.CompareEmbeddingsRequest, _changes_pb2.CompareEmbeddingsResponse]
+    """Says which of several pools' vectors suit a campaign's labels best."""
     DeleteCampaign: _grpc.UnaryUnaryMultiCallable[_campaigns_pb2.DeleteCampaignRequest, _campaigns_pb2.DeleteCampaignResponse]
     """Deletes a campaign with all its labels."""
     SelectDisplay: _grpc.UnaryUnaryMultiCallable[_displays_pb2.SelectDisplayRequest, _displays_pb2.SelectDisplayResponse]
@@ -85,6 +99,8 @@ class SelectionServiceStub:
     """Extends a display's lease. Refused once the lease has ended."""
     ReleaseLease: _grpc.UnaryUnaryMultiCallable[_displays_pb2.ReleaseLeaseRequest, _displays_pb2.ReleaseLeaseResponse]
     """Gives back the items of a display that have no answer yet."""
+    ListDisplays: _grpc.UnaryUnaryMultiCallable[_displays_pb2.ListDisplaysRequest, _displays_pb2.ListDisplaysResponse]
+    """Lists the latest displays, with the items that their leases still hold."""
     ReplaceItem: _grpc.UnaryUnaryMultiCallable[_displays_pb2.ReplaceItemRequest, _displays_pb2.ReplaceItemResponse]
     """Marks an item as unavailable and leases its nearest available neighbour in its place."""
     TriageItems: _grpc.UnaryUnaryMultiCallable[_displays_pb2.TriageItemsRequest, _displays_pb2.TriageItemsResponse]
@@ -99,10 +115,14 @@ class SelectionServiceStub:
     """Lists the answered items, in the order in which they joined the pool."""
     ReviewLabels: _grpc.UnaryUnaryMultiCallable[_labels_pb2.ReviewLabelsRequest, _labels_pb2.ReviewLabelsResponse]
     """Rates the annotators and offers the labels that are likeliest to be wrong."""
+    SetAsideItems: _grpc.UnaryUnaryMultiCallable[_models_pb2.SetAsideItemsRequest, _models_pb2.SetAsideItemsResponse]
+    """Sets items aside as a test set. No model learns from their labels, and Diagnose reports on them."""
     Predict: _grpc.UnaryUnaryMultiCallable[_predictions_pb2.PredictRequest, _predictions_pb2.PredictResponse]
     """Predicts the labels of stored items or new vectors with the campaign's model."""
     ListPredictions: _grpc.UnaryUnaryMultiCallable[_predictions_pb2.ListPredictionsRequest, _predictions_pb2.ListPredictionsResponse]
     """Lists the predictions for the pool, or only confident pseudo-labels. It stores nothing."""
+    ExportModel: _grpc.UnaryUnaryMultiCallable[_models_pb2.ExportModelRequest, _models_pb2.ExportModelResponse]
+    """Returns the campaign's model as one ONNX file, which runs without Pickwise."""
     SubmitPredictions: _grpc.UnaryUnaryMultiCallable[_predictions_pb2.SubmitPredictionsRequest, _predictions_pb2.SubmitPredictionsResponse]
     """Stores the output of the platform's own model, which terms then use in place of the head's."""
     SubmitRegions: _grpc.UnaryUnaryMultiCallable[_predictions_pb2.SubmitRegionsRequest, _predictions_pb2.SubmitRegionsResponse]
@@ -136,6 +156,8 @@ class SelectionServiceAsyncStub(SelectionServiceStub):
     """
     RemoveItems: _aio.UnaryUnaryMultiCallable[_pools_pb2.RemoveItemsRequest, _pools_pb2.RemoveItemsResponse]  # type: ignore[assignment]
     """Stops items from being picked. Their labels stay."""
+    EraseItems: _aio.UnaryUnaryMultiCallable[_pools_pb2.EraseItemsRequest, _pools_pb2.EraseItemsResponse]  # type: ignore[assignment]
+    """Removes items for good, with their vectors, attributes and labels in every campaign."""
     GetItems: _aio.UnaryUnaryMultiCallable[_pools_pb2.GetItemsRequest, _pools_pb2.GetItemsResponse]  # type: ignore[assignment]
     """Returns the attributes of items, and their vectors if asked."""
     ListItems: _aio.UnaryUnaryMultiCallable[_pools_pb2.ListItemsRequest, _pools_pb2.ListItemsResponse]  # type: ignore[assignment]
@@ -155,7 +177,17 @@ class SelectionServiceAsyncStub(SelectionServiceStub):
     ListCampaigns: _aio.UnaryUnaryMultiCallable[_campaigns_pb2.ListCampaignsRequest, _campaigns_pb2.ListCampaignsResponse]  # type: ignore[assignment]
     """Describes every campaign, by name."""
     UpdateCampaign: _aio.UnaryUnaryMultiCallable[_campaigns_pb2.UpdateCampaignRequest, _campaigns_pb2.UpdateCampaignResponse]  # type: ignore[assignment]
-    """Changes a campaign's budgets, pinned weights or class list."""
+    """Changes a campaign's strategy, budgets, pinned weights or class list."""
+    MapClasses: _aio.UnaryUnaryMultiCallable[_changes_pb2.MapClassesRequest, _changes_pb2.MapClassesResponse]  # type: ignore[assignment]
+    """Renames and merges classes, in the labels, their history and all that follows from them."""
+    SplitClass: _aio.UnaryUnaryMultiCallable[_changes_pb2.SplitClassRequest, _changes_pb2.SplitClassResponse]  # type: ignore[assignment]
+    """Queues the items of a class again, for the classes that take its place. Their old labels stay
+    in the history.
+    """
+    CloneCampaign: _aio.UnaryUnaryMultiCallable[_changes_pb2.CloneCampaignRequest, _changes_pb2.CloneCampaignResponse]  # type: ignore[assignment]
+    """Copies a campaign's settings and answers to a new campaign, on any pool. Items are matched by id."""
+    CompareEmbeddings: _aio.UnaryUnaryMultiCallable[_changes_pb2.CompareEmbeddingsRequest, _changes_pb2.CompareEmbeddingsResponse]  # type: ignore[assignment]
+    """Says which of several pools' vectors suit a campaign's labels best."""
     DeleteCampaign: _aio.UnaryUnaryMultiCallable[_campaigns_pb2.DeleteCampaignRequest, _campaigns_pb2.DeleteCampaignResponse]  # type: ignore[assignment]
     """Deletes a campaign with all its labels."""
     SelectDisplay: _aio.UnaryUnaryMultiCallable[_displays_pb2.SelectDisplayRequest, _displays_pb2.SelectDisplayResponse]  # type: ignore[assignment]
@@ -164,6 +196,8 @@ class SelectionServiceAsyncStub(SelectionServiceStub):
     """Extends a display's lease. Refused once the lease has ended."""
     ReleaseLease: _aio.UnaryUnaryMultiCallable[_displays_pb2.ReleaseLeaseRequest, _displays_pb2.ReleaseLeaseResponse]  # type: ignore[assignment]
     """Gives back the items of a display that have no answer yet."""
+    ListDisplays: _aio.UnaryUnaryMultiCallable[_displays_pb2.ListDisplaysRequest, _displays_pb2.ListDisplaysResponse]  # type: ignore[assignment]
+    """Lists the latest displays, with the items that their leases still hold."""
     ReplaceItem: _aio.UnaryUnaryMultiCallable[_displays_pb2.ReplaceItemRequest, _displays_pb2.ReplaceItemResponse]  # type: ignore[assignment]
     """Marks an item as unavailable and leases its nearest available neighbour in its place."""
     TriageItems: _aio.UnaryUnaryMultiCallable[_displays_pb2.TriageItemsRequest, _displays_pb2.TriageItemsResponse]  # type: ignore[assignment]
@@ -178,10 +212,14 @@ class SelectionServiceAsyncStub(SelectionServiceStub):
     """Lists the answered items, in the order in which they joined the pool."""
     ReviewLabels: _aio.UnaryUnaryMultiCallable[_labels_pb2.ReviewLabelsRequest, _labels_pb2.ReviewLabelsResponse]  # type: ignore[assignment]
     """Rates the annotators and offers the labels that are likeliest to be wrong."""
+    SetAsideItems: _aio.UnaryUnaryMultiCallable[_models_pb2.SetAsideItemsRequest, _models_pb2.SetAsideItemsResponse]  # type: ignore[assignment]
+    """Sets items aside as a test set. No model learns from their labels, and Diagnose reports on them."""
     Predict: _aio.UnaryUnaryMultiCallable[_predictions_pb2.PredictRequest, _predictions_pb2.PredictResponse]  # type: ignore[assignment]
     """Predicts the labels of stored items or new vectors with the campaign's model."""
     ListPredictions: _aio.UnaryUnaryMultiCallable[_predictions_pb2.ListPredictionsRequest, _predictions_pb2.ListPredictionsResponse]  # type: ignore[assignment]
     """Lists the predictions for the pool, or only confident pseudo-labels. It stores nothing."""
+    ExportModel: _aio.UnaryUnaryMultiCallable[_models_pb2.ExportModelRequest, _models_pb2.ExportModelResponse]  # type: ignore[assignment]
+    """Returns the campaign's model as one ONNX file, which runs without Pickwise."""
     SubmitPredictions: _aio.UnaryUnaryMultiCallable[_predictions_pb2.SubmitPredictionsRequest, _predictions_pb2.SubmitPredictionsResponse]  # type: ignore[assignment]
     """Stores the output of the platform's own model, which terms then use in place of the head's."""
     SubmitRegions: _aio.UnaryUnaryMultiCallable[_predictions_pb2.SubmitRegionsRequest, _predictions_pb2.SubmitRegionsResponse]  # type: ignore[assignment]
@@ -236,6 +274,14 @@ class SelectionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_pools_pb2.RemoveItemsResponse, _abc.Awaitable[_pools_pb2.RemoveItemsResponse]]:
         """Stops items from being picked. Their labels stay."""
+
+    @_abc_1.abstractmethod
+    def EraseItems(
+        self,
+        request: _pools_pb2.EraseItemsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_pools_pb2.EraseItemsResponse, _abc.Awaitable[_pools_pb2.EraseItemsResponse]]:
+        """Removes items for good, with their vectors, attributes and labels in every campaign."""
 
     @_abc_1.abstractmethod
     def GetItems(
@@ -315,7 +361,41 @@ class SelectionServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _campaigns_pb2.UpdateCampaignRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_campaigns_pb2.UpdateCampaignResponse, _abc.Awaitable[_campaigns_pb2.UpdateCampaignResponse]]:
-        """Changes a campaign's budgets, pinned weights or class list."""
+        """Changes a campaign's strategy, budgets, pinned weights or class list."""
+
+    @_abc_1.abstractmethod
+    def MapClasses(
+        self,
+        request: _changes_pb2.MapClassesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_changes_pb2.MapClassesResponse, _abc.Awaitable[_changes_pb2.MapClassesResponse]]:
+        """Renames and merges classes, in the labels, their history and all that follows from them."""
+
+    @_abc_1.abstractmethod
+    def SplitClass(
+        self,
+        request: _changes_pb2.SplitClassRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_changes_pb2.SplitClassResponse, _abc.Awaitable[_changes_pb2.SplitClassResponse]]:
+        """Queues the items of a class again, for the classes that take its place. Their old labels stay
+        in the history.
+        """
+
+    @_abc_1.abstractmethod
+    def CloneCampaign(
+        self,
+        request: _changes_pb2.CloneCampaignRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_changes_pb2.CloneCampaignResponse, _abc.Awaitable[_changes_pb2.CloneCampaignResponse]]:
+        """Copies a campaign's settings and answers to a new campaign, on any pool. Items are matched by id."""
+
+    @_abc_1.abstractmethod
+    def CompareEmbeddings(
+        self,
+        request: _changes_pb2.CompareEmbeddingsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_changes_pb2.CompareEmbeddingsResponse, _abc.Awaitable[_changes_pb2.CompareEmbeddingsResponse]]:
+        """Says which of several pools' vectors suit a campaign's labels best."""
 
     @_abc_1.abstractmethod
     def DeleteCampaign(
@@ -348,6 +428,14 @@ class SelectionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_displays_pb2.ReleaseLeaseResponse, _abc.Awaitable[_displays_pb2.ReleaseLeaseResponse]]:
         """Gives back the items of a display that have no answer yet."""
+
+    @_abc_1.abstractmethod
+    def ListDisplays(
+        self,
+        request: _displays_pb2.ListDisplaysRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_displays_pb2.ListDisplaysResponse, _abc.Awaitable[_displays_pb2.ListDisplaysResponse]]:
+        """Lists the latest displays, with the items that their leases still hold."""
 
     @_abc_1.abstractmethod
     def ReplaceItem(
@@ -400,6 +488,14 @@ class SelectionServiceServicer(metaclass=_abc_1.ABCMeta):
         """Rates the annotators and offers the labels that are likeliest to be wrong."""
 
     @_abc_1.abstractmethod
+    def SetAsideItems(
+        self,
+        request: _models_pb2.SetAsideItemsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_models_pb2.SetAsideItemsResponse, _abc.Awaitable[_models_pb2.SetAsideItemsResponse]]:
+        """Sets items aside as a test set. No model learns from their labels, and Diagnose reports on them."""
+
+    @_abc_1.abstractmethod
     def Predict(
         self,
         request: _predictions_pb2.PredictRequest,
@@ -414,6 +510,14 @@ class SelectionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_predictions_pb2.ListPredictionsResponse, _abc.Awaitable[_predictions_pb2.ListPredictionsResponse]]:
         """Lists the predictions for the pool, or only confident pseudo-labels. It stores nothing."""
+
+    @_abc_1.abstractmethod
+    def ExportModel(
+        self,
+        request: _models_pb2.ExportModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_models_pb2.ExportModelResponse, _abc.Awaitable[_models_pb2.ExportModelResponse]]:
+        """Returns the campaign's model as one ONNX file, which runs without Pickwise."""
 
     @_abc_1.abstractmethod
     def SubmitPredictions(

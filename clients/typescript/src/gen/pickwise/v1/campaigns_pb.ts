@@ -4,6 +4,8 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Timestamp } from "@bufbuild/protobuf/wkt";
+import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import type { Vectors } from "./pools_pb.js";
 import { file_pickwise_v1_pools } from "./pools_pb.js";
 import type { Message } from "@bufbuild/protobuf";
@@ -12,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file pickwise/v1/campaigns.proto.
  */
 export const file_pickwise_v1_campaigns: GenFile = /*@__PURE__*/
-  fileDesc("ChtwaWNrd2lzZS92MS9jYW1wYWlnbnMucHJvdG8SC3BpY2t3aXNlLnYxImQKBVByaW9yEg0KBXN0YXJ0GAEgASgBEhAKA2VuZBgCIAEoAUgAiAEBEgwKBG92ZXIYAyABKAESFgoJb25lX2NsYXNzGAQgASgBSAGIAQFCBgoEX2VuZEIMCgpfb25lX2NsYXNzIr0BCgpUZXJtQ2hvaWNlEgwKBG5hbWUYASABKAkSIQoFcHJpb3IYAiABKAsyEi5waWNrd2lzZS52MS5QcmlvchI7CgpwYXJhbWV0ZXJzGAMgAygLMicucGlja3dpc2UudjEuVGVybUNob2ljZS5QYXJhbWV0ZXJzRW50cnkSDgoGcmFua2VkGAQgASgIGjEKD1BhcmFtZXRlcnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIowBCghTdHJhdGVneRImCgV0ZXJtcxgBIAMoCzIXLnBpY2t3aXNlLnYxLlRlcm1DaG9pY2USDgoGcG9saWN5GAIgASgJEgwKBGRyYXcYAyABKAkSJQoJZGl2ZXJzaXR5GAQgASgLMhIucGlja3dpc2UudjEuUHJpb3ISEwoLcGFwZXJfcnVsZXMYBSABKAgiGgoJQ2xhc3NMaXN0Eg0KBW5hbWVzGAEgAygJImoKB1dlaWdodHMSMAoGdmFsdWVzGAEgAygLMiAucGlja3dpc2UudjEuV2VpZ2h0cy5WYWx1ZXNFbnRyeRotCgtWYWx1ZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAE6AjgBIooBCgxDbGFzc1ZlY3RvcnMSNQoGdmFsdWVzGAEgAygLMiUucGlja3dpc2UudjEuQ2xhc3NWZWN0b3JzLlZhbHVlc0VudHJ5GkMKC1ZhbHVlc0VudHJ5EgsKA2tleRgBIAEoCRIjCgV2YWx1ZRgCIAEoCzIULnBpY2t3aXNlLnYxLlZlY3RvcnM6AjgBIoADCghTZXR0aW5ncxIQCghzdHJhdGVneRgBIAEoCRIuCg9jdXN0b21fc3RyYXRlZ3kYAiABKAsyFS5waWNrd2lzZS52MS5TdHJhdGVneRIMCgRzZWVkGAMgASgEEg8KB2NsYXNzZXMYBCADKAkSFwoPbGFiZWxzX3Blcl9pdGVtGAUgASgNEg4KBmJ1ZGdldBgGIAEoDRITCgtjb3N0X2J1ZGdldBgHIAEoARIUCgxkaXNwbGF5X2Nvc3QYCCABKAESFgoJaXRlbV9jb3N0GAkgASgBSACIAQESEwoLYXVkaXRfc2hhcmUYCiABKAESQAoOcGlubmVkX3dlaWdodHMYCyADKAsyKC5waWNrd2lzZS52MS5TZXR0aW5ncy5QaW5uZWRXZWlnaHRzRW50cnkSDAoEdGFzaxgMIAEoCRo0ChJQaW5uZWRXZWlnaHRzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgBOgI4AUIMCgpfaXRlbV9jb3N0IoQECghDYW1wYWlnbhIMCgRuYW1lGAEgASgJEgwKBHBvb2wYAiABKAkSJwoIc2V0dGluZ3MYAyABKAsyFS5waWNrd2lzZS52MS5TZXR0aW5ncxIOCgZsYWJlbHMYBCABKA0SFgoObGFiZWxsZWRfaXRlbXMYBSABKA0SDgoGbGVhc2VkGAYgASgNEhAKCGRpc3BsYXlzGAcgASgNEg0KBXNwZW50GAggASgBEjwKDGNsYXNzX2NvdW50cxgJIAMoCzImLnBpY2t3aXNlLnYxLkNhbXBhaWduLkNsYXNzQ291bnRzRW50cnkSMwoHd2VpZ2h0cxgKIAMoCzIiLnBpY2t3aXNlLnYxLkNhbXBhaWduLldlaWdodHNFbnRyeRJJChNjbGFzc192ZWN0b3JfY291bnRzGAsgAygLMiwucGlja3dpc2UudjEuQ2FtcGFpZ24uQ2xhc3NWZWN0b3JDb3VudHNFbnRyeRoyChBDbGFzc0NvdW50c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDToCOAEaLgoMV2VpZ2h0c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAToCOAEaOAoWQ2xhc3NWZWN0b3JDb3VudHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKA06AjgBIqICChVDcmVhdGVDYW1wYWlnblJlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSDAoEcG9vbBgCIAEoCRInCghzZXR0aW5ncxgDIAEoCzIVLnBpY2t3aXNlLnYxLlNldHRpbmdzEhIKCnJlcXVlc3RfaWQYBCABKAkSSwoNY2xhc3NfdmVjdG9ycxgFIAMoCzI0LnBpY2t3aXNlLnYxLkNyZWF0ZUNhbXBhaWduUmVxdWVzdC5DbGFzc1ZlY3RvcnNFbnRyeRIUCgx3ZWlnaHRzX2Zyb20YBiABKAkaSQoRQ2xhc3NWZWN0b3JzRW50cnkSCwoDa2V5GAEgASgJEiMKBXZhbHVlGAIgASgLMhQucGlja3dpc2UudjEuVmVjdG9yczoCOAEiQQoWQ3JlYXRlQ2FtcGFpZ25SZXNwb25zZRInCghjYW1wYWlnbhgBIAEoCzIVLnBpY2t3aXNlLnYxLkNhbXBhaWduIiYKEkdldENhbXBhaWduUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCSI+ChNHZXRDYW1wYWlnblJlc3BvbnNlEicKCGNhbXBhaWduGAEgASgLMhUucGlja3dpc2UudjEuQ2FtcGFpZ24iFgoUTGlzdENhbXBhaWduc1JlcXVlc3QiQQoVTGlzdENhbXBhaWduc1Jlc3BvbnNlEigKCWNhbXBhaWducxgBIAMoCzIVLnBpY2t3aXNlLnYxLkNhbXBhaWduIvEDChVVcGRhdGVDYW1wYWlnblJlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSEwoGYnVkZ2V0GAIgASgNSACIAQESGAoLY29zdF9idWRnZXQYAyABKAFIAYgBARIsCg5waW5uZWRfd2VpZ2h0cxgEIAEoCzIULnBpY2t3aXNlLnYxLldlaWdodHMSJwoHY2xhc3NlcxgFIAEoCzIWLnBpY2t3aXNlLnYxLkNsYXNzTGlzdBISCgpyZXF1ZXN0X2lkGAYgASgJEhgKC2F1ZGl0X3NoYXJlGAcgASgBSAKIAQESEwoLYWRkX2NsYXNzZXMYCCADKAkSMAoNY2xhc3NfdmVjdG9ycxgJIAEoCzIZLnBpY2t3aXNlLnYxLkNsYXNzVmVjdG9ycxJSChFhZGRfY2xhc3NfdmVjdG9ycxgKIAMoCzI3LnBpY2t3aXNlLnYxLlVwZGF0ZUNhbXBhaWduUmVxdWVzdC5BZGRDbGFzc1ZlY3RvcnNFbnRyeRpMChRBZGRDbGFzc1ZlY3RvcnNFbnRyeRILCgNrZXkYASABKAkSIwoFdmFsdWUYAiABKAsyFC5waWNrd2lzZS52MS5WZWN0b3JzOgI4AUIJCgdfYnVkZ2V0Qg4KDF9jb3N0X2J1ZGdldEIOCgxfYXVkaXRfc2hhcmUiQQoWVXBkYXRlQ2FtcGFpZ25SZXNwb25zZRInCghjYW1wYWlnbhgBIAEoCzIVLnBpY2t3aXNlLnYxLkNhbXBhaWduIj0KFURlbGV0ZUNhbXBhaWduUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRISCgpyZXF1ZXN0X2lkGAIgASgJIhgKFkRlbGV0ZUNhbXBhaWduUmVzcG9uc2ViBnByb3RvMw", [file_pickwise_v1_pools]);
+  fileDesc("ChtwaWNrd2lzZS92MS9jYW1wYWlnbnMucHJvdG8SC3BpY2t3aXNlLnYxImQKBVByaW9yEg0KBXN0YXJ0GAEgASgBEhAKA2VuZBgCIAEoAUgAiAEBEgwKBG92ZXIYAyABKAESFgoJb25lX2NsYXNzGAQgASgBSAGIAQFCBgoEX2VuZEIMCgpfb25lX2NsYXNzIr0BCgpUZXJtQ2hvaWNlEgwKBG5hbWUYASABKAkSIQoFcHJpb3IYAiABKAsyEi5waWNrd2lzZS52MS5QcmlvchI7CgpwYXJhbWV0ZXJzGAMgAygLMicucGlja3dpc2UudjEuVGVybUNob2ljZS5QYXJhbWV0ZXJzRW50cnkSDgoGcmFua2VkGAQgASgIGjEKD1BhcmFtZXRlcnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIowBCghTdHJhdGVneRImCgV0ZXJtcxgBIAMoCzIXLnBpY2t3aXNlLnYxLlRlcm1DaG9pY2USDgoGcG9saWN5GAIgASgJEgwKBGRyYXcYAyABKAkSJQoJZGl2ZXJzaXR5GAQgASgLMhIucGlja3dpc2UudjEuUHJpb3ISEwoLcGFwZXJfcnVsZXMYBSABKAgiGgoJQ2xhc3NMaXN0Eg0KBW5hbWVzGAEgAygJImoKB1dlaWdodHMSMAoGdmFsdWVzGAEgAygLMiAucGlja3dpc2UudjEuV2VpZ2h0cy5WYWx1ZXNFbnRyeRotCgtWYWx1ZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAE6AjgBIooBCgxDbGFzc1ZlY3RvcnMSNQoGdmFsdWVzGAEgAygLMiUucGlja3dpc2UudjEuQ2xhc3NWZWN0b3JzLlZhbHVlc0VudHJ5GkMKC1ZhbHVlc0VudHJ5EgsKA2tleRgBIAEoCRIjCgV2YWx1ZRgCIAEoCzIULnBpY2t3aXNlLnYxLlZlY3RvcnM6AjgBIoADCghTZXR0aW5ncxIQCghzdHJhdGVneRgBIAEoCRIuCg9jdXN0b21fc3RyYXRlZ3kYAiABKAsyFS5waWNrd2lzZS52MS5TdHJhdGVneRIMCgRzZWVkGAMgASgEEg8KB2NsYXNzZXMYBCADKAkSFwoPbGFiZWxzX3Blcl9pdGVtGAUgASgNEg4KBmJ1ZGdldBgGIAEoDRITCgtjb3N0X2J1ZGdldBgHIAEoARIUCgxkaXNwbGF5X2Nvc3QYCCABKAESFgoJaXRlbV9jb3N0GAkgASgBSACIAQESEwoLYXVkaXRfc2hhcmUYCiABKAESQAoOcGlubmVkX3dlaWdodHMYCyADKAsyKC5waWNrd2lzZS52MS5TZXR0aW5ncy5QaW5uZWRXZWlnaHRzRW50cnkSDAoEdGFzaxgMIAEoCRo0ChJQaW5uZWRXZWlnaHRzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgBOgI4AUIMCgpfaXRlbV9jb3N0IskECghDYW1wYWlnbhIMCgRuYW1lGAEgASgJEgwKBHBvb2wYAiABKAkSJwoIc2V0dGluZ3MYAyABKAsyFS5waWNrd2lzZS52MS5TZXR0aW5ncxIOCgZsYWJlbHMYBCABKA0SFgoObGFiZWxsZWRfaXRlbXMYBSABKA0SDgoGbGVhc2VkGAYgASgNEhAKCGRpc3BsYXlzGAcgASgNEg0KBXNwZW50GAggASgBEjwKDGNsYXNzX2NvdW50cxgJIAMoCzImLnBpY2t3aXNlLnYxLkNhbXBhaWduLkNsYXNzQ291bnRzRW50cnkSMwoHd2VpZ2h0cxgKIAMoCzIiLnBpY2t3aXNlLnYxLkNhbXBhaWduLldlaWdodHNFbnRyeRJJChNjbGFzc192ZWN0b3JfY291bnRzGAsgAygLMiwucGlja3dpc2UudjEuQ2FtcGFpZ24uQ2xhc3NWZWN0b3JDb3VudHNFbnRyeRIvCg1jbGFzc19jaGFuZ2VzGAwgAygLMhgucGlja3dpc2UudjEuQ2xhc3NDaGFuZ2USEgoKdGVzdF9pdGVtcxgNIAEoDRoyChBDbGFzc0NvdW50c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDToCOAEaLgoMV2VpZ2h0c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAToCOAEaOAoWQ2xhc3NWZWN0b3JDb3VudHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKA06AjgBIrYBCgtDbGFzc0NoYW5nZRIyCgVuYW1lcxgBIAMoCzIjLnBpY2t3aXNlLnYxLkNsYXNzQ2hhbmdlLk5hbWVzRW50cnkSDQoFc3BsaXQYAiABKAkSDAoEaW50bxgDIAMoCRIoCgR0aW1lGAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBosCgpOYW1lc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiogIKFUNyZWF0ZUNhbXBhaWduUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRIMCgRwb29sGAIgASgJEicKCHNldHRpbmdzGAMgASgLMhUucGlja3dpc2UudjEuU2V0dGluZ3MSEgoKcmVxdWVzdF9pZBgEIAEoCRJLCg1jbGFzc192ZWN0b3JzGAUgAygLMjQucGlja3dpc2UudjEuQ3JlYXRlQ2FtcGFpZ25SZXF1ZXN0LkNsYXNzVmVjdG9yc0VudHJ5EhQKDHdlaWdodHNfZnJvbRgGIAEoCRpJChFDbGFzc1ZlY3RvcnNFbnRyeRILCgNrZXkYASABKAkSIwoFdmFsdWUYAiABKAsyFC5waWNrd2lzZS52MS5WZWN0b3JzOgI4ASJBChZDcmVhdGVDYW1wYWlnblJlc3BvbnNlEicKCGNhbXBhaWduGAEgASgLMhUucGlja3dpc2UudjEuQ2FtcGFpZ24iJgoSR2V0Q2FtcGFpZ25SZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJIj4KE0dldENhbXBhaWduUmVzcG9uc2USJwoIY2FtcGFpZ24YASABKAsyFS5waWNrd2lzZS52MS5DYW1wYWlnbiIWChRMaXN0Q2FtcGFpZ25zUmVxdWVzdCJBChVMaXN0Q2FtcGFpZ25zUmVzcG9uc2USKAoJY2FtcGFpZ25zGAEgAygLMhUucGlja3dpc2UudjEuQ2FtcGFpZ24i8QMKFVVwZGF0ZUNhbXBhaWduUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRITCgZidWRnZXQYAiABKA1IAIgBARIYCgtjb3N0X2J1ZGdldBgDIAEoAUgBiAEBEiwKDnBpbm5lZF93ZWlnaHRzGAQgASgLMhQucGlja3dpc2UudjEuV2VpZ2h0cxInCgdjbGFzc2VzGAUgASgLMhYucGlja3dpc2UudjEuQ2xhc3NMaXN0EhIKCnJlcXVlc3RfaWQYBiABKAkSGAoLYXVkaXRfc2hhcmUYByABKAFIAogBARITCgthZGRfY2xhc3NlcxgIIAMoCRIwCg1jbGFzc192ZWN0b3JzGAkgASgLMhkucGlja3dpc2UudjEuQ2xhc3NWZWN0b3JzElIKEWFkZF9jbGFzc192ZWN0b3JzGAogAygLMjcucGlja3dpc2UudjEuVXBkYXRlQ2FtcGFpZ25SZXF1ZXN0LkFkZENsYXNzVmVjdG9yc0VudHJ5GkwKFEFkZENsYXNzVmVjdG9yc0VudHJ5EgsKA2tleRgBIAEoCRIjCgV2YWx1ZRgCIAEoCzIULnBpY2t3aXNlLnYxLlZlY3RvcnM6AjgBQgkKB19idWRnZXRCDgoMX2Nvc3RfYnVkZ2V0Qg4KDF9hdWRpdF9zaGFyZSJBChZVcGRhdGVDYW1wYWlnblJlc3BvbnNlEicKCGNhbXBhaWduGAEgASgLMhUucGlja3dpc2UudjEuQ2FtcGFpZ24iPQoVRGVsZXRlQ2FtcGFpZ25SZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEhIKCnJlcXVlc3RfaWQYAiABKAkiGAoWRGVsZXRlQ2FtcGFpZ25SZXNwb25zZWIGcHJvdG8z", [file_google_protobuf_timestamp, file_pickwise_v1_pools]);
 
 /**
  * A weight before learning. It may follow a schedule, for instance from exploration to exploitation.
@@ -378,6 +380,20 @@ export type Campaign = Message<"pickwise.v1.Campaign"> & {
    * @generated from field: map<string, uint32> class_vector_counts = 11;
    */
   classVectorCounts: { [key: string]: number };
+
+  /**
+   * Each renaming, merging and splitting of classes so far, the oldest first.
+   *
+   * @generated from field: repeated pickwise.v1.ClassChange class_changes = 12;
+   */
+  classChanges: ClassChange[];
+
+  /**
+   * Items that are set aside as the test set.
+   *
+   * @generated from field: uint32 test_items = 13;
+   */
+  testItems: number;
 };
 
 /**
@@ -386,6 +402,44 @@ export type Campaign = Message<"pickwise.v1.Campaign"> & {
  */
 export const CampaignSchema: GenMessage<Campaign> = /*@__PURE__*/
   messageDesc(file_pickwise_v1_campaigns, 7);
+
+/**
+ * One call of MapClasses or SplitClass.
+ *
+ * @generated from message pickwise.v1.ClassChange
+ */
+export type ClassChange = Message<"pickwise.v1.ClassChange"> & {
+  /**
+   * Of a mapping: each old name with its new one.
+   *
+   * @generated from field: map<string, string> names = 1;
+   */
+  names: { [key: string]: string };
+
+  /**
+   * Of a split: the class, and those that take its place.
+   *
+   * @generated from field: string split = 2;
+   */
+  split: string;
+
+  /**
+   * @generated from field: repeated string into = 3;
+   */
+  into: string[];
+
+  /**
+   * @generated from field: google.protobuf.Timestamp time = 4;
+   */
+  time?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message pickwise.v1.ClassChange.
+ * Use `create(ClassChangeSchema)` to create a new message.
+ */
+export const ClassChangeSchema: GenMessage<ClassChange> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_campaigns, 8);
 
 /**
  * Asks for a new campaign.
@@ -438,7 +492,7 @@ export type CreateCampaignRequest = Message<"pickwise.v1.CreateCampaignRequest">
  * Use `create(CreateCampaignRequestSchema)` to create a new message.
  */
 export const CreateCampaignRequestSchema: GenMessage<CreateCampaignRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 8);
+  messageDesc(file_pickwise_v1_campaigns, 9);
 
 /**
  * The new campaign.
@@ -457,7 +511,7 @@ export type CreateCampaignResponse = Message<"pickwise.v1.CreateCampaignResponse
  * Use `create(CreateCampaignResponseSchema)` to create a new message.
  */
 export const CreateCampaignResponseSchema: GenMessage<CreateCampaignResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 9);
+  messageDesc(file_pickwise_v1_campaigns, 10);
 
 /**
  * Names a campaign.
@@ -476,7 +530,7 @@ export type GetCampaignRequest = Message<"pickwise.v1.GetCampaignRequest"> & {
  * Use `create(GetCampaignRequestSchema)` to create a new message.
  */
 export const GetCampaignRequestSchema: GenMessage<GetCampaignRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 10);
+  messageDesc(file_pickwise_v1_campaigns, 11);
 
 /**
  * The campaign asked for.
@@ -495,7 +549,7 @@ export type GetCampaignResponse = Message<"pickwise.v1.GetCampaignResponse"> & {
  * Use `create(GetCampaignResponseSchema)` to create a new message.
  */
 export const GetCampaignResponseSchema: GenMessage<GetCampaignResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 11);
+  messageDesc(file_pickwise_v1_campaigns, 12);
 
 /**
  * Asks for every campaign.
@@ -510,7 +564,7 @@ export type ListCampaignsRequest = Message<"pickwise.v1.ListCampaignsRequest"> &
  * Use `create(ListCampaignsRequestSchema)` to create a new message.
  */
 export const ListCampaignsRequestSchema: GenMessage<ListCampaignsRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 12);
+  messageDesc(file_pickwise_v1_campaigns, 13);
 
 /**
  * Every campaign.
@@ -529,7 +583,7 @@ export type ListCampaignsResponse = Message<"pickwise.v1.ListCampaignsResponse">
  * Use `create(ListCampaignsResponseSchema)` to create a new message.
  */
 export const ListCampaignsResponseSchema: GenMessage<ListCampaignsResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 13);
+  messageDesc(file_pickwise_v1_campaigns, 14);
 
 /**
  * Changes the fields that are set, and leaves the others.
@@ -610,7 +664,7 @@ export type UpdateCampaignRequest = Message<"pickwise.v1.UpdateCampaignRequest">
  * Use `create(UpdateCampaignRequestSchema)` to create a new message.
  */
 export const UpdateCampaignRequestSchema: GenMessage<UpdateCampaignRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 14);
+  messageDesc(file_pickwise_v1_campaigns, 15);
 
 /**
  * The campaign after the change.
@@ -629,7 +683,7 @@ export type UpdateCampaignResponse = Message<"pickwise.v1.UpdateCampaignResponse
  * Use `create(UpdateCampaignResponseSchema)` to create a new message.
  */
 export const UpdateCampaignResponseSchema: GenMessage<UpdateCampaignResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 15);
+  messageDesc(file_pickwise_v1_campaigns, 16);
 
 /**
  * Names the campaign to delete.
@@ -653,7 +707,7 @@ export type DeleteCampaignRequest = Message<"pickwise.v1.DeleteCampaignRequest">
  * Use `create(DeleteCampaignRequestSchema)` to create a new message.
  */
 export const DeleteCampaignRequestSchema: GenMessage<DeleteCampaignRequest> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 16);
+  messageDesc(file_pickwise_v1_campaigns, 17);
 
 /**
  * The campaign is gone.
@@ -668,5 +722,5 @@ export type DeleteCampaignResponse = Message<"pickwise.v1.DeleteCampaignResponse
  * Use `create(DeleteCampaignResponseSchema)` to create a new message.
  */
 export const DeleteCampaignResponseSchema: GenMessage<DeleteCampaignResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_campaigns, 17);
+  messageDesc(file_pickwise_v1_campaigns, 18);
 

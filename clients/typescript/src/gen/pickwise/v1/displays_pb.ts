@@ -6,6 +6,8 @@ import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2"
 import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
+import type { Label, LabelledItem } from "./labels_pb.js";
+import { file_pickwise_v1_labels } from "./labels_pb.js";
 import type { Items, Neighbours, Vectors } from "./pools_pb.js";
 import { file_pickwise_v1_pools } from "./pools_pb.js";
 import type { Message } from "@bufbuild/protobuf";
@@ -14,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file pickwise/v1/displays.proto.
  */
 export const file_pickwise_v1_displays: GenFile = /*@__PURE__*/
-  fileDesc("ChpwaWNrd2lzZS92MS9kaXNwbGF5cy5wcm90bxILcGlja3dpc2UudjEiYgoJQ29uZGl0aW9uEhEKCWF0dHJpYnV0ZRgBIAEoCRIOCgZhbnlfb2YYAiADKAkSEAoDbWluGAMgASgBSACIAQESEAoDbWF4GAQgASgBSAGIAQFCBgoEX21pbkIGCgRfbWF4IhUKBklkTGlzdBILCgNpZHMYASADKAkiogEKC0Rpc3BsYXlJdGVtEgoKAmlkGAEgASgJEkIKDWNvbnRyaWJ1dGlvbnMYAiADKAsyKy5waWNrd2lzZS52MS5EaXNwbGF5SXRlbS5Db250cmlidXRpb25zRW50cnkSDQoFYXVkaXQYAyABKAgaNAoSQ29udHJpYnV0aW9uc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAjoCOAEi0wQKB0Rpc3BsYXkSDgoGbnVtYmVyGAEgASgNEicKBWl0ZW1zGAIgAygLMhgucGlja3dpc2UudjEuRGlzcGxheUl0ZW0SLgoKZXhwaXJlc19hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASMgoHd2VpZ2h0cxgEIAMoCzIhLnBpY2t3aXNlLnYxLkRpc3BsYXkuV2VpZ2h0c0VudHJ5EjYKCWFic3RhaW5lZBgFIAMoCzIjLnBpY2t3aXNlLnYxLkRpc3BsYXkuQWJzdGFpbmVkRW50cnkSMAoGZmFpbGVkGAYgAygLMiAucGlja3dpc2UudjEuRGlzcGxheS5GYWlsZWRFbnRyeRI9Cg10ZXJtX3ZlcnNpb25zGAcgAygLMiYucGlja3dpc2UudjEuRGlzcGxheS5UZXJtVmVyc2lvbnNFbnRyeRIuCgxzaG9ydF9yZWFzb24YCCABKA4yGC5waWNrd2lzZS52MS5TaG9ydFJlYXNvbhIMCgRjb3N0GAkgASgBGi4KDFdlaWdodHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAE6AjgBGjAKDkFic3RhaW5lZEVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaLQoLRmFpbGVkRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARozChFUZXJtVmVyc2lvbnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIqYCChRTZWxlY3REaXNwbGF5UmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRIMCgRzaXplGAIgASgNEhEKCWFubm90YXRvchgDIAEoCRIVCg1sZWFzZV9zZWNvbmRzGAQgASgBEhIKCnJlcXVlc3RfaWQYBSABKAkSIwoGd2l0aGluGAYgASgLMhMucGlja3dpc2UudjEuSWRMaXN0EiUKBXdoZXJlGAcgAygLMhYucGlja3dpc2UudjEuQ29uZGl0aW9uEhAKCG1heF9jb3N0GAggASgBEhQKDHdhbnRlZF9jbGFzcxgJIAEoCRIQCghsaWtlX2lkcxgKIAMoCRIqCgxsaWtlX3ZlY3RvcnMYCyABKAsyFC5waWNrd2lzZS52MS5WZWN0b3JzIj4KFVNlbGVjdERpc3BsYXlSZXNwb25zZRIlCgdkaXNwbGF5GAEgASgLMhQucGlja3dpc2UudjEuRGlzcGxheSJNChFSZW5ld0xlYXNlUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRIPCgdkaXNwbGF5GAIgASgNEhUKDWxlYXNlX3NlY29uZHMYAyABKAEiRAoSUmVuZXdMZWFzZVJlc3BvbnNlEi4KCmV4cGlyZXNfYXQYASABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIjgKE1JlbGVhc2VMZWFzZVJlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSDwoHZGlzcGxheRgCIAEoDSIoChRSZWxlYXNlTGVhc2VSZXNwb25zZRIQCghyZWxlYXNlZBgBIAEoDSJwChJSZXBsYWNlSXRlbVJlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSCgoCaWQYAiABKAkSEQoJYW5ub3RhdG9yGAMgASgJEhUKDWxlYXNlX3NlY29uZHMYBCABKAESEgoKcmVxdWVzdF9pZBgFIAEoCSI8ChNSZXBsYWNlSXRlbVJlc3BvbnNlEiUKB2Rpc3BsYXkYASABKAsyFC5waWNrd2lzZS52MS5EaXNwbGF5IrQBChJUcmlhZ2VJdGVtc1JlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSIQoFaXRlbXMYAiABKAsyEi5waWNrd2lzZS52MS5JdGVtcxITCgl0aHJlc2hvbGQYAyABKAFIABIOCgRyYXRlGAQgASgBSAASEQoJYW5ub3RhdG9yGAUgASgJEhUKDWxlYXNlX3NlY29uZHMYBiABKAESEgoKcmVxdWVzdF9pZBgHIAEoCUIGCgRydWxlIlAKE1RyaWFnZUl0ZW1zUmVzcG9uc2USJQoHZGlzcGxheRgBIAEoCzIULnBpY2t3aXNlLnYxLkRpc3BsYXkSEgoKdXNlZnVsbmVzcxgCIAMoAiI5ChZTeW50aGVzaXNlUXVlcnlSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEg0KBWNvdW50GAIgASgNIpEBChdTeW50aGVzaXNlUXVlcnlSZXNwb25zZRIkCgZ2ZWN0b3IYASABKAsyFC5waWNrd2lzZS52MS5WZWN0b3JzEg0KBXNjb3JlGAIgASgBEhcKD2Jlc3RfaXRlbV9zY29yZRgDIAEoARIoCgduZWFyZXN0GAQgASgLMhcucGlja3dpc2UudjEuTmVpZ2hib3VycyqrAQoLU2hvcnRSZWFzb24SHAoYU0hPUlRfUkVBU09OX1VOU1BFQ0lGSUVEEAASHwobU0hPUlRfUkVBU09OX1BPT0xfRVhIQVVTVEVEEAESHQoZU0hPUlRfUkVBU09OX0lURU1TX0xFQVNFRBACEiEKHVNIT1JUX1JFQVNPTl9CVURHRVRfRVhIQVVTVEVEEAMSGwoXU0hPUlRfUkVBU09OX0NPU1RfTElNSVQQBGIGcHJvdG8z", [file_google_protobuf_timestamp, file_pickwise_v1_pools]);
+  fileDesc("ChpwaWNrd2lzZS92MS9kaXNwbGF5cy5wcm90bxILcGlja3dpc2UudjEiYgoJQ29uZGl0aW9uEhEKCWF0dHJpYnV0ZRgBIAEoCRIOCgZhbnlfb2YYAiADKAkSEAoDbWluGAMgASgBSACIAQESEAoDbWF4GAQgASgBSAGIAQFCBgoEX21pbkIGCgRfbWF4IhUKBklkTGlzdBILCgNpZHMYASADKAki9QEKC0Rpc3BsYXlJdGVtEgoKAmlkGAEgASgJEkIKDWNvbnRyaWJ1dGlvbnMYAiADKAsyKy5waWNrd2lzZS52MS5EaXNwbGF5SXRlbS5Db250cmlidXRpb25zRW50cnkSDQoFYXVkaXQYAyABKAgSKgoHYW5zd2VycxgEIAEoCzIZLnBpY2t3aXNlLnYxLkxhYmVsbGVkSXRlbRIlCglzdWdnZXN0ZWQYBSABKAsyEi5waWNrd2lzZS52MS5MYWJlbBo0ChJDb250cmlidXRpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgCOgI4ASLTBAoHRGlzcGxheRIOCgZudW1iZXIYASABKA0SJwoFaXRlbXMYAiADKAsyGC5waWNrd2lzZS52MS5EaXNwbGF5SXRlbRIuCgpleHBpcmVzX2F0GAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIyCgd3ZWlnaHRzGAQgAygLMiEucGlja3dpc2UudjEuRGlzcGxheS5XZWlnaHRzRW50cnkSNgoJYWJzdGFpbmVkGAUgAygLMiMucGlja3dpc2UudjEuRGlzcGxheS5BYnN0YWluZWRFbnRyeRIwCgZmYWlsZWQYBiADKAsyIC5waWNrd2lzZS52MS5EaXNwbGF5LkZhaWxlZEVudHJ5Ej0KDXRlcm1fdmVyc2lvbnMYByADKAsyJi5waWNrd2lzZS52MS5EaXNwbGF5LlRlcm1WZXJzaW9uc0VudHJ5Ei4KDHNob3J0X3JlYXNvbhgIIAEoDjIYLnBpY2t3aXNlLnYxLlNob3J0UmVhc29uEgwKBGNvc3QYCSABKAEaLgoMV2VpZ2h0c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAToCOAEaMAoOQWJzdGFpbmVkRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARotCgtGYWlsZWRFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGjMKEVRlcm1WZXJzaW9uc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEitgIKFFNlbGVjdERpc3BsYXlSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEgwKBHNpemUYAiABKA0SEQoJYW5ub3RhdG9yGAMgASgJEhUKDWxlYXNlX3NlY29uZHMYBCABKAESEgoKcmVxdWVzdF9pZBgFIAEoCRIjCgZ3aXRoaW4YBiABKAsyEy5waWNrd2lzZS52MS5JZExpc3QSJQoFd2hlcmUYByADKAsyFi5waWNrd2lzZS52MS5Db25kaXRpb24SEAoIbWF4X2Nvc3QYCCABKAESFAoMd2FudGVkX2NsYXNzGAkgASgJEhAKCGxpa2VfaWRzGAogAygJEioKDGxpa2VfdmVjdG9ycxgLIAEoCzIULnBpY2t3aXNlLnYxLlZlY3RvcnMSDgoGcmV2aWV3GAwgASgIIj4KFVNlbGVjdERpc3BsYXlSZXNwb25zZRIlCgdkaXNwbGF5GAEgASgLMhQucGlja3dpc2UudjEuRGlzcGxheSJNChFSZW5ld0xlYXNlUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRIPCgdkaXNwbGF5GAIgASgNEhUKDWxlYXNlX3NlY29uZHMYAyABKAEiRAoSUmVuZXdMZWFzZVJlc3BvbnNlEi4KCmV4cGlyZXNfYXQYASABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIjgKE1JlbGVhc2VMZWFzZVJlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSDwoHZGlzcGxheRgCIAEoDSIoChRSZWxlYXNlTGVhc2VSZXNwb25zZRIQCghyZWxlYXNlZBgBIAEoDSJwChJSZXBsYWNlSXRlbVJlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSCgoCaWQYAiABKAkSEQoJYW5ub3RhdG9yGAMgASgJEhUKDWxlYXNlX3NlY29uZHMYBCABKAESEgoKcmVxdWVzdF9pZBgFIAEoCSI8ChNSZXBsYWNlSXRlbVJlc3BvbnNlEiUKB2Rpc3BsYXkYASABKAsyFC5waWNrd2lzZS52MS5EaXNwbGF5IrQBChJUcmlhZ2VJdGVtc1JlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSIQoFaXRlbXMYAiABKAsyEi5waWNrd2lzZS52MS5JdGVtcxITCgl0aHJlc2hvbGQYAyABKAFIABIOCgRyYXRlGAQgASgBSAASEQoJYW5ub3RhdG9yGAUgASgJEhUKDWxlYXNlX3NlY29uZHMYBiABKAESEgoKcmVxdWVzdF9pZBgHIAEoCUIGCgRydWxlIlAKE1RyaWFnZUl0ZW1zUmVzcG9uc2USJQoHZGlzcGxheRgBIAEoCzIULnBpY2t3aXNlLnYxLkRpc3BsYXkSEgoKdXNlZnVsbmVzcxgCIAMoAiI5ChZTeW50aGVzaXNlUXVlcnlSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEg0KBWNvdW50GAIgASgNIpEBChdTeW50aGVzaXNlUXVlcnlSZXNwb25zZRIkCgZ2ZWN0b3IYASABKAsyFC5waWNrd2lzZS52MS5WZWN0b3JzEg0KBXNjb3JlGAIgASgBEhcKD2Jlc3RfaXRlbV9zY29yZRgDIAEoARIoCgduZWFyZXN0GAQgASgLMhcucGlja3dpc2UudjEuTmVpZ2hib3VycyJcChNMaXN0RGlzcGxheXNSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEgwKBG9wZW4YAiABKAgSEQoJcGFnZV9zaXplGAMgASgNEhIKCnBhZ2VfdG9rZW4YBCABKAkivAEKDUxpc3RlZERpc3BsYXkSDgoGbnVtYmVyGAEgASgNEhEKCWFubm90YXRvchgCIAEoCRIoCgR0aW1lGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIMCgRzaXplGAQgASgNEg4KBnJldmlldxgFIAEoCBIQCghvcGVuX2lkcxgGIAMoCRIuCgpleHBpcmVzX2F0GAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCJdChRMaXN0RGlzcGxheXNSZXNwb25zZRIsCghkaXNwbGF5cxgBIAMoCzIaLnBpY2t3aXNlLnYxLkxpc3RlZERpc3BsYXkSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJKqsBCgtTaG9ydFJlYXNvbhIcChhTSE9SVF9SRUFTT05fVU5TUEVDSUZJRUQQABIfChtTSE9SVF9SRUFTT05fUE9PTF9FWEhBVVNURUQQARIdChlTSE9SVF9SRUFTT05fSVRFTVNfTEVBU0VEEAISIQodU0hPUlRfUkVBU09OX0JVREdFVF9FWEhBVVNURUQQAxIbChdTSE9SVF9SRUFTT05fQ09TVF9MSU1JVBAEYgZwcm90bzM", [file_google_protobuf_timestamp, file_pickwise_v1_labels, file_pickwise_v1_pools]);
 
 /**
  * A test on one attribute. Items without the attribute fail it.
@@ -97,6 +99,20 @@ export type DisplayItem = Message<"pickwise.v1.DisplayItem"> & {
    * @generated from field: bool audit = 3;
    */
   audit: boolean;
+
+  /**
+   * In a review display: the item's answers so far.
+   *
+   * @generated from field: pickwise.v1.LabelledItem answers = 4;
+   */
+  answers?: LabelledItem | undefined;
+
+  /**
+   * In a review display: what the model would say, if it doubts the label.
+   *
+   * @generated from field: pickwise.v1.Label suggested = 5;
+   */
+  suggested?: Label | undefined;
 };
 
 /**
@@ -258,6 +274,14 @@ export type SelectDisplayRequest = Message<"pickwise.v1.SelectDisplayRequest"> &
    * @generated from field: pickwise.v1.Vectors like_vectors = 11;
    */
   likeVectors?: Vectors | undefined;
+
+  /**
+   * Picks the disputed and doubtful items that have no final answer, the worst first, in place of
+   * the campaign's strategy. It takes the role `reviewer`.
+   *
+   * @generated from field: bool review = 12;
+   */
+  review: boolean;
 };
 
 /**
@@ -601,6 +625,129 @@ export type SynthesiseQueryResponse = Message<"pickwise.v1.SynthesiseQueryRespon
  */
 export const SynthesiseQueryResponseSchema: GenMessage<SynthesiseQueryResponse> = /*@__PURE__*/
   messageDesc(file_pickwise_v1_displays, 15);
+
+/**
+ * Asks for one page of a campaign's displays.
+ *
+ * @generated from message pickwise.v1.ListDisplaysRequest
+ */
+export type ListDisplaysRequest = Message<"pickwise.v1.ListDisplaysRequest"> & {
+  /**
+   * @generated from field: string campaign = 1;
+   */
+  campaign: string;
+
+  /**
+   * Lists only the displays whose lease still holds items.
+   *
+   * @generated from field: bool open = 2;
+   */
+  open: boolean;
+
+  /**
+   * 1,000 if unset.
+   *
+   * @generated from field: uint32 page_size = 3;
+   */
+  pageSize: number;
+
+  /**
+   * The last page's `next_page_token`; empty for the first page.
+   *
+   * @generated from field: string page_token = 4;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message pickwise.v1.ListDisplaysRequest.
+ * Use `create(ListDisplaysRequestSchema)` to create a new message.
+ */
+export const ListDisplaysRequestSchema: GenMessage<ListDisplaysRequest> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_displays, 16);
+
+/**
+ * A display that was handed out.
+ *
+ * @generated from message pickwise.v1.ListedDisplay
+ */
+export type ListedDisplay = Message<"pickwise.v1.ListedDisplay"> & {
+  /**
+   * @generated from field: uint32 number = 1;
+   */
+  number: number;
+
+  /**
+   * @generated from field: string annotator = 2;
+   */
+  annotator: string;
+
+  /**
+   * When it was handed out.
+   *
+   * @generated from field: google.protobuf.Timestamp time = 3;
+   */
+  time?: Timestamp | undefined;
+
+  /**
+   * How many items it had.
+   *
+   * @generated from field: uint32 size = 4;
+   */
+  size: number;
+
+  /**
+   * @generated from field: bool review = 5;
+   */
+  review: boolean;
+
+  /**
+   * The items that its lease still holds.
+   *
+   * @generated from field: repeated string open_ids = 6;
+   */
+  openIds: string[];
+
+  /**
+   * Unset once the lease has ended.
+   *
+   * @generated from field: google.protobuf.Timestamp expires_at = 7;
+   */
+  expiresAt?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message pickwise.v1.ListedDisplay.
+ * Use `create(ListedDisplaySchema)` to create a new message.
+ */
+export const ListedDisplaySchema: GenMessage<ListedDisplay> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_displays, 17);
+
+/**
+ * One page of displays, the oldest first.
+ *
+ * @generated from message pickwise.v1.ListDisplaysResponse
+ */
+export type ListDisplaysResponse = Message<"pickwise.v1.ListDisplaysResponse"> & {
+  /**
+   * @generated from field: repeated pickwise.v1.ListedDisplay displays = 1;
+   */
+  displays: ListedDisplay[];
+
+  /**
+   * Empty on the last page.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message pickwise.v1.ListDisplaysResponse.
+ * Use `create(ListDisplaysResponseSchema)` to create a new message.
+ */
+export const ListDisplaysResponseSchema: GenMessage<ListDisplaysResponse> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_displays, 18);
 
 /**
  * Why a display has fewer items than were asked for.

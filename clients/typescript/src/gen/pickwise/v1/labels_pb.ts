@@ -4,13 +4,15 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Timestamp } from "@bufbuild/protobuf/wkt";
+import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file pickwise/v1/labels.proto.
  */
 export const file_pickwise_v1_labels: GenFile = /*@__PURE__*/
-  fileDesc("ChhwaWNrd2lzZS92MS9sYWJlbHMucHJvdG8SC3BpY2t3aXNlLnYxIhUKBFRhZ3MSDQoFbmFtZXMYASADKAkidAoMUmVnaW9uQ291bnRzEjUKBmNvdW50cxgBIAMoCzIlLnBpY2t3aXNlLnYxLlJlZ2lvbkNvdW50cy5Db3VudHNFbnRyeRotCgtDb3VudHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAU6AjgBIokBCgVMYWJlbBIUCgpjbGFzc19uYW1lGAEgASgJSAASIQoEdGFncxgCIAEoCzIRLnBpY2t3aXNlLnYxLlRhZ3NIABIQCgZudW1iZXIYAyABKAFIABIsCgdyZWdpb25zGAQgASgLMhkucGlja3dpc2UudjEuUmVnaW9uQ291bnRzSABCBwoFdmFsdWUikQEKBkFuc3dlchIKCgJpZBgBIAEoCRIjCgVsYWJlbBgCIAEoCzISLnBpY2t3aXNlLnYxLkxhYmVsSAASDgoEc2tpcBgDIAEoCEgAEhIKCHdpdGhkcmF3GAQgASgISAASEAoGcmVqZWN0GAUgASgISAASFQoLdW5hdmFpbGFibGUYBiABKAhIAEIJCgdvdXRjb21lInQKE1N1Ym1pdExhYmVsc1JlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSJAoHYW5zd2VycxgCIAMoCzITLnBpY2t3aXNlLnYxLkFuc3dlchIRCglhbm5vdGF0b3IYAyABKAkSEgoKcmVxdWVzdF9pZBgEIAEoCSIoChRTdWJtaXRMYWJlbHNSZXNwb25zZRIQCghhY2NlcHRlZBgBIAEoDSJfChFMaXN0TGFiZWxzUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRIRCglwYWdlX3NpemUYAiABKA0SEgoKcGFnZV90b2tlbhgDIAEoCRIRCgl3aXRoZHJhd24YBCABKAgiPgoEVm90ZRIRCglhbm5vdGF0b3IYASABKAkSIwoGYW5zd2VyGAIgASgLMhMucGlja3dpc2UudjEuQW5zd2VyIpYBCgxMYWJlbGxlZEl0ZW0SCgoCaWQYASABKAkSIQoFbGFiZWwYAiABKAsyEi5waWNrd2lzZS52MS5MYWJlbBIQCghyZWplY3RlZBgDIAEoCBIRCglhZ3JlZW1lbnQYBCABKAISIAoFdm90ZXMYBSADKAsyES5waWNrd2lzZS52MS5Wb3RlEhAKCGRpc3B1dGVkGAYgASgIIlcKEkxpc3RMYWJlbHNSZXNwb25zZRIoCgVpdGVtcxgBIAMoCzIZLnBpY2t3aXNlLnYxLkxhYmVsbGVkSXRlbRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiNgoTUmV2aWV3TGFiZWxzUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRINCgVjb3VudBgCIAEoDSJjCglBbm5vdGF0b3ISDAoEbmFtZRgBIAEoCRIOCgZsYWJlbHMYAiABKA0SDgoGc2hhcmVkGAMgASgNEhgKC3JlbGlhYmlsaXR5GAQgASgBSACIAQFCDgoMX3JlbGlhYmlsaXR5IpYBCgdTdXNwZWN0EgoKAmlkGAEgASgJEg0KBWxhYmVsGAIgASgJEhEKCXN1Z2dlc3RlZBgDIAEoCRINCgVkb3VidBgEIAEoARIhCgV2YWx1ZRgFIAEoCzISLnBpY2t3aXNlLnYxLkxhYmVsEisKD3N1Z2dlc3RlZF92YWx1ZRgGIAEoCzISLnBpY2t3aXNlLnYxLkxhYmVsImoKFFJldmlld0xhYmVsc1Jlc3BvbnNlEioKCmFubm90YXRvcnMYASADKAsyFi5waWNrd2lzZS52MS5Bbm5vdGF0b3ISJgoIc3VzcGVjdHMYAiADKAsyFC5waWNrd2lzZS52MS5TdXNwZWN0YgZwcm90bzM");
+  fileDesc("ChhwaWNrd2lzZS92MS9sYWJlbHMucHJvdG8SC3BpY2t3aXNlLnYxIhUKBFRhZ3MSDQoFbmFtZXMYASADKAkidAoMUmVnaW9uQ291bnRzEjUKBmNvdW50cxgBIAMoCzIlLnBpY2t3aXNlLnYxLlJlZ2lvbkNvdW50cy5Db3VudHNFbnRyeRotCgtDb3VudHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAU6AjgBIokBCgVMYWJlbBIUCgpjbGFzc19uYW1lGAEgASgJSAASIQoEdGFncxgCIAEoCzIRLnBpY2t3aXNlLnYxLlRhZ3NIABIQCgZudW1iZXIYAyABKAFIABIsCgdyZWdpb25zGAQgASgLMhkucGlja3dpc2UudjEuUmVnaW9uQ291bnRzSABCBwoFdmFsdWUikQEKBkFuc3dlchIKCgJpZBgBIAEoCRIjCgVsYWJlbBgCIAEoCzISLnBpY2t3aXNlLnYxLkxhYmVsSAASDgoEc2tpcBgDIAEoCEgAEhIKCHdpdGhkcmF3GAQgASgISAASEAoGcmVqZWN0GAUgASgISAASFQoLdW5hdmFpbGFibGUYBiABKAhIAEIJCgdvdXRjb21lIoMBChNTdWJtaXRMYWJlbHNSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEiQKB2Fuc3dlcnMYAiADKAsyEy5waWNrd2lzZS52MS5BbnN3ZXISEQoJYW5ub3RhdG9yGAMgASgJEhIKCnJlcXVlc3RfaWQYBCABKAkSDQoFZmluYWwYBSABKAgiKAoUU3VibWl0TGFiZWxzUmVzcG9uc2USEAoIYWNjZXB0ZWQYASABKA0icAoRTGlzdExhYmVsc1JlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSEQoJcGFnZV9zaXplGAIgASgNEhIKCnBhZ2VfdG9rZW4YAyABKAkSEQoJd2l0aGRyYXduGAQgASgIEg8KB2hpc3RvcnkYBSABKAgidwoEVm90ZRIRCglhbm5vdGF0b3IYASABKAkSIwoGYW5zd2VyGAIgASgLMhMucGlja3dpc2UudjEuQW5zd2VyEigKBHRpbWUYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg0KBWZpbmFsGAQgASgIIsIBCgxMYWJlbGxlZEl0ZW0SCgoCaWQYASABKAkSIQoFbGFiZWwYAiABKAsyEi5waWNrd2lzZS52MS5MYWJlbBIQCghyZWplY3RlZBgDIAEoCBIRCglhZ3JlZW1lbnQYBCABKAISIAoFdm90ZXMYBSADKAsyES5waWNrd2lzZS52MS5Wb3RlEhAKCGRpc3B1dGVkGAYgASgIEg0KBWZpbmFsGAcgASgIEg0KBWF1ZGl0GAggASgIEgwKBHRlc3QYCSABKAgiVwoSTGlzdExhYmVsc1Jlc3BvbnNlEigKBWl0ZW1zGAEgAygLMhkucGlja3dpc2UudjEuTGFiZWxsZWRJdGVtEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI2ChNSZXZpZXdMYWJlbHNSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEg0KBWNvdW50GAIgASgNImMKCUFubm90YXRvchIMCgRuYW1lGAEgASgJEg4KBmxhYmVscxgCIAEoDRIOCgZzaGFyZWQYAyABKA0SGAoLcmVsaWFiaWxpdHkYBCABKAFIAIgBAUIOCgxfcmVsaWFiaWxpdHkilgEKB1N1c3BlY3QSCgoCaWQYASABKAkSDQoFbGFiZWwYAiABKAkSEQoJc3VnZ2VzdGVkGAMgASgJEg0KBWRvdWJ0GAQgASgBEiEKBXZhbHVlGAUgASgLMhIucGlja3dpc2UudjEuTGFiZWwSKwoPc3VnZ2VzdGVkX3ZhbHVlGAYgASgLMhIucGlja3dpc2UudjEuTGFiZWwiagoUUmV2aWV3TGFiZWxzUmVzcG9uc2USKgoKYW5ub3RhdG9ycxgBIAMoCzIWLnBpY2t3aXNlLnYxLkFubm90YXRvchImCghzdXNwZWN0cxgCIAMoCzIULnBpY2t3aXNlLnYxLlN1c3BlY3RiBnByb3RvMw", [file_google_protobuf_timestamp]);
 
 /**
  * The classes that an item has. An empty set is a label too.
@@ -185,6 +187,13 @@ export type SubmitLabelsRequest = Message<"pickwise.v1.SubmitLabelsRequest"> & {
    * @generated from field: string request_id = 4;
    */
   requestId: string;
+
+  /**
+   * These labels and rejects settle their items, whatever the votes say. It takes the role `reviewer`.
+   *
+   * @generated from field: bool final = 5;
+   */
+  final: boolean;
 };
 
 /**
@@ -245,6 +254,14 @@ export type ListLabelsRequest = Message<"pickwise.v1.ListLabelsRequest"> & {
    * @generated from field: bool withdrawn = 4;
    */
   withdrawn: boolean;
+
+  /**
+   * Lists, in place of the current answers, every label and reject that was later corrected, taken
+   * back or queued again, the oldest first.
+   *
+   * @generated from field: bool history = 5;
+   */
+  history: boolean;
 };
 
 /**
@@ -269,6 +286,18 @@ export type Vote = Message<"pickwise.v1.Vote"> & {
    * @generated from field: pickwise.v1.Answer answer = 2;
    */
   answer?: Answer | undefined;
+
+  /**
+   * When it was given.
+   *
+   * @generated from field: google.protobuf.Timestamp time = 3;
+   */
+  time?: Timestamp | undefined;
+
+  /**
+   * @generated from field: bool final = 4;
+   */
+  final: boolean;
 };
 
 /**
@@ -322,6 +351,27 @@ export type LabelledItem = Message<"pickwise.v1.LabelledItem"> & {
    * @generated from field: bool disputed = 6;
    */
   disputed: boolean;
+
+  /**
+   * A final answer has settled the item.
+   *
+   * @generated from field: bool final = 7;
+   */
+  final: boolean;
+
+  /**
+   * The item was drawn at random, as part of the audit share.
+   *
+   * @generated from field: bool audit = 8;
+   */
+  audit: boolean;
+
+  /**
+   * The item is in the test set, so no model learns from it.
+   *
+   * @generated from field: bool test = 9;
+   */
+  test: boolean;
 };
 
 /**

@@ -6,13 +6,17 @@ import type { GenFile, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { CreateCampaignRequestSchema, CreateCampaignResponseSchema, DeleteCampaignRequestSchema, DeleteCampaignResponseSchema, GetCampaignRequestSchema, GetCampaignResponseSchema, ListCampaignsRequestSchema, ListCampaignsResponseSchema, UpdateCampaignRequestSchema, UpdateCampaignResponseSchema } from "./campaigns_pb.js";
 import { file_pickwise_v1_campaigns } from "./campaigns_pb.js";
+import type { CloneCampaignRequestSchema, CloneCampaignResponseSchema, CompareEmbeddingsRequestSchema, CompareEmbeddingsResponseSchema, MapClassesRequestSchema, MapClassesResponseSchema, SplitClassRequestSchema, SplitClassResponseSchema } from "./changes_pb.js";
+import { file_pickwise_v1_changes } from "./changes_pb.js";
 import type { DiagnoseRequestSchema, DiagnoseResponseSchema } from "./diagnosis_pb.js";
 import { file_pickwise_v1_diagnosis } from "./diagnosis_pb.js";
-import type { ReleaseLeaseRequestSchema, ReleaseLeaseResponseSchema, RenewLeaseRequestSchema, RenewLeaseResponseSchema, ReplaceItemRequestSchema, ReplaceItemResponseSchema, SelectDisplayRequestSchema, SelectDisplayResponseSchema, SynthesiseQueryRequestSchema, SynthesiseQueryResponseSchema, TriageItemsRequestSchema, TriageItemsResponseSchema } from "./displays_pb.js";
+import type { ListDisplaysRequestSchema, ListDisplaysResponseSchema, ReleaseLeaseRequestSchema, ReleaseLeaseResponseSchema, RenewLeaseRequestSchema, RenewLeaseResponseSchema, ReplaceItemRequestSchema, ReplaceItemResponseSchema, SelectDisplayRequestSchema, SelectDisplayResponseSchema, SynthesiseQueryRequestSchema, SynthesiseQueryResponseSchema, TriageItemsRequestSchema, TriageItemsResponseSchema } from "./displays_pb.js";
 import { file_pickwise_v1_displays } from "./displays_pb.js";
 import type { ListLabelsRequestSchema, ListLabelsResponseSchema, ReviewLabelsRequestSchema, ReviewLabelsResponseSchema, SubmitLabelsRequestSchema, SubmitLabelsResponseSchema } from "./labels_pb.js";
 import { file_pickwise_v1_labels } from "./labels_pb.js";
-import type { AddItemsRequestSchema, AddItemsResponseSchema, CreatePoolRequestSchema, CreatePoolResponseSchema, DeletePoolRequestSchema, DeletePoolResponseSchema, GetItemsRequestSchema, GetItemsResponseSchema, GetPoolRequestSchema, GetPoolResponseSchema, ListItemsRequestSchema, ListItemsResponseSchema, ListPoolsRequestSchema, ListPoolsResponseSchema, RemoveItemsRequestSchema, RemoveItemsResponseSchema, SearchItemsRequestSchema, SearchItemsResponseSchema, StreamItemsRequestSchema, StreamItemsResponseSchema } from "./pools_pb.js";
+import type { ExportModelRequestSchema, ExportModelResponseSchema, SetAsideItemsRequestSchema, SetAsideItemsResponseSchema } from "./models_pb.js";
+import { file_pickwise_v1_models } from "./models_pb.js";
+import type { AddItemsRequestSchema, AddItemsResponseSchema, CreatePoolRequestSchema, CreatePoolResponseSchema, DeletePoolRequestSchema, DeletePoolResponseSchema, EraseItemsRequestSchema, EraseItemsResponseSchema, GetItemsRequestSchema, GetItemsResponseSchema, GetPoolRequestSchema, GetPoolResponseSchema, ListItemsRequestSchema, ListItemsResponseSchema, ListPoolsRequestSchema, ListPoolsResponseSchema, RemoveItemsRequestSchema, RemoveItemsResponseSchema, SearchItemsRequestSchema, SearchItemsResponseSchema, StreamItemsRequestSchema, StreamItemsResponseSchema } from "./pools_pb.js";
 import { file_pickwise_v1_pools } from "./pools_pb.js";
 import type { ListPredictionsRequestSchema, ListPredictionsResponseSchema, PredictRequestSchema, PredictResponseSchema, SubmitPredictionsRequestSchema, SubmitPredictionsResponseSchema, SubmitRegionsRequestSchema, SubmitRegionsResponseSchema, SubmitScoresRequestSchema, SubmitScoresResponseSchema } from "./predictions_pb.js";
 import { file_pickwise_v1_predictions } from "./predictions_pb.js";
@@ -21,7 +25,7 @@ import { file_pickwise_v1_predictions } from "./predictions_pb.js";
  * Describes the file pickwise/v1/service.proto.
  */
 export const file_pickwise_v1_service: GenFile = /*@__PURE__*/
-  fileDesc("ChlwaWNrd2lzZS92MS9zZXJ2aWNlLnByb3RvEgtwaWNrd2lzZS52MTKJFAoQU2VsZWN0aW9uU2VydmljZRJNCgpDcmVhdGVQb29sEh4ucGlja3dpc2UudjEuQ3JlYXRlUG9vbFJlcXVlc3QaHy5waWNrd2lzZS52MS5DcmVhdGVQb29sUmVzcG9uc2USRwoIQWRkSXRlbXMSHC5waWNrd2lzZS52MS5BZGRJdGVtc1JlcXVlc3QaHS5waWNrd2lzZS52MS5BZGRJdGVtc1Jlc3BvbnNlElIKC1N0cmVhbUl0ZW1zEh8ucGlja3dpc2UudjEuU3RyZWFtSXRlbXNSZXF1ZXN0GiAucGlja3dpc2UudjEuU3RyZWFtSXRlbXNSZXNwb25zZSgBElAKC1JlbW92ZUl0ZW1zEh8ucGlja3dpc2UudjEuUmVtb3ZlSXRlbXNSZXF1ZXN0GiAucGlja3dpc2UudjEuUmVtb3ZlSXRlbXNSZXNwb25zZRJMCghHZXRJdGVtcxIcLnBpY2t3aXNlLnYxLkdldEl0ZW1zUmVxdWVzdBodLnBpY2t3aXNlLnYxLkdldEl0ZW1zUmVzcG9uc2UiA5ACARJPCglMaXN0SXRlbXMSHS5waWNrd2lzZS52MS5MaXN0SXRlbXNSZXF1ZXN0Gh4ucGlja3dpc2UudjEuTGlzdEl0ZW1zUmVzcG9uc2UiA5ACARJVCgtTZWFyY2hJdGVtcxIfLnBpY2t3aXNlLnYxLlNlYXJjaEl0ZW1zUmVxdWVzdBogLnBpY2t3aXNlLnYxLlNlYXJjaEl0ZW1zUmVzcG9uc2UiA5ACARJJCgdHZXRQb29sEhsucGlja3dpc2UudjEuR2V0UG9vbFJlcXVlc3QaHC5waWNrd2lzZS52MS5HZXRQb29sUmVzcG9uc2UiA5ACARJPCglMaXN0UG9vbHMSHS5waWNrd2lzZS52MS5MaXN0UG9vbHNSZXF1ZXN0Gh4ucGlja3dpc2UudjEuTGlzdFBvb2xzUmVzcG9uc2UiA5ACARJNCgpEZWxldGVQb29sEh4ucGlja3dpc2UudjEuRGVsZXRlUG9vbFJlcXVlc3QaHy5waWNrd2lzZS52MS5EZWxldGVQb29sUmVzcG9uc2USWQoOQ3JlYXRlQ2FtcGFpZ24SIi5waWNrd2lzZS52MS5DcmVhdGVDYW1wYWlnblJlcXVlc3QaIy5waWNrd2lzZS52MS5DcmVhdGVDYW1wYWlnblJlc3BvbnNlElUKC0dldENhbXBhaWduEh8ucGlja3dpc2UudjEuR2V0Q2FtcGFpZ25SZXF1ZXN0GiAucGlja3dpc2UudjEuR2V0Q2FtcGFpZ25SZXNwb25zZSIDkAIBElsKDUxpc3RDYW1wYWlnbnMSIS5waWNrd2lzZS52MS5MaXN0Q2FtcGFpZ25zUmVxdWVzdBoiLnBpY2t3aXNlLnYxLkxpc3RDYW1wYWlnbnNSZXNwb25zZSIDkAIBElkKDlVwZGF0ZUNhbXBhaWduEiIucGlja3dpc2UudjEuVXBkYXRlQ2FtcGFpZ25SZXF1ZXN0GiMucGlja3dpc2UudjEuVXBkYXRlQ2FtcGFpZ25SZXNwb25zZRJZCg5EZWxldGVDYW1wYWlnbhIiLnBpY2t3aXNlLnYxLkRlbGV0ZUNhbXBhaWduUmVxdWVzdBojLnBpY2t3aXNlLnYxLkRlbGV0ZUNhbXBhaWduUmVzcG9uc2USVgoNU2VsZWN0RGlzcGxheRIhLnBpY2t3aXNlLnYxLlNlbGVjdERpc3BsYXlSZXF1ZXN0GiIucGlja3dpc2UudjEuU2VsZWN0RGlzcGxheVJlc3BvbnNlEk0KClJlbmV3TGVhc2USHi5waWNrd2lzZS52MS5SZW5ld0xlYXNlUmVxdWVzdBofLnBpY2t3aXNlLnYxLlJlbmV3TGVhc2VSZXNwb25zZRJTCgxSZWxlYXNlTGVhc2USIC5waWNrd2lzZS52MS5SZWxlYXNlTGVhc2VSZXF1ZXN0GiEucGlja3dpc2UudjEuUmVsZWFzZUxlYXNlUmVzcG9uc2USUAoLUmVwbGFjZUl0ZW0SHy5waWNrd2lzZS52MS5SZXBsYWNlSXRlbVJlcXVlc3QaIC5waWNrd2lzZS52MS5SZXBsYWNlSXRlbVJlc3BvbnNlElAKC1RyaWFnZUl0ZW1zEh8ucGlja3dpc2UudjEuVHJpYWdlSXRlbXNSZXF1ZXN0GiAucGlja3dpc2UudjEuVHJpYWdlSXRlbXNSZXNwb25zZRJhCg9TeW50aGVzaXNlUXVlcnkSIy5waWNrd2lzZS52MS5TeW50aGVzaXNlUXVlcnlSZXF1ZXN0GiQucGlja3dpc2UudjEuU3ludGhlc2lzZVF1ZXJ5UmVzcG9uc2UiA5ACARJTCgxTdWJtaXRMYWJlbHMSIC5waWNrd2lzZS52MS5TdWJtaXRMYWJlbHNSZXF1ZXN0GiEucGlja3dpc2UudjEuU3VibWl0TGFiZWxzUmVzcG9uc2USUgoKTGlzdExhYmVscxIeLnBpY2t3aXNlLnYxLkxpc3RMYWJlbHNSZXF1ZXN0Gh8ucGlja3dpc2UudjEuTGlzdExhYmVsc1Jlc3BvbnNlIgOQAgESWAoMUmV2aWV3TGFiZWxzEiAucGlja3dpc2UudjEuUmV2aWV3TGFiZWxzUmVxdWVzdBohLnBpY2t3aXNlLnYxLlJldmlld0xhYmVsc1Jlc3BvbnNlIgOQAgESSQoHUHJlZGljdBIbLnBpY2t3aXNlLnYxLlByZWRpY3RSZXF1ZXN0GhwucGlja3dpc2UudjEuUHJlZGljdFJlc3BvbnNlIgOQAgESYQoPTGlzdFByZWRpY3Rpb25zEiMucGlja3dpc2UudjEuTGlzdFByZWRpY3Rpb25zUmVxdWVzdBokLnBpY2t3aXNlLnYxLkxpc3RQcmVkaWN0aW9uc1Jlc3BvbnNlIgOQAgESYgoRU3VibWl0UHJlZGljdGlvbnMSJS5waWNrd2lzZS52MS5TdWJtaXRQcmVkaWN0aW9uc1JlcXVlc3QaJi5waWNrd2lzZS52MS5TdWJtaXRQcmVkaWN0aW9uc1Jlc3BvbnNlElYKDVN1Ym1pdFJlZ2lvbnMSIS5waWNrd2lzZS52MS5TdWJtaXRSZWdpb25zUmVxdWVzdBoiLnBpY2t3aXNlLnYxLlN1Ym1pdFJlZ2lvbnNSZXNwb25zZRJTCgxTdWJtaXRTY29yZXMSIC5waWNrd2lzZS52MS5TdWJtaXRTY29yZXNSZXF1ZXN0GiEucGlja3dpc2UudjEuU3VibWl0U2NvcmVzUmVzcG9uc2USTAoIRGlhZ25vc2USHC5waWNrd2lzZS52MS5EaWFnbm9zZVJlcXVlc3QaHS5waWNrd2lzZS52MS5EaWFnbm9zZVJlc3BvbnNlIgOQAgFiBnByb3RvMw", [file_pickwise_v1_campaigns, file_pickwise_v1_diagnosis, file_pickwise_v1_displays, file_pickwise_v1_labels, file_pickwise_v1_pools, file_pickwise_v1_predictions]);
+  fileDesc("ChlwaWNrd2lzZS92MS9zZXJ2aWNlLnByb3RvEgtwaWNrd2lzZS52MTLAGQoQU2VsZWN0aW9uU2VydmljZRJNCgpDcmVhdGVQb29sEh4ucGlja3dpc2UudjEuQ3JlYXRlUG9vbFJlcXVlc3QaHy5waWNrd2lzZS52MS5DcmVhdGVQb29sUmVzcG9uc2USRwoIQWRkSXRlbXMSHC5waWNrd2lzZS52MS5BZGRJdGVtc1JlcXVlc3QaHS5waWNrd2lzZS52MS5BZGRJdGVtc1Jlc3BvbnNlElIKC1N0cmVhbUl0ZW1zEh8ucGlja3dpc2UudjEuU3RyZWFtSXRlbXNSZXF1ZXN0GiAucGlja3dpc2UudjEuU3RyZWFtSXRlbXNSZXNwb25zZSgBElAKC1JlbW92ZUl0ZW1zEh8ucGlja3dpc2UudjEuUmVtb3ZlSXRlbXNSZXF1ZXN0GiAucGlja3dpc2UudjEuUmVtb3ZlSXRlbXNSZXNwb25zZRJNCgpFcmFzZUl0ZW1zEh4ucGlja3dpc2UudjEuRXJhc2VJdGVtc1JlcXVlc3QaHy5waWNrd2lzZS52MS5FcmFzZUl0ZW1zUmVzcG9uc2USTAoIR2V0SXRlbXMSHC5waWNrd2lzZS52MS5HZXRJdGVtc1JlcXVlc3QaHS5waWNrd2lzZS52MS5HZXRJdGVtc1Jlc3BvbnNlIgOQAgESTwoJTGlzdEl0ZW1zEh0ucGlja3dpc2UudjEuTGlzdEl0ZW1zUmVxdWVzdBoeLnBpY2t3aXNlLnYxLkxpc3RJdGVtc1Jlc3BvbnNlIgOQAgESVQoLU2VhcmNoSXRlbXMSHy5waWNrd2lzZS52MS5TZWFyY2hJdGVtc1JlcXVlc3QaIC5waWNrd2lzZS52MS5TZWFyY2hJdGVtc1Jlc3BvbnNlIgOQAgESSQoHR2V0UG9vbBIbLnBpY2t3aXNlLnYxLkdldFBvb2xSZXF1ZXN0GhwucGlja3dpc2UudjEuR2V0UG9vbFJlc3BvbnNlIgOQAgESTwoJTGlzdFBvb2xzEh0ucGlja3dpc2UudjEuTGlzdFBvb2xzUmVxdWVzdBoeLnBpY2t3aXNlLnYxLkxpc3RQb29sc1Jlc3BvbnNlIgOQAgESTQoKRGVsZXRlUG9vbBIeLnBpY2t3aXNlLnYxLkRlbGV0ZVBvb2xSZXF1ZXN0Gh8ucGlja3dpc2UudjEuRGVsZXRlUG9vbFJlc3BvbnNlElkKDkNyZWF0ZUNhbXBhaWduEiIucGlja3dpc2UudjEuQ3JlYXRlQ2FtcGFpZ25SZXF1ZXN0GiMucGlja3dpc2UudjEuQ3JlYXRlQ2FtcGFpZ25SZXNwb25zZRJVCgtHZXRDYW1wYWlnbhIfLnBpY2t3aXNlLnYxLkdldENhbXBhaWduUmVxdWVzdBogLnBpY2t3aXNlLnYxLkdldENhbXBhaWduUmVzcG9uc2UiA5ACARJbCg1MaXN0Q2FtcGFpZ25zEiEucGlja3dpc2UudjEuTGlzdENhbXBhaWduc1JlcXVlc3QaIi5waWNrd2lzZS52MS5MaXN0Q2FtcGFpZ25zUmVzcG9uc2UiA5ACARJZCg5VcGRhdGVDYW1wYWlnbhIiLnBpY2t3aXNlLnYxLlVwZGF0ZUNhbXBhaWduUmVxdWVzdBojLnBpY2t3aXNlLnYxLlVwZGF0ZUNhbXBhaWduUmVzcG9uc2USTQoKTWFwQ2xhc3NlcxIeLnBpY2t3aXNlLnYxLk1hcENsYXNzZXNSZXF1ZXN0Gh8ucGlja3dpc2UudjEuTWFwQ2xhc3Nlc1Jlc3BvbnNlEk0KClNwbGl0Q2xhc3MSHi5waWNrd2lzZS52MS5TcGxpdENsYXNzUmVxdWVzdBofLnBpY2t3aXNlLnYxLlNwbGl0Q2xhc3NSZXNwb25zZRJWCg1DbG9uZUNhbXBhaWduEiEucGlja3dpc2UudjEuQ2xvbmVDYW1wYWlnblJlcXVlc3QaIi5waWNrd2lzZS52MS5DbG9uZUNhbXBhaWduUmVzcG9uc2USZwoRQ29tcGFyZUVtYmVkZGluZ3MSJS5waWNrd2lzZS52MS5Db21wYXJlRW1iZWRkaW5nc1JlcXVlc3QaJi5waWNrd2lzZS52MS5Db21wYXJlRW1iZWRkaW5nc1Jlc3BvbnNlIgOQAgESWQoORGVsZXRlQ2FtcGFpZ24SIi5waWNrd2lzZS52MS5EZWxldGVDYW1wYWlnblJlcXVlc3QaIy5waWNrd2lzZS52MS5EZWxldGVDYW1wYWlnblJlc3BvbnNlElYKDVNlbGVjdERpc3BsYXkSIS5waWNrd2lzZS52MS5TZWxlY3REaXNwbGF5UmVxdWVzdBoiLnBpY2t3aXNlLnYxLlNlbGVjdERpc3BsYXlSZXNwb25zZRJNCgpSZW5ld0xlYXNlEh4ucGlja3dpc2UudjEuUmVuZXdMZWFzZVJlcXVlc3QaHy5waWNrd2lzZS52MS5SZW5ld0xlYXNlUmVzcG9uc2USUwoMUmVsZWFzZUxlYXNlEiAucGlja3dpc2UudjEuUmVsZWFzZUxlYXNlUmVxdWVzdBohLnBpY2t3aXNlLnYxLlJlbGVhc2VMZWFzZVJlc3BvbnNlElgKDExpc3REaXNwbGF5cxIgLnBpY2t3aXNlLnYxLkxpc3REaXNwbGF5c1JlcXVlc3QaIS5waWNrd2lzZS52MS5MaXN0RGlzcGxheXNSZXNwb25zZSIDkAIBElAKC1JlcGxhY2VJdGVtEh8ucGlja3dpc2UudjEuUmVwbGFjZUl0ZW1SZXF1ZXN0GiAucGlja3dpc2UudjEuUmVwbGFjZUl0ZW1SZXNwb25zZRJQCgtUcmlhZ2VJdGVtcxIfLnBpY2t3aXNlLnYxLlRyaWFnZUl0ZW1zUmVxdWVzdBogLnBpY2t3aXNlLnYxLlRyaWFnZUl0ZW1zUmVzcG9uc2USYQoPU3ludGhlc2lzZVF1ZXJ5EiMucGlja3dpc2UudjEuU3ludGhlc2lzZVF1ZXJ5UmVxdWVzdBokLnBpY2t3aXNlLnYxLlN5bnRoZXNpc2VRdWVyeVJlc3BvbnNlIgOQAgESUwoMU3VibWl0TGFiZWxzEiAucGlja3dpc2UudjEuU3VibWl0TGFiZWxzUmVxdWVzdBohLnBpY2t3aXNlLnYxLlN1Ym1pdExhYmVsc1Jlc3BvbnNlElIKCkxpc3RMYWJlbHMSHi5waWNrd2lzZS52MS5MaXN0TGFiZWxzUmVxdWVzdBofLnBpY2t3aXNlLnYxLkxpc3RMYWJlbHNSZXNwb25zZSIDkAIBElgKDFJldmlld0xhYmVscxIgLnBpY2t3aXNlLnYxLlJldmlld0xhYmVsc1JlcXVlc3QaIS5waWNrd2lzZS52MS5SZXZpZXdMYWJlbHNSZXNwb25zZSIDkAIBElYKDVNldEFzaWRlSXRlbXMSIS5waWNrd2lzZS52MS5TZXRBc2lkZUl0ZW1zUmVxdWVzdBoiLnBpY2t3aXNlLnYxLlNldEFzaWRlSXRlbXNSZXNwb25zZRJJCgdQcmVkaWN0EhsucGlja3dpc2UudjEuUHJlZGljdFJlcXVlc3QaHC5waWNrd2lzZS52MS5QcmVkaWN0UmVzcG9uc2UiA5ACARJhCg9MaXN0UHJlZGljdGlvbnMSIy5waWNrd2lzZS52MS5MaXN0UHJlZGljdGlvbnNSZXF1ZXN0GiQucGlja3dpc2UudjEuTGlzdFByZWRpY3Rpb25zUmVzcG9uc2UiA5ACARJVCgtFeHBvcnRNb2RlbBIfLnBpY2t3aXNlLnYxLkV4cG9ydE1vZGVsUmVxdWVzdBogLnBpY2t3aXNlLnYxLkV4cG9ydE1vZGVsUmVzcG9uc2UiA5ACARJiChFTdWJtaXRQcmVkaWN0aW9ucxIlLnBpY2t3aXNlLnYxLlN1Ym1pdFByZWRpY3Rpb25zUmVxdWVzdBomLnBpY2t3aXNlLnYxLlN1Ym1pdFByZWRpY3Rpb25zUmVzcG9uc2USVgoNU3VibWl0UmVnaW9ucxIhLnBpY2t3aXNlLnYxLlN1Ym1pdFJlZ2lvbnNSZXF1ZXN0GiIucGlja3dpc2UudjEuU3VibWl0UmVnaW9uc1Jlc3BvbnNlElMKDFN1Ym1pdFNjb3JlcxIgLnBpY2t3aXNlLnYxLlN1Ym1pdFNjb3Jlc1JlcXVlc3QaIS5waWNrd2lzZS52MS5TdWJtaXRTY29yZXNSZXNwb25zZRJMCghEaWFnbm9zZRIcLnBpY2t3aXNlLnYxLkRpYWdub3NlUmVxdWVzdBodLnBpY2t3aXNlLnYxLkRpYWdub3NlUmVzcG9uc2UiA5ACAWIGcHJvdG8z", [file_pickwise_v1_campaigns, file_pickwise_v1_changes, file_pickwise_v1_diagnosis, file_pickwise_v1_displays, file_pickwise_v1_labels, file_pickwise_v1_models, file_pickwise_v1_pools, file_pickwise_v1_predictions]);
 
 /**
  * Tells a labelling platform which items to label next.
@@ -77,6 +81,16 @@ export const SelectionService: GenService<{
     methodKind: "unary";
     input: typeof RemoveItemsRequestSchema;
     output: typeof RemoveItemsResponseSchema;
+  },
+  /**
+   * Removes items for good, with their vectors, attributes and labels in every campaign.
+   *
+   * @generated from rpc pickwise.v1.SelectionService.EraseItems
+   */
+  eraseItems: {
+    methodKind: "unary";
+    input: typeof EraseItemsRequestSchema;
+    output: typeof EraseItemsResponseSchema;
   },
   /**
    * Returns the attributes of items, and their vectors if asked.
@@ -169,7 +183,7 @@ export const SelectionService: GenService<{
     output: typeof ListCampaignsResponseSchema;
   },
   /**
-   * Changes a campaign's budgets, pinned weights or class list.
+   * Changes a campaign's strategy, budgets, pinned weights or class list.
    *
    * @generated from rpc pickwise.v1.SelectionService.UpdateCampaign
    */
@@ -177,6 +191,47 @@ export const SelectionService: GenService<{
     methodKind: "unary";
     input: typeof UpdateCampaignRequestSchema;
     output: typeof UpdateCampaignResponseSchema;
+  },
+  /**
+   * Renames and merges classes, in the labels, their history and all that follows from them.
+   *
+   * @generated from rpc pickwise.v1.SelectionService.MapClasses
+   */
+  mapClasses: {
+    methodKind: "unary";
+    input: typeof MapClassesRequestSchema;
+    output: typeof MapClassesResponseSchema;
+  },
+  /**
+   * Queues the items of a class again, for the classes that take its place. Their old labels stay
+   * in the history.
+   *
+   * @generated from rpc pickwise.v1.SelectionService.SplitClass
+   */
+  splitClass: {
+    methodKind: "unary";
+    input: typeof SplitClassRequestSchema;
+    output: typeof SplitClassResponseSchema;
+  },
+  /**
+   * Copies a campaign's settings and answers to a new campaign, on any pool. Items are matched by id.
+   *
+   * @generated from rpc pickwise.v1.SelectionService.CloneCampaign
+   */
+  cloneCampaign: {
+    methodKind: "unary";
+    input: typeof CloneCampaignRequestSchema;
+    output: typeof CloneCampaignResponseSchema;
+  },
+  /**
+   * Says which of several pools' vectors suit a campaign's labels best.
+   *
+   * @generated from rpc pickwise.v1.SelectionService.CompareEmbeddings
+   */
+  compareEmbeddings: {
+    methodKind: "unary";
+    input: typeof CompareEmbeddingsRequestSchema;
+    output: typeof CompareEmbeddingsResponseSchema;
   },
   /**
    * Deletes a campaign with all its labels.
@@ -217,6 +272,16 @@ export const SelectionService: GenService<{
     methodKind: "unary";
     input: typeof ReleaseLeaseRequestSchema;
     output: typeof ReleaseLeaseResponseSchema;
+  },
+  /**
+   * Lists the latest displays, with the items that their leases still hold.
+   *
+   * @generated from rpc pickwise.v1.SelectionService.ListDisplays
+   */
+  listDisplays: {
+    methodKind: "unary";
+    input: typeof ListDisplaysRequestSchema;
+    output: typeof ListDisplaysResponseSchema;
   },
   /**
    * Marks an item as unavailable and leases its nearest available neighbour in its place.
@@ -280,6 +345,16 @@ export const SelectionService: GenService<{
     output: typeof ReviewLabelsResponseSchema;
   },
   /**
+   * Sets items aside as a test set. No model learns from their labels, and Diagnose reports on them.
+   *
+   * @generated from rpc pickwise.v1.SelectionService.SetAsideItems
+   */
+  setAsideItems: {
+    methodKind: "unary";
+    input: typeof SetAsideItemsRequestSchema;
+    output: typeof SetAsideItemsResponseSchema;
+  },
+  /**
    * Predicts the labels of stored items or new vectors with the campaign's model.
    *
    * @generated from rpc pickwise.v1.SelectionService.Predict
@@ -298,6 +373,16 @@ export const SelectionService: GenService<{
     methodKind: "unary";
     input: typeof ListPredictionsRequestSchema;
     output: typeof ListPredictionsResponseSchema;
+  },
+  /**
+   * Returns the campaign's model as one ONNX file, which runs without Pickwise.
+   *
+   * @generated from rpc pickwise.v1.SelectionService.ExportModel
+   */
+  exportModel: {
+    methodKind: "unary";
+    input: typeof ExportModelRequestSchema;
+    output: typeof ExportModelResponseSchema;
   },
   /**
    * Stores the output of the platform's own model, which terms then use in place of the head's.

@@ -1,0 +1,5 @@
+from pickwise_client.connection import Connection
+
+
+class ChangeCalls(Connection):
+    pass
