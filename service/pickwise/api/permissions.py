@@ -7,9 +7,12 @@ from pickwise.api.tokens import Holder, Role, Scope
 from pickwise.engine.catalog import Catalog
 from pickwise.errors import ServiceError
 
+_LABELLING = READS | ANSWERS | (SELECTIONS - {"TriageItems"})  # triage adds items
+_REVIEWING = {"SubmitLabels": "final", "SelectDisplay": "review"}  # the field that asks for it
 _ALLOWED = {
     Role.ADMIN: frozenset(SERVICE.methods_by_name),
-    Role.LABELLER: READS | ANSWERS | (SELECTIONS - {"TriageItems"}),  # triage adds items
+    Role.REVIEWER: _LABELLING,
+    Role.LABELLER: _LABELLING,
     Role.READ_ONLY: READS,
     Role.METRICS: frozenset(),
 }
@@ -22,6 +25,16 @@ class DeniedError(ServiceError):
 def check_role(holder: Holder, method: str) -> None:
     if method not in _ALLOWED[holder.role]:
         raise DeniedError(f"a token with the role {holder.role} cannot call {method}")
+
+
+def check_request(holder: Holder, method: str, request: Any) -> None:
+    """What the role allows once the request has been read."""
+    field = _REVIEWING.get(method)
+    if field and getattr(request, field) and holder.role not in (Role.ADMIN, Role.REVIEWER):
+        raise DeniedError(
+            f"a token with the role {holder.role} cannot call {method} with {field}, which takes"
+            f" the role {Role.REVIEWER}"
+        )
 
 
 def check_metrics(holder: Holder) -> None:
@@ -38,7 +51,9 @@ class Fence:
     def checked(self, method: str, request: Any) -> Any:
         self._catalog.journal.refresh()
         fields, scope = request.DESCRIPTOR.fields_by_name, self._scope
-        if "pool" in fields:  # CreateCampaign too, or it would open the way to any pool
+        if method == "CloneCampaign":
+            self._check_clone(request.source, request.pool)
+        elif "pool" in fields:  # CreateCampaign too, or it would open the way to any pool
             if request.pool not in (self._readable_pools() if method in READS else scope.pools):
                 raise _outside(method, "pool", request.pool)
             if (source := getattr(request, "weights_from", "")) and not self._reaches(source):
@@ -46,6 +61,9 @@ class Fence:
         elif "campaign" in fields:
             if not self._reaches(request.campaign, by_name=method != "TriageItems"):
                 raise _outside(method, "campaign", request.campaign)
+            for pool in request.pools if method == "CompareEmbeddings" else ():
+                if pool not in self._readable_pools():
+                    raise _outside(method, "pool", pool)
         elif method not in ("ListPools", "ListCampaigns"):
             raise DeniedError(f"{method} needs a token with no scope")
         return request
@@ -64,6 +82,13 @@ class Fence:
                 ]
             )
         return response
+
+    def _check_clone(self, source: str, pool: str) -> None:
+        """It reads the source, and creates a campaign on the pool."""
+        if not self._reaches(source):
+            raise _outside("CloneCampaign", "campaign", source)
+        if (pool := pool or self._catalog.campaign(source).pool) not in self._scope.pools:
+            raise _outside("CloneCampaign", "pool", pool)
 
     def _reaches(self, campaign: str, by_name: bool = True) -> bool:
         scope = self._scope

@@ -18,6 +18,7 @@ class UnauthenticatedError(ServiceError):
 
 class Role(StrEnum):
     ADMIN = "admin"
+    REVIEWER = "reviewer"
     LABELLER = "labeller"
     READ_ONLY = "read-only"
     METRICS = "metrics"
