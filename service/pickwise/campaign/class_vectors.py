@@ -1,5 +1,6 @@
 """Checks changes to a campaign's class vectors, and puts them into and out of its log."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 import numpy as np
@@ -30,6 +31,16 @@ def after(old: ClassVectors, change: ClassVectorsStored, classes: Collection[str
     for name, packed in change.rows.items():
         rows[name] = np.frombuffer(packed, "<f4").reshape(-1, change.dim)
     return ClassVectors.of({name: rows[name] for name in rows.keys() - left})
+
+
+def renamed(old: ClassVectors, names: Mapping[str, str]) -> ClassVectors:
+    """A merged class has the vectors of all its parts."""
+    if names.keys().isdisjoint(old.classes):
+        return old
+    parts = defaultdict[str, list[Floats]](list)
+    for name, rows in old.by_class().items():
+        parts[names.get(name, name)].append(rows)
+    return ClassVectors.of({name: np.concatenate(rows) for name, rows in parts.items()})
 
 
 def check_change(old: ClassVectors, change: ClassVectorsStored, settings: Settings) -> None:

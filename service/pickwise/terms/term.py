@@ -63,6 +63,7 @@ class Term:
     scale: ClassVar[Scale] = Scale.QUANTILE
     static: ClassVar[bool] = False  # depends on the vectors alone, so its scores are cached
     attracts: ClassVar[bool] = False  # see `beside`
+    class_parameters: ClassVar[Collection[str]] = ()  # each names a class, and follows its renaming
 
     def __init_subclass__(cls) -> None:
         # A dataclass would ignore a parameter's new default unless it is annotated again.

@@ -1,7 +1,7 @@
 """A model's output as it is stored, and the checks that the tasks share in reading one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from pickwise.errors import InvalidError
 
 KEPT_CLASSES = 32  # for each item, so that memory does not grow with the number of classes
 SUM_TOLERANCE = 0.02
+NO_CLASS = ""  # the new name of a class that was split, of whose parts a model has said nothing
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,24 @@ class Output:
         """A column for each of `classes`. Any other came during the call, and is left out."""
         every = list(dict.fromkeys([*classes, *self.classes]))
         return np.asarray(self.over(every).toarray()[:, : len(classes)])
+
+    def chances_of_any(self, classes: Sequence[str]) -> Floats:
+        """As `dense`, for tags: an item has a merged tag unless it lacks each of the old ones."""
+        logs = self.table.copy()
+        with np.errstate(divide="ignore"):
+            logs.data = np.log1p(-logs.data)
+        return np.abs(np.expm1(replace(self, table=logs).dense(classes)))
+
+    def named(self, names: Sequence[str]) -> Output:
+        """With a new name for each class. Merged classes keep an entry each, which `dense` adds."""
+        position = {name: at for at, name in enumerate(dict.fromkeys(filter(None, names)))}
+        if len(position) == len(names):
+            return replace(self, classes=names)
+        columns = np.array([position.get(name, -1) for name in names], "i4")[self.table.indices]
+        kept = columns >= 0
+        sizes = np.diff(np.cumulative_sum(kept, include_initial=True)[self.table.indptr])
+        # The distances are left behind, since some were to borders that are no more.
+        return _output(list(position), self.rows, sizes, columns[kept], self.table.data[kept])
 
     def over(self, classes: Sequence[str]) -> csr_array:
         """The table with a column for each of `classes`, which include this output's."""

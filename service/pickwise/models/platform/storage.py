@@ -4,13 +4,15 @@ A model has a file for each range of rows. Small submissions gather in one more,
 the others, so that a few scattered items do not rewrite every range.
 
 A file's name tells its place, and it lists its own classes. So a reader that finds a file replaced
-can go on with the newer one, even on a worker, which has no log.
+can go on with the newer one, even on a worker, which has no log. When classes are renamed the files
+stay as they are, and the campaign's record of each gives its columns' new names.
 """
 
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,7 +21,7 @@ from scipy.sparse import csr_array, vstack
 
 from pickwise.arrays import are_in, groups
 from pickwise.errors import DamagedError, GoneError
-from pickwise.models.platform.outputs import Output
+from pickwise.models.platform.outputs import NO_CLASS, Output
 from pickwise.pool.cache import CACHE
 from pickwise.store.events.campaign_pb2 import PredictionFile, PredictionsStored
 from pickwise.store.files import Folder, encode_arrays, read_arrays
@@ -52,30 +54,42 @@ def by_place(files: Iterable[PredictionFile]) -> dict[tuple[Source, int], Predic
 @dataclass(frozen=True)
 class _Loaded:
     name: str
+    classes: list[str]  # of the file's columns
     output: Output
     nbytes: int
 
 
 def classes_in(files: Files) -> set[str]:
-    return {name for file in files.values() if file.form != SCORES for name in file.classes}
+    named = {name for file in files.values() if file.form != SCORES for name in file.classes}
+    return named - {NO_CLASS}
+
+
+def renamed(files: Files, names: Mapping[str, str]) -> Files:
+    """The same files, whose columns have new names."""
+
+    def one(file: PredictionFile) -> PredictionFile:
+        new = copy(file)
+        if file.form != SCORES:
+            new.classes[:] = [names.get(name, name) for name in file.classes]
+        return new
+
+    return by_place(map(one, files.values()))
 
 
 def load(folder: Folder, file: PredictionFile) -> Output:
     """Its rows are in ascending order."""
 
     def renew(old: _Loaded | None) -> _Loaded:
-        if old is not None and old.name == file.name:
+        classes = list(file.classes)
+        if old is not None and old.name == file.name and classes in (old.classes, []):
             return old
         arrays = read_arrays(folder.data / file.name)
-        rows, classes = (
-            arrays["rows"],
-            list(file.classes) or json.loads(arrays["classes"].tobytes()),
-        )
+        rows, classes = arrays["rows"], classes or json.loads(arrays["classes"].tobytes())
         table = csr_array(
             (arrays["values"], arrays["columns"], arrays["starts"]), (len(rows), len(classes))
         )
-        output = Output(classes, rows, table, arrays["hyperplane_distance"])
-        return _Loaded(file.name, output, sum(array.nbytes for array in arrays.values()))
+        output = Output(classes, rows, table, arrays["hyperplane_distance"]).named(classes)
+        return _Loaded(file.name, classes, output, sum(array.nbytes for array in arrays.values()))
 
     # Keyed by its place, so that a newer file takes the older one's memory.
     return CACHE.update((folder.uid, "predictions", Source.of(file), file.shard), renew).output
