@@ -1,12 +1,12 @@
 """Each annotator's current answer on each item, held by column."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import IntEnum
 
 import numpy as np
 
-from pickwise.arrays import Array, Column, Ints
+from pickwise.arrays import Array, Column, Ints, are_in
 from pickwise.store.events.campaign_pb2 import Slot
 from pickwise.tasks.task import Expectation, Task
 
@@ -24,7 +24,8 @@ class Outcome(IntEnum):
 # `label` and `predicted` are positions in `Answers.labels`, or -1. `belief` is the probability that
 # the label had when the item was displayed, and `confidence` that of the predicted one. The vote
 # that was last taken back is kept until there is a new one; with none, its outcome is WITHDRAW.
-# `order` is higher for an answer that was given later.
+# `order` is higher for a vote that was given later. A restated log holds these two types as they
+# are, so a change to either needs a migration.
 RECORD = np.dtype(
     [
         ("row", "<i8"),
@@ -39,9 +40,15 @@ RECORD = np.dtype(
         ("withdrawn_outcome", "i1"),
         ("withdrawn_label", "<i4"),
         ("order", "<i8"),
+        ("time", "<f8"),
+        ("final", "?"),
     ]
 )
-_UNANSWERED = Outcome.WITHDRAW, -1, -1, np.nan, np.nan, False, False, Outcome.WITHDRAW, -1, 0
+PAST_VOTE = np.dtype(
+    [(name, RECORD[name]) for name in ("row", "annotator", "outcome", "label", "time", "final")]
+)
+_NO_VOTE = Outcome.WITHDRAW, -1
+_UNANSWERED = *_NO_VOTE, -1, np.nan, np.nan, False, False, *_NO_VOTE, 0, 0.0, False
 
 
 def are_votes(records: Array) -> Array:
@@ -70,6 +77,7 @@ class Answers:
         records: Array | None = None,
         annotators: Iterable[str] = (),
         labels: Iterable[str] = (),
+        history: Array | None = None,
     ) -> None:
         records = np.empty(0, RECORD) if records is None else records
         self.task, self.annotators, self.labels = task, Names(annotators), Names(labels)
@@ -77,6 +85,9 @@ class Answers:
         self._given = int(records["order"].max(initial=0))
         self._records = Column(RECORD)
         self._records.put(np.arange(len(records)), records)
+        self._history = Column(PAST_VOTE)
+        if history is not None:
+            self._history.put(np.arange(len(history)), history)
         keys = records["annotator"].astype(np.int64) << 32 | records["row"]
         self._position: dict[int, int] = dict(zip(keys.tolist(), range(len(keys)), strict=True))
         votes = records[are_votes(records)]
@@ -88,6 +99,7 @@ class Answers:
             votes["label"][votes["outcome"] == Outcome.LABEL].tolist()
         ).items():
             self._count_classes(label, count)
+        self.finals = Counter(records["row"][records["final"]].tolist())  # by row
         self.unavailable = Counter(
             records["row"][records["outcome"] == Outcome.UNAVAILABLE].tolist()
         )
@@ -95,6 +107,11 @@ class Answers:
     @property
     def records(self) -> Array:
         return self._records.values
+
+    @property
+    def history(self) -> Array:
+        """The votes that were corrected or taken back, in the order in which that happened."""
+        return self._history.values
 
     def votes_on(self, row: int) -> int:
         return int(self.votes.values[row]) if row < len(self.votes.values) else 0
@@ -115,20 +132,37 @@ class Answers:
         return rows
 
     def record(
-        self, row: int, annotator: str, outcome: int, label: str, shown: Slot | None
+        self,
+        row: int,
+        annotator: str,
+        outcome: int,
+        label: str,
+        shown: Slot | None,
+        time: float,
+        is_final: bool = False,
     ) -> bool:
         """Returns whether this is a new vote, as opposed to a correction or no vote."""
         number = self.annotators.add(annotator)
         position = self._position.setdefault(number << 32 | row, len(self.records))
         old = self.records[position].item()[2:] if position < len(self.records) else _UNANSWERED
         self._records.grow_to(position + 1)
-        was, old_label, predicted, belief, confidence, audit, holdout, *withdrawn, order = old
+        was, old_label, predicted, belief, confidence, audit, holdout, *rest = old
+        *withdrawn, order, old_time, was_final = rest
         new_label = self.labels.add(label) if outcome == Outcome.LABEL else -1
         was_vote, is_vote = was <= Outcome.REJECT, outcome <= Outcome.REJECT
         is_changed = (is_vote, new_label) != (was_vote, old_label)
         last_label = max(old_label, withdrawn[1])
-        if is_changed:
+        final = is_vote and (is_final or (was_final and not is_changed))
+        if is_changed or (is_final and is_vote):
             self._given = order = self._given + 1
+        elif outcome == was:
+            time = old_time
+        if is_changed and was_vote:
+            self._history.grow_to(len(self.history) + 1)
+            self.history[-1] = row, number, was, old_label, old_time, was_final
+        if final != was_final:
+            _adjust(self.finals, row, final - was_final)
+        if is_changed:
             withdrawn = [Outcome.WITHDRAW, -1] if is_vote else [was, old_label]
         if shown is not None:
             audit, holdout = audit or shown.audit, holdout or shown.holdout
@@ -151,10 +185,20 @@ class Answers:
             holdout,
             *withdrawn,
             order,
+            time,
+            final,
         )
         self._count(row, was, old_label, -1)
         self._count(row, outcome, new_label, +1)
         return bool(is_vote and not was_vote)
+
+    def withdraw_all(self, rows: Collection[int], time: float) -> None:
+        """Also forgets what was predicted of those items, which a new label could not match."""
+        theirs = np.flatnonzero(are_in(self.records["row"], list(rows)))
+        votes = self.records[theirs][are_votes(self.records[theirs])]
+        for row, number in votes[["row", "annotator"]].tolist():
+            self.record(row, self.annotators.names[number], Outcome.WITHDRAW, "", None, time)
+        self.records["predicted"][theirs] = -1
 
     def _count(self, row: int, outcome: int, label: int, change: int) -> None:
         if outcome <= Outcome.REJECT:

@@ -1,66 +1,43 @@
-"""What a campaign's log adds up to."""
-
-from collections import OrderedDict, deque
-from dataclasses import dataclass
+"""Folds a campaign's log into its state."""
 
 from pickwise.campaign import class_vectors
-from pickwise.campaign.answers import Answers, Outcome
-from pickwise.campaign.leases import Leases
+from pickwise.campaign.answers import Outcome
+from pickwise.campaign.contents import Contents
+from pickwise.campaign.restating import rename_classes
 from pickwise.campaign.settings import Settings
 from pickwise.campaign.weighting import current_weights
 from pickwise.errors import NewerError
-from pickwise.models.platform.storage import Files, Source, by_place
+from pickwise.models.platform.storage import Source, by_place
 from pickwise.store.events.campaign_pb2 import (
     Answered,
     CampaignEvent,
+    ClassChange,
+    ClassesChanged,
     Displayed,
+    PastDisplay,
     PredictionsStored,
-    Slot,
-    Weighting,
+    SetAside,
     WeightsAt,
 )
-from pickwise.store.requests import Requests
-from pickwise.tasks.class_vectors import NO_CLASS_VECTORS
 
 _MOST_SHOWN = 25_000  # unanswered items whose slots are kept in case a label comes late
 _MOST_HISTORY = 512
-STREAM_WINDOW = 500
 
 
-@dataclass
-class Tallies:
-    displays: int = 0
-    first_display_size: int = 0
-    slots: int = 0  # items displayed, not counting repeats for further votes
-    expired: int = 0  # items whose lease ran out
-    spent: float = 0.0
-    stream_credit: float = 0.0
-    history_step: int = 1  # displays between two entries of the history
-
-
-class CampaignState:
-    def __init__(self) -> None:
-        self.settings = Settings()
-        self.class_vectors = NO_CLASS_VECTORS
-        self.weighting = Weighting()
-        self.answers = Answers(self.settings.rules)
-        self.leases = Leases()
-        self.requests = Requests()
-        self.tallies = Tallies()
-        self.time = 0.0
-        self.shown: OrderedDict[int, Slot] = OrderedDict()
-        self.predictions: Files = {}
-        self.history: list[WeightsAt] = []
-        self.last_display = Displayed()
-        self.stream: deque[float] = deque(maxlen=STREAM_WINDOW)
-        self.unsaved = 0  # a measure of the work to replay since the last snapshot
+class CampaignState(Contents):
+    unsaved = 0  # a measure of the work to replay since the last snapshot
 
     def apply(self, event: CampaignEvent, offset: int) -> None:
         if (outcome := max(event.answered.outcomes, default=0)) > max(Outcome):
             raise NewerError(f"record {offset} of the campaign has an answer of kind {outcome}")
-        if event.HasField("configured"):  # first, so that a refusal leaves the state as it was
-            self.settings = Settings.from_json(event.configured)
+        # These two come first, so that a refusal leaves the state as it was.
+        if event.HasField("restated"):
+            self.load(event.restated, f"record {offset} of the campaign")
+            self.unsaved = 0
+        if settings := event.configured or event.classes_changed.settings:
+            self.settings = Settings.from_json(settings)
             self.answers.task = self.settings.rules
+        if settings or event.HasField("class_vectors"):
             self.class_vectors = class_vectors.after(
                 self.class_vectors, event.class_vectors, self.settings.classes
             )
@@ -83,6 +60,10 @@ class CampaignState:
                 self.leases.end(event.lease_changed.number)
             case "predicted":
                 self._predicted(event.predicted)
+            case "classes_changed":
+                self._classes_changed(event.classes_changed)
+            case "set_aside":
+                self._set_aside(event.set_aside)
 
     def _displayed(self, display: Displayed) -> None:
         tallies = self.tallies
@@ -92,8 +73,19 @@ class CampaignState:
         if not display.slots:
             return
         self.leases.grant(display)
-        self.last_display = display
         tallies.displays = display.number
+        self.displays.append(
+            PastDisplay(
+                number=display.number,
+                annotator=display.annotator,
+                time=self.time,
+                size=len(display.slots),
+                review=display.review,
+            )
+        )
+        if display.review:
+            return
+        self.last_display = display
         tallies.first_display_size = tallies.first_display_size or len(display.slots)
         tallies.spent += self.settings.display_cost
         for slot in display.slots:
@@ -113,15 +105,36 @@ class CampaignState:
         columns = answered.rows, answered.outcomes, answered.labels, answered.costs
         for row, outcome, label, cost in zip(*columns, strict=True):
             shown = self.shown.pop(row, None) if outcome <= Outcome.REJECT else None
-            if answers.record(row, annotator, outcome, label, shown):
+            if answers.record(row, annotator, outcome, label, shown, self.time, answered.final):
                 self.tallies.spent += cost
-            if outcome != Outcome.WITHDRAW:
-                full = answers.votes_on(row) >= self.settings.labels_per_item
-                self.leases.fulfil(
-                    row, None if full or outcome == Outcome.UNAVAILABLE else annotator
-                )
+                self.requeued.discard(row)
+            if outcome == Outcome.UNAVAILABLE or row in answers.finals:
+                self.leases.recall(row)
+            elif outcome != Outcome.WITHDRAW:
+                is_full = answers.votes_on(row) >= self.settings.labels_per_item
+                self.leases.fulfil(row, annotator, is_full)
 
     def _predicted(self, stored: PredictionsStored) -> None:
         cleared = Source.of(stored) if stored.clear else None
         kept = [file for file in self.predictions.values() if Source.of(file) != cleared]
         self.predictions = by_place([*kept, *stored.files])
+
+    def _classes_changed(self, changed: ClassesChanged) -> None:
+        change = ClassChange(time=self.time)
+        change.MergeFrom(changed.change)
+        self.class_changes.append(change)
+        if change.names:
+            rename_classes(self, change.names)
+        self.answers.withdraw_all(changed.requeued_rows, self.time)
+        self.requeued.update(changed.requeued_rows)
+        for row in changed.requeued_rows:
+            self.leases.recall(row)
+        self.predictions = by_place(changed.predictions)
+        self.unsaved += len(self.answers.records) // 10
+
+    def _set_aside(self, aside: SetAside) -> None:
+        if aside.released:
+            self.test_rows = self.test_rows.difference(aside.rows)
+        else:
+            self.test_rows = self.test_rows.union(aside.rows)
+        self.answers.version += 1  # the models have other labels to learn from

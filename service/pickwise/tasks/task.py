@@ -79,6 +79,14 @@ class Task(ABC):
     def classes_of(self, text: str) -> Collection[str]:
         """Those that a label names."""
 
+    def renamed(self, text: str, names: Mapping[str, str]) -> str:
+        """The label once some classes have new names, which they may share."""
+        return names.get(text, text)
+
+    def merged_chance(self, chances: Sequence[float]) -> float:
+        """That an item has any of some classes."""
+        return sum(chances)
+
     def classes_among(self, texts: Collection[str]) -> list[str]:
         """In the order in which the labels first name them."""
         return list({name: None for text in texts for name in self.classes_of(text)})

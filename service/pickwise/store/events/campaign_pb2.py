@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from pickwise.store.events import catalog_pb2 as pickwise_dot_events_dot_v1_dot_catalog__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!pickwise/events/v1/campaign.proto\x12\x12pickwise.events.v1\x1a pickwise/events/v1/catalog.proto\"\x19\n\x07Numbers\x12\x0e\n\x06values\x18\x01 \x03(\x02\"\xd3\x03\n\tWeighting\x12\x39\n\x06priors\x18\x01 \x03(\x0b\x32).pickwise.events.v1.Weighting.PriorsEntry\x12;\n\x07\x66\x61\x63tors\x18\x02 \x03(\x0b\x32*.pickwise.events.v1.Weighting.FactorsEntry\x12\x39\n\x06memory\x18\x03 \x03(\x0b\x32).pickwise.events.v1.Weighting.MemoryEntry\x12\x39\n\x06pinned\x18\x04 \x03(\x0b\x32).pickwise.events.v1.Weighting.PinnedEntry\x1a-\n\x0bPriorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a.\n\x0c\x46\x61\x63torsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1aJ\n\x0bMemoryEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.pickwise.events.v1.Numbers:\x02\x38\x01\x1a-\n\x0bPinnedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\xa6\x03\n\x04Slot\x12\x0b\n\x03row\x18\x01 \x01(\r\x12\x15\n\rcontributions\x18\x02 \x03(\x02\x12\x32\n\x05signs\x18\x03 \x03(\x0b\x32#.pickwise.events.v1.Slot.SignsEntry\x12\x18\n\x10variance_removed\x18\x04 \x01(\x02\x12\x42\n\rprobabilities\x18\x05 \x03(\x0b\x32+.pickwise.events.v1.Slot.ProbabilitiesEntry\x12\r\n\x05\x61udit\x18\x06 \x01(\x08\x12\x0f\n\x07holdout\x18\x07 \x01(\x08\x12\x0c\n\x04\x63ost\x18\x08 \x01(\x01\x12\x0e\n\x06repeat\x18\t \x01(\x08\x12\x15\n\rknown_classes\x18\n \x01(\r\x12\x12\n\x05value\x18\x0b \x01(\x01H\x00\x88\x01\x01\x12\x11\n\tdeviation\x18\x0c \x01(\x01\x1a,\n\nSignsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02:\x02\x38\x01\x1a\x34\n\x12ProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02:\x02\x38\x01\x42\x08\n\x06_value\"\x89\x05\n\tDisplayed\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\x11\n\tannotator\x18\x02 \x01(\t\x12\x12\n\nexpires_at\x18\x03 \x01(\x01\x12\'\n\x05slots\x18\x04 \x03(\x0b\x32\x18.pickwise.events.v1.Slot\x12\r\n\x05terms\x18\x05 \x03(\t\x12;\n\x07weights\x18\x06 \x03(\x0b\x32*.pickwise.events.v1.Displayed.WeightsEntry\x12?\n\tabstained\x18\x07 \x03(\x0b\x32,.pickwise.events.v1.Displayed.AbstainedEntry\x12\x39\n\x06\x66\x61iled\x18\x08 \x03(\x0b\x32).pickwise.events.v1.Displayed.FailedEntry\x12\x46\n\rterm_versions\x18\t \x03(\x0b\x32/.pickwise.events.v1.Displayed.TermVersionsEntry\x12\x14\n\x0cshort_reason\x18\n \x01(\t\x12\x0c\n\x04\x63ost\x18\x0b \x01(\x01\x12\x12\n\nusefulness\x18\x0c \x03(\x02\x12\x0e\n\x06\x63redit\x18\r \x01(\x01\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x30\n\x0e\x41\x62stainedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a-\n\x0b\x46\x61iledEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x33\n\x11TermVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\\\n\x08\x41nswered\x12\x11\n\tannotator\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x03(\r\x12\x10\n\x08outcomes\x18\x03 \x03(\r\x12\x0e\n\x06labels\x18\x04 \x03(\t\x12\r\n\x05\x63osts\x18\x05 \x03(\x01\"2\n\x0cLeaseChanged\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\x12\n\nexpires_at\x18\x02 \x01(\x01\"[\n\x0ePredictionFile\x12\r\n\x05model\x18\x01 \x01(\t\x12\r\n\x05shard\x18\x02 \x01(\r\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0f\n\x07\x63lasses\x18\x04 \x03(\t\x12\x0c\n\x04\x66orm\x18\x05 \x01(\t\"r\n\x11PredictionsStored\x12\r\n\x05model\x18\x01 \x01(\t\x12\r\n\x05\x63lear\x18\x02 \x01(\x08\x12\x31\n\x05\x66iles\x18\x03 \x03(\x0b\x32\".pickwise.events.v1.PredictionFile\x12\x0c\n\x04\x66orm\x18\x04 \x01(\t\"\x9d\x01\n\x12\x43lassVectorsStored\x12\r\n\x05\x63lear\x18\x01 \x01(\x08\x12\x0b\n\x03\x64im\x18\x02 \x01(\r\x12>\n\x04rows\x18\x03 \x03(\x0b\x32\x30.pickwise.events.v1.ClassVectorsStored.RowsEntry\x1a+\n\tRowsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"\xbc\x03\n\rCampaignEvent\x12\x0c\n\x04time\x18\x01 \x01(\x01\x12/\n\x07request\x18\x02 \x01(\x0b\x32\x1e.pickwise.events.v1.RequestKey\x12\x30\n\tweighting\x18\x03 \x01(\x0b\x32\x1d.pickwise.events.v1.Weighting\x12=\n\rclass_vectors\x18\t \x01(\x0b\x32&.pickwise.events.v1.ClassVectorsStored\x12\x14\n\nconfigured\x18\x04 \x01(\tH\x00\x12\x32\n\tdisplayed\x18\x05 \x01(\x0b\x32\x1d.pickwise.events.v1.DisplayedH\x00\x12\x30\n\x08\x61nswered\x18\x06 \x01(\x0b\x32\x1c.pickwise.events.v1.AnsweredH\x00\x12\x39\n\rlease_changed\x18\x07 \x01(\x0b\x32 .pickwise.events.v1.LeaseChangedH\x00\x12:\n\tpredicted\x18\x08 \x01(\x0b\x32%.pickwise.events.v1.PredictionsStoredH\x00\x42\x08\n\x06\x63hange\"\x88\x01\n\tWeightsAt\x12\x0e\n\x06labels\x18\x01 \x01(\r\x12;\n\x07weights\x18\x02 \x03(\x0b\x32*.pickwise.events.v1.WeightsAt.WeightsEntry\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x94\x05\n\x10\x43\x61mpaignSnapshot\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x0e\n\x06offset\x18\x02 \x01(\x04\x12\x0c\n\x04time\x18\x03 \x01(\x01\x12\x10\n\x08settings\x18\x04 \x01(\t\x12\x30\n\tweighting\x18\x05 \x01(\x0b\x32\x1d.pickwise.events.v1.Weighting\x12\x12\n\nannotators\x18\x06 \x03(\t\x12\x0e\n\x06labels\x18\x07 \x03(\t\x12-\n\x06leases\x18\x08 \x03(\x0b\x32\x1d.pickwise.events.v1.Displayed\x12\'\n\x05shown\x18\t \x03(\x0b\x32\x18.pickwise.events.v1.Slot\x12\x30\n\x08requests\x18\n \x03(\x0b\x32\x1e.pickwise.events.v1.RequestKey\x12\x37\n\x0bpredictions\x18\x0b \x03(\x0b\x32\".pickwise.events.v1.PredictionFile\x12.\n\x07history\x18\x0c \x03(\x0b\x32\x1d.pickwise.events.v1.WeightsAt\x12\x33\n\x0clast_display\x18\r \x01(\x0b\x32\x1d.pickwise.events.v1.Displayed\x12\x42\n\x07tallies\x18\x0e \x03(\x0b\x32\x31.pickwise.events.v1.CampaignSnapshot.TalliesEntry\x12\x0e\n\x06stream\x18\x0f \x03(\x02\x12=\n\rclass_vectors\x18\x10 \x01(\x0b\x32&.pickwise.events.v1.ClassVectorsStored\x1a.\n\x0cTalliesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!pickwise/events/v1/campaign.proto\x12\x12pickwise.events.v1\x1a pickwise/events/v1/catalog.proto\"\x19\n\x07Numbers\x12\x0e\n\x06values\x18\x01 \x03(\x02\"\xd3\x03\n\tWeighting\x12\x39\n\x06priors\x18\x01 \x03(\x0b\x32).pickwise.events.v1.Weighting.PriorsEntry\x12;\n\x07\x66\x61\x63tors\x18\x02 \x03(\x0b\x32*.pickwise.events.v1.Weighting.FactorsEntry\x12\x39\n\x06memory\x18\x03 \x03(\x0b\x32).pickwise.events.v1.Weighting.MemoryEntry\x12\x39\n\x06pinned\x18\x04 \x03(\x0b\x32).pickwise.events.v1.Weighting.PinnedEntry\x1a-\n\x0bPriorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a.\n\x0c\x46\x61\x63torsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1aJ\n\x0bMemoryEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.pickwise.events.v1.Numbers:\x02\x38\x01\x1a-\n\x0bPinnedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\xa6\x03\n\x04Slot\x12\x0b\n\x03row\x18\x01 \x01(\r\x12\x15\n\rcontributions\x18\x02 \x03(\x02\x12\x32\n\x05signs\x18\x03 \x03(\x0b\x32#.pickwise.events.v1.Slot.SignsEntry\x12\x18\n\x10variance_removed\x18\x04 \x01(\x02\x12\x42\n\rprobabilities\x18\x05 \x03(\x0b\x32+.pickwise.events.v1.Slot.ProbabilitiesEntry\x12\r\n\x05\x61udit\x18\x06 \x01(\x08\x12\x0f\n\x07holdout\x18\x07 \x01(\x08\x12\x0c\n\x04\x63ost\x18\x08 \x01(\x01\x12\x0e\n\x06repeat\x18\t \x01(\x08\x12\x15\n\rknown_classes\x18\n \x01(\r\x12\x12\n\x05value\x18\x0b \x01(\x01H\x00\x88\x01\x01\x12\x11\n\tdeviation\x18\x0c \x01(\x01\x1a,\n\nSignsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02:\x02\x38\x01\x1a\x34\n\x12ProbabilitiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02:\x02\x38\x01\x42\x08\n\x06_value\"\x99\x05\n\tDisplayed\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\x11\n\tannotator\x18\x02 \x01(\t\x12\x12\n\nexpires_at\x18\x03 \x01(\x01\x12\'\n\x05slots\x18\x04 \x03(\x0b\x32\x18.pickwise.events.v1.Slot\x12\r\n\x05terms\x18\x05 \x03(\t\x12;\n\x07weights\x18\x06 \x03(\x0b\x32*.pickwise.events.v1.Displayed.WeightsEntry\x12?\n\tabstained\x18\x07 \x03(\x0b\x32,.pickwise.events.v1.Displayed.AbstainedEntry\x12\x39\n\x06\x66\x61iled\x18\x08 \x03(\x0b\x32).pickwise.events.v1.Displayed.FailedEntry\x12\x46\n\rterm_versions\x18\t \x03(\x0b\x32/.pickwise.events.v1.Displayed.TermVersionsEntry\x12\x14\n\x0cshort_reason\x18\n \x01(\t\x12\x0c\n\x04\x63ost\x18\x0b \x01(\x01\x12\x12\n\nusefulness\x18\x0c \x03(\x02\x12\x0e\n\x06\x63redit\x18\r \x01(\x01\x12\x0e\n\x06review\x18\x0e \x01(\x08\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x30\n\x0e\x41\x62stainedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a-\n\x0b\x46\x61iledEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x33\n\x11TermVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"k\n\x08\x41nswered\x12\x11\n\tannotator\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x03(\r\x12\x10\n\x08outcomes\x18\x03 \x03(\r\x12\x0e\n\x06labels\x18\x04 \x03(\t\x12\r\n\x05\x63osts\x18\x05 \x03(\x01\x12\r\n\x05\x66inal\x18\x06 \x01(\x08\"2\n\x0cLeaseChanged\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\x12\n\nexpires_at\x18\x02 \x01(\x01\"[\n\x0ePredictionFile\x12\r\n\x05model\x18\x01 \x01(\t\x12\r\n\x05shard\x18\x02 \x01(\r\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0f\n\x07\x63lasses\x18\x04 \x03(\t\x12\x0c\n\x04\x66orm\x18\x05 \x01(\t\"r\n\x11PredictionsStored\x12\r\n\x05model\x18\x01 \x01(\t\x12\r\n\x05\x63lear\x18\x02 \x01(\x08\x12\x31\n\x05\x66iles\x18\x03 \x03(\x0b\x32\".pickwise.events.v1.PredictionFile\x12\x0c\n\x04\x66orm\x18\x04 \x01(\t\"\x9d\x01\n\x12\x43lassVectorsStored\x12\r\n\x05\x63lear\x18\x01 \x01(\x08\x12\x0b\n\x03\x64im\x18\x02 \x01(\r\x12>\n\x04rows\x18\x03 \x03(\x0b\x32\x30.pickwise.events.v1.ClassVectorsStored.RowsEntry\x1a+\n\tRowsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"\xa1\x01\n\x0b\x43lassChange\x12\x39\n\x05names\x18\x01 \x03(\x0b\x32*.pickwise.events.v1.ClassChange.NamesEntry\x12\r\n\x05split\x18\x02 \x01(\t\x12\x0c\n\x04into\x18\x03 \x03(\t\x12\x0c\n\x04time\x18\x04 \x01(\x01\x1a,\n\nNamesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xa3\x01\n\x0e\x43lassesChanged\x12/\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x1f.pickwise.events.v1.ClassChange\x12\x15\n\rrequeued_rows\x18\x02 \x03(\r\x12\x10\n\x08settings\x18\x03 \x01(\t\x12\x37\n\x0bpredictions\x18\x04 \x03(\x0b\x32\".pickwise.events.v1.PredictionFile\"*\n\x08SetAside\x12\x0c\n\x04rows\x18\x01 \x03(\r\x12\x10\n\x08released\x18\x02 \x01(\x08\"\xc2\x04\n\rCampaignEvent\x12\x0c\n\x04time\x18\x01 \x01(\x01\x12/\n\x07request\x18\x02 \x01(\x0b\x32\x1e.pickwise.events.v1.RequestKey\x12\x30\n\tweighting\x18\x03 \x01(\x0b\x32\x1d.pickwise.events.v1.Weighting\x12=\n\rclass_vectors\x18\t \x01(\x0b\x32&.pickwise.events.v1.ClassVectorsStored\x12\x14\n\nconfigured\x18\x04 \x01(\tH\x00\x12\x32\n\tdisplayed\x18\x05 \x01(\x0b\x32\x1d.pickwise.events.v1.DisplayedH\x00\x12\x30\n\x08\x61nswered\x18\x06 \x01(\x0b\x32\x1c.pickwise.events.v1.AnsweredH\x00\x12\x39\n\rlease_changed\x18\x07 \x01(\x0b\x32 .pickwise.events.v1.LeaseChangedH\x00\x12:\n\tpredicted\x18\x08 \x01(\x0b\x32%.pickwise.events.v1.PredictionsStoredH\x00\x12=\n\x0f\x63lasses_changed\x18\n \x01(\x0b\x32\".pickwise.events.v1.ClassesChangedH\x00\x12\x31\n\tset_aside\x18\x0b \x01(\x0b\x32\x1c.pickwise.events.v1.SetAsideH\x00\x12\x12\n\x08restated\x18\x0c \x01(\x0cH\x00\x42\x08\n\x06\x63hange\"\x88\x01\n\tWeightsAt\x12\x0e\n\x06labels\x18\x01 \x01(\r\x12;\n\x07weights\x18\x02 \x03(\x0b\x32*.pickwise.events.v1.WeightsAt.WeightsEntry\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\\\n\x0bPastDisplay\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\x11\n\tannotator\x18\x02 \x01(\t\x12\x0c\n\x04time\x18\x03 \x01(\x01\x12\x0c\n\x04size\x18\x04 \x01(\r\x12\x0e\n\x06review\x18\x05 \x01(\x08\"\xa9\x06\n\x10\x43\x61mpaignSnapshot\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x0e\n\x06offset\x18\x02 \x01(\x04\x12\x0c\n\x04time\x18\x03 \x01(\x01\x12\x10\n\x08settings\x18\x04 \x01(\t\x12\x30\n\tweighting\x18\x05 \x01(\x0b\x32\x1d.pickwise.events.v1.Weighting\x12\x12\n\nannotators\x18\x06 \x03(\t\x12\x0e\n\x06labels\x18\x07 \x03(\t\x12-\n\x06leases\x18\x08 \x03(\x0b\x32\x1d.pickwise.events.v1.Displayed\x12\'\n\x05shown\x18\t \x03(\x0b\x32\x18.pickwise.events.v1.Slot\x12\x30\n\x08requests\x18\n \x03(\x0b\x32\x1e.pickwise.events.v1.RequestKey\x12\x37\n\x0bpredictions\x18\x0b \x03(\x0b\x32\".pickwise.events.v1.PredictionFile\x12.\n\x07history\x18\x0c \x03(\x0b\x32\x1d.pickwise.events.v1.WeightsAt\x12\x33\n\x0clast_display\x18\r \x01(\x0b\x32\x1d.pickwise.events.v1.Displayed\x12\x42\n\x07tallies\x18\x0e \x03(\x0b\x32\x31.pickwise.events.v1.CampaignSnapshot.TalliesEntry\x12\x0e\n\x06stream\x18\x0f \x03(\x02\x12=\n\rclass_vectors\x18\x10 \x01(\x0b\x32&.pickwise.events.v1.ClassVectorsStored\x12\x31\n\x08\x64isplays\x18\x11 \x03(\x0b\x32\x1f.pickwise.events.v1.PastDisplay\x12\x36\n\rclass_changes\x18\x12 \x03(\x0b\x32\x1f.pickwise.events.v1.ClassChange\x12\x15\n\rrequeued_rows\x18\x13 \x03(\r\x12\x11\n\ttest_rows\x18\x14 \x03(\r\x1a.\n\x0cTalliesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -54,6 +54,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DISPLAYED_TERMVERSIONSENTRY']._serialized_options = b'8\001'
   _globals['_CLASSVECTORSSTORED_ROWSENTRY']._loaded_options = None
   _globals['_CLASSVECTORSSTORED_ROWSENTRY']._serialized_options = b'8\001'
+  _globals['_CLASSCHANGE_NAMESENTRY']._loaded_options = None
+  _globals['_CLASSCHANGE_NAMESENTRY']._serialized_options = b'8\001'
   _globals['_WEIGHTSAT_WEIGHTSENTRY']._loaded_options = None
   _globals['_WEIGHTSAT_WEIGHTSENTRY']._serialized_options = b'8\001'
   _globals['_CAMPAIGNSNAPSHOT_TALLIESENTRY']._loaded_options = None
@@ -77,35 +79,45 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SLOT_PROBABILITIESENTRY']._serialized_start=949
   _globals['_SLOT_PROBABILITIESENTRY']._serialized_end=1001
   _globals['_DISPLAYED']._serialized_start=1014
-  _globals['_DISPLAYED']._serialized_end=1663
-  _globals['_DISPLAYED_WEIGHTSENTRY']._serialized_start=1467
-  _globals['_DISPLAYED_WEIGHTSENTRY']._serialized_end=1513
-  _globals['_DISPLAYED_ABSTAINEDENTRY']._serialized_start=1515
-  _globals['_DISPLAYED_ABSTAINEDENTRY']._serialized_end=1563
-  _globals['_DISPLAYED_FAILEDENTRY']._serialized_start=1565
-  _globals['_DISPLAYED_FAILEDENTRY']._serialized_end=1610
-  _globals['_DISPLAYED_TERMVERSIONSENTRY']._serialized_start=1612
-  _globals['_DISPLAYED_TERMVERSIONSENTRY']._serialized_end=1663
-  _globals['_ANSWERED']._serialized_start=1665
-  _globals['_ANSWERED']._serialized_end=1757
-  _globals['_LEASECHANGED']._serialized_start=1759
-  _globals['_LEASECHANGED']._serialized_end=1809
-  _globals['_PREDICTIONFILE']._serialized_start=1811
-  _globals['_PREDICTIONFILE']._serialized_end=1902
-  _globals['_PREDICTIONSSTORED']._serialized_start=1904
-  _globals['_PREDICTIONSSTORED']._serialized_end=2018
-  _globals['_CLASSVECTORSSTORED']._serialized_start=2021
-  _globals['_CLASSVECTORSSTORED']._serialized_end=2178
-  _globals['_CLASSVECTORSSTORED_ROWSENTRY']._serialized_start=2135
-  _globals['_CLASSVECTORSSTORED_ROWSENTRY']._serialized_end=2178
-  _globals['_CAMPAIGNEVENT']._serialized_start=2181
-  _globals['_CAMPAIGNEVENT']._serialized_end=2625
-  _globals['_WEIGHTSAT']._serialized_start=2628
-  _globals['_WEIGHTSAT']._serialized_end=2764
-  _globals['_WEIGHTSAT_WEIGHTSENTRY']._serialized_start=1467
-  _globals['_WEIGHTSAT_WEIGHTSENTRY']._serialized_end=1513
-  _globals['_CAMPAIGNSNAPSHOT']._serialized_start=2767
-  _globals['_CAMPAIGNSNAPSHOT']._serialized_end=3427
-  _globals['_CAMPAIGNSNAPSHOT_TALLIESENTRY']._serialized_start=3381
-  _globals['_CAMPAIGNSNAPSHOT_TALLIESENTRY']._serialized_end=3427
+  _globals['_DISPLAYED']._serialized_end=1679
+  _globals['_DISPLAYED_WEIGHTSENTRY']._serialized_start=1483
+  _globals['_DISPLAYED_WEIGHTSENTRY']._serialized_end=1529
+  _globals['_DISPLAYED_ABSTAINEDENTRY']._serialized_start=1531
+  _globals['_DISPLAYED_ABSTAINEDENTRY']._serialized_end=1579
+  _globals['_DISPLAYED_FAILEDENTRY']._serialized_start=1581
+  _globals['_DISPLAYED_FAILEDENTRY']._serialized_end=1626
+  _globals['_DISPLAYED_TERMVERSIONSENTRY']._serialized_start=1628
+  _globals['_DISPLAYED_TERMVERSIONSENTRY']._serialized_end=1679
+  _globals['_ANSWERED']._serialized_start=1681
+  _globals['_ANSWERED']._serialized_end=1788
+  _globals['_LEASECHANGED']._serialized_start=1790
+  _globals['_LEASECHANGED']._serialized_end=1840
+  _globals['_PREDICTIONFILE']._serialized_start=1842
+  _globals['_PREDICTIONFILE']._serialized_end=1933
+  _globals['_PREDICTIONSSTORED']._serialized_start=1935
+  _globals['_PREDICTIONSSTORED']._serialized_end=2049
+  _globals['_CLASSVECTORSSTORED']._serialized_start=2052
+  _globals['_CLASSVECTORSSTORED']._serialized_end=2209
+  _globals['_CLASSVECTORSSTORED_ROWSENTRY']._serialized_start=2166
+  _globals['_CLASSVECTORSSTORED_ROWSENTRY']._serialized_end=2209
+  _globals['_CLASSCHANGE']._serialized_start=2212
+  _globals['_CLASSCHANGE']._serialized_end=2373
+  _globals['_CLASSCHANGE_NAMESENTRY']._serialized_start=2329
+  _globals['_CLASSCHANGE_NAMESENTRY']._serialized_end=2373
+  _globals['_CLASSESCHANGED']._serialized_start=2376
+  _globals['_CLASSESCHANGED']._serialized_end=2539
+  _globals['_SETASIDE']._serialized_start=2541
+  _globals['_SETASIDE']._serialized_end=2583
+  _globals['_CAMPAIGNEVENT']._serialized_start=2586
+  _globals['_CAMPAIGNEVENT']._serialized_end=3164
+  _globals['_WEIGHTSAT']._serialized_start=3167
+  _globals['_WEIGHTSAT']._serialized_end=3303
+  _globals['_WEIGHTSAT_WEIGHTSENTRY']._serialized_start=1483
+  _globals['_WEIGHTSAT_WEIGHTSENTRY']._serialized_end=1529
+  _globals['_PASTDISPLAY']._serialized_start=3305
+  _globals['_PASTDISPLAY']._serialized_end=3397
+  _globals['_CAMPAIGNSNAPSHOT']._serialized_start=3400
+  _globals['_CAMPAIGNSNAPSHOT']._serialized_end=4209
+  _globals['_CAMPAIGNSNAPSHOT_TALLIESENTRY']._serialized_start=4163
+  _globals['_CAMPAIGNSNAPSHOT_TALLIESENTRY']._serialized_end=4209
 # @@protoc_insertion_point(module_scope)

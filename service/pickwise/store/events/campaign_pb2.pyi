@@ -366,6 +366,7 @@ class Displayed(_message.Message):
     COST_FIELD_NUMBER: _builtins.int
     USEFULNESS_FIELD_NUMBER: _builtins.int
     CREDIT_FIELD_NUMBER: _builtins.int
+    REVIEW_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     annotator: _builtins.str
     expires_at: _builtins.float
@@ -373,6 +374,8 @@ class Displayed(_message.Message):
     cost: _builtins.float
     credit: _builtins.float
     """For a triage: how many more items should have been asked about to meet the rate."""
+    review: _builtins.bool
+    """Its items have answers already, and are handed out to be settled."""
     @_builtins.property
     def slots(self) -> _containers.RepeatedCompositeFieldContainer[Global___Slot]: ...
     @_builtins.property
@@ -405,10 +408,11 @@ class Displayed(_message.Message):
         cost: _builtins.float | None = ...,
         usefulness: _abc.Iterable[_builtins.float] | None = ...,
         credit: _builtins.float | None = ...,
+        review: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstained", b"abstained", "annotator", b"annotator", "cost", b"cost", "credit", b"credit", "expires_at", b"expires_at", "failed", b"failed", "number", b"number", "short_reason", b"short_reason", "slots", b"slots", "term_versions", b"term_versions", "terms", b"terms", "usefulness", b"usefulness", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstained", b"abstained", "annotator", b"annotator", "cost", b"cost", "credit", b"credit", "expires_at", b"expires_at", "failed", b"failed", "number", b"number", "review", b"review", "short_reason", b"short_reason", "slots", b"slots", "term_versions", b"term_versions", "terms", b"terms", "usefulness", b"usefulness", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -425,7 +429,10 @@ class Answered(_message.Message):
     OUTCOMES_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
     COSTS_FIELD_NUMBER: _builtins.int
+    FINAL_FIELD_NUMBER: _builtins.int
     annotator: _builtins.str
+    final: _builtins.bool
+    """Its labels and rejects outrank every vote."""
     @_builtins.property
     def rows(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     @_builtins.property
@@ -446,10 +453,11 @@ class Answered(_message.Message):
         outcomes: _abc.Iterable[_builtins.int] | None = ...,
         labels: _abc.Iterable[_builtins.str] | None = ...,
         costs: _abc.Iterable[_builtins.float] | None = ...,
+        final: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "costs", b"costs", "labels", b"labels", "outcomes", b"outcomes", "rows", b"rows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "costs", b"costs", "final", b"final", "labels", b"labels", "outcomes", b"outcomes", "rows", b"rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -599,6 +607,124 @@ class ClassVectorsStored(_message.Message):
 Global___ClassVectorsStored: _TypeAlias = ClassVectorsStored  # noqa: Y015
 
 @_typing.final
+class ClassChange(_message.Message):
+    """Classes were renamed and merged, or one was split."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class NamesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    NAMES_FIELD_NUMBER: _builtins.int
+    SPLIT_FIELD_NUMBER: _builtins.int
+    INTO_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    split: _builtins.str
+    time: _builtins.float
+    """Only in the state, where it is that of the change's event."""
+    @_builtins.property
+    def names(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Each old name with its new one."""
+
+    @_builtins.property
+    def into(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        names: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        split: _builtins.str | None = ...,
+        into: _abc.Iterable[_builtins.str] | None = ...,
+        time: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["into", b"into", "names", b"names", "split", b"split", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClassChange: _TypeAlias = ClassChange  # noqa: Y015
+
+@_typing.final
+class ClassesChanged(_message.Message):
+    """A change of classes, with what followed from it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHANGE_FIELD_NUMBER: _builtins.int
+    REQUEUED_ROWS_FIELD_NUMBER: _builtins.int
+    SETTINGS_FIELD_NUMBER: _builtins.int
+    PREDICTIONS_FIELD_NUMBER: _builtins.int
+    settings: _builtins.str
+    """The settings as JSON, if they changed."""
+    @_builtins.property
+    def change(self) -> Global___ClassChange: ...
+    @_builtins.property
+    def requeued_rows(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """These items lose their votes, and are offered again."""
+
+    @_builtins.property
+    def predictions(self) -> _containers.RepeatedCompositeFieldContainer[Global___PredictionFile]:
+        """These take the place of all the files of the platform's output."""
+
+    def __init__(
+        self,
+        *,
+        change: Global___ClassChange | None = ...,
+        requeued_rows: _abc.Iterable[_builtins.int] | None = ...,
+        settings: _builtins.str | None = ...,
+        predictions: _abc.Iterable[Global___PredictionFile] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "predictions", b"predictions", "requeued_rows", b"requeued_rows", "settings", b"settings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClassesChanged: _TypeAlias = ClassesChanged  # noqa: Y015
+
+@_typing.final
+class SetAside(_message.Message):
+    """Items joined the test set, or left it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROWS_FIELD_NUMBER: _builtins.int
+    RELEASED_FIELD_NUMBER: _builtins.int
+    released: _builtins.bool
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    def __init__(
+        self,
+        *,
+        rows: _abc.Iterable[_builtins.int] | None = ...,
+        released: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["released", b"released", "rows", b"rows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetAside: _TypeAlias = SetAside  # noqa: Y015
+
+@_typing.final
 class CampaignEvent(_message.Message):
     """One record of a campaign's log."""
 
@@ -613,10 +739,15 @@ class CampaignEvent(_message.Message):
     ANSWERED_FIELD_NUMBER: _builtins.int
     LEASE_CHANGED_FIELD_NUMBER: _builtins.int
     PREDICTED_FIELD_NUMBER: _builtins.int
+    CLASSES_CHANGED_FIELD_NUMBER: _builtins.int
+    SET_ASIDE_FIELD_NUMBER: _builtins.int
+    RESTATED_FIELD_NUMBER: _builtins.int
     time: _builtins.float
     """Seconds since 1970 on the store's clock."""
     configured: _builtins.str
     """The campaign's settings as JSON."""
+    restated: _builtins.bytes
+    """The whole state, in the form of a snapshot. No earlier record is needed after it."""
     @_builtins.property
     def request(self) -> _catalog_pb2.RequestKey: ...
     @_builtins.property
@@ -625,7 +756,7 @@ class CampaignEvent(_message.Message):
 
     @_builtins.property
     def class_vectors(self) -> Global___ClassVectorsStored:
-        """Set beside `configured`, when they changed."""
+        """Set beside `configured` or `classes_changed`, when they changed."""
 
     @_builtins.property
     def displayed(self) -> Global___Displayed: ...
@@ -635,6 +766,10 @@ class CampaignEvent(_message.Message):
     def lease_changed(self) -> Global___LeaseChanged: ...
     @_builtins.property
     def predicted(self) -> Global___PredictionsStored: ...
+    @_builtins.property
+    def classes_changed(self) -> Global___ClassesChanged: ...
+    @_builtins.property
+    def set_aside(self) -> Global___SetAside: ...
     def __init__(
         self,
         *,
@@ -647,12 +782,15 @@ class CampaignEvent(_message.Message):
         answered: Global___Answered | None = ...,
         lease_changed: Global___LeaseChanged | None = ...,
         predicted: Global___PredictionsStored | None = ...,
+        classes_changed: Global___ClassesChanged | None = ...,
+        set_aside: Global___SetAside | None = ...,
+        restated: _builtins.bytes | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "change", b"change", "class_vectors", b"class_vectors", "configured", b"configured", "displayed", b"displayed", "lease_changed", b"lease_changed", "predicted", b"predicted", "request", b"request", "weighting", b"weighting"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "change", b"change", "class_vectors", b"class_vectors", "classes_changed", b"classes_changed", "configured", b"configured", "displayed", b"displayed", "lease_changed", b"lease_changed", "predicted", b"predicted", "request", b"request", "restated", b"restated", "set_aside", b"set_aside", "weighting", b"weighting"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "change", b"change", "class_vectors", b"class_vectors", "configured", b"configured", "displayed", b"displayed", "lease_changed", b"lease_changed", "predicted", b"predicted", "request", b"request", "time", b"time", "weighting", b"weighting"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "change", b"change", "class_vectors", b"class_vectors", "classes_changed", b"classes_changed", "configured", b"configured", "displayed", b"displayed", "lease_changed", b"lease_changed", "predicted", b"predicted", "request", b"request", "restated", b"restated", "set_aside", b"set_aside", "time", b"time", "weighting", b"weighting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_change: _TypeAlias = _typing.Literal["configured", "displayed", "answered", "lease_changed", "predicted"]  # noqa: Y015
+    _WhichOneofReturnType_change: _TypeAlias = _typing.Literal["configured", "displayed", "answered", "lease_changed", "predicted", "classes_changed", "set_aside", "restated"]  # noqa: Y015
     _WhichOneofArgType_change: _TypeAlias = _typing.Literal["change", b"change"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_change) -> _WhichOneofReturnType_change | None: ...
 
@@ -704,8 +842,41 @@ class WeightsAt(_message.Message):
 Global___WeightsAt: _TypeAlias = WeightsAt  # noqa: Y015
 
 @_typing.final
+class PastDisplay(_message.Message):
+    """What is remembered of a display after its lease."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    ANNOTATOR_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    REVIEW_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    annotator: _builtins.str
+    time: _builtins.float
+    size: _builtins.int
+    review: _builtins.bool
+    def __init__(
+        self,
+        *,
+        number: _builtins.int | None = ...,
+        annotator: _builtins.str | None = ...,
+        time: _builtins.float | None = ...,
+        size: _builtins.int | None = ...,
+        review: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "number", b"number", "review", b"review", "size", b"size", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PastDisplay: _TypeAlias = PastDisplay  # noqa: Y015
+
+@_typing.final
 class CampaignSnapshot(_message.Message):
-    """The state after some records, less the parts that are arrays. It only saves time at start-up."""
+    """The state after some records, less the parts that are arrays."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -745,6 +916,10 @@ class CampaignSnapshot(_message.Message):
     TALLIES_FIELD_NUMBER: _builtins.int
     STREAM_FIELD_NUMBER: _builtins.int
     CLASS_VECTORS_FIELD_NUMBER: _builtins.int
+    DISPLAYS_FIELD_NUMBER: _builtins.int
+    CLASS_CHANGES_FIELD_NUMBER: _builtins.int
+    REQUEUED_ROWS_FIELD_NUMBER: _builtins.int
+    TEST_ROWS_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     offset: _builtins.int
     time: _builtins.float
@@ -775,6 +950,14 @@ class CampaignSnapshot(_message.Message):
     def stream(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
     @_builtins.property
     def class_vectors(self) -> Global___ClassVectorsStored: ...
+    @_builtins.property
+    def displays(self) -> _containers.RepeatedCompositeFieldContainer[Global___PastDisplay]: ...
+    @_builtins.property
+    def class_changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClassChange]: ...
+    @_builtins.property
+    def requeued_rows(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def test_rows(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     def __init__(
         self,
         *,
@@ -794,10 +977,14 @@ class CampaignSnapshot(_message.Message):
         tallies: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         stream: _abc.Iterable[_builtins.float] | None = ...,
         class_vectors: Global___ClassVectorsStored | None = ...,
+        displays: _abc.Iterable[Global___PastDisplay] | None = ...,
+        class_changes: _abc.Iterable[Global___ClassChange] | None = ...,
+        requeued_rows: _abc.Iterable[_builtins.int] | None = ...,
+        test_rows: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["class_vectors", b"class_vectors", "last_display", b"last_display", "weighting", b"weighting"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotators", b"annotators", "class_vectors", b"class_vectors", "history", b"history", "labels", b"labels", "last_display", b"last_display", "leases", b"leases", "offset", b"offset", "predictions", b"predictions", "requests", b"requests", "settings", b"settings", "shown", b"shown", "stream", b"stream", "tallies", b"tallies", "time", b"time", "version", b"version", "weighting", b"weighting"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotators", b"annotators", "class_changes", b"class_changes", "class_vectors", b"class_vectors", "displays", b"displays", "history", b"history", "labels", b"labels", "last_display", b"last_display", "leases", b"leases", "offset", b"offset", "predictions", b"predictions", "requests", b"requests", "requeued_rows", b"requeued_rows", "settings", b"settings", "shown", b"shown", "stream", b"stream", "tallies", b"tallies", "test_rows", b"test_rows", "time", b"time", "version", b"version", "weighting", b"weighting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -54,6 +55,15 @@ class TagsTask(Task):
 
     def classes_of(self, text: str) -> Collection[str]:
         return counts_in(text)
+
+    def renamed(self, text: str, names: Mapping[str, str]) -> str:
+        counts = Counter[str]()
+        for name, count in counts_in(text).items():
+            counts[names.get(name, name)] += count
+        return self.text_of(counts)
+
+    def merged_chance(self, chances: Sequence[float]) -> float:
+        return 1 - math.prod(1 - chance for chance in chances)
 
     def settle(
         self, item: Ints, votes: Array, names: Sequence[str], annotators: int, asked_for: int
