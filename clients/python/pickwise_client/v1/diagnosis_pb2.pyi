@@ -270,6 +270,75 @@ class ConfusedPair(_message.Message):
 Global___ConfusedPair: _TypeAlias = ConfusedPair  # noqa: Y015
 
 @_typing.final
+class TestScore(_message.Message):
+    """One measure of the model on the test set."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    LOW_FIELD_NUMBER: _builtins.int
+    HIGH_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """For classes `accuracy` and `macro_f1`; for tags and regions `macro_f1` and `micro_f1`; for
+    numbers `r_squared`, `mean_absolute_error` and `root_mean_squared_error`.
+    """
+    value: _builtins.float
+    low: _builtins.float
+    """A 95% interval, which takes the test items to be a random sample with right labels."""
+    high: _builtins.float
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        value: _builtins.float | None = ...,
+        low: _builtins.float | None = ...,
+        high: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["high", b"high", "low", b"low", "name", b"name", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TestScore: _TypeAlias = TestScore  # noqa: Y015
+
+@_typing.final
+class TestSet(_message.Message):
+    """How the model does on the items that were set aside."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEMS_FIELD_NUMBER: _builtins.int
+    LABELLED_FIELD_NUMBER: _builtins.int
+    WAITING_FIELD_NUMBER: _builtins.int
+    SCORES_FIELD_NUMBER: _builtins.int
+    items: _builtins.int
+    labelled: _builtins.int
+    """The labels that the scores rest on. A rejected item has none."""
+    waiting: _builtins.int
+    """The items that are in the pool and still need a label."""
+    @_builtins.property
+    def scores(self) -> _containers.RepeatedCompositeFieldContainer[Global___TestScore]:
+        """Empty until there is a model, and a test label. Numbers need five."""
+
+    def __init__(
+        self,
+        *,
+        items: _builtins.int | None = ...,
+        labelled: _builtins.int | None = ...,
+        waiting: _builtins.int | None = ...,
+        scores: _abc.Iterable[Global___TestScore] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "labelled", b"labelled", "scores", b"scores", "waiting", b"waiting"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TestSet: _TypeAlias = TestSet  # noqa: Y015
+
+@_typing.final
 class Diagnosis(_message.Message):
     """How learning is going. The fields about classes are empty for numbers, and `confused`,
     `training_errors`, `accuracy` and `cluster_agreement` are for the class task alone.
@@ -297,6 +366,7 @@ class Diagnosis(_message.Message):
     HAS_CLASS_LIST_FIELD_NUMBER: _builtins.int
     TAG_SCORES_FIELD_NUMBER: _builtins.int
     NUMBER_SCORES_FIELD_NUMBER: _builtins.int
+    TEST_SET_FIELD_NUMBER: _builtins.int
     agreement: _builtins.float
     """Of the latest displayed items, the share whose label was the one predicted at the time. A number
     counts if it fell within the 90% interval.
@@ -364,6 +434,10 @@ class Diagnosis(_message.Message):
     def number_scores(self) -> Global___NumberScores:
         """For numbers, once there are enough labels."""
 
+    @_builtins.property
+    def test_set(self) -> Global___TestSet:
+        """Unset if no item is set aside. The other fields leave out the test set's labels."""
+
     def __init__(
         self,
         *,
@@ -387,10 +461,11 @@ class Diagnosis(_message.Message):
         has_class_list: _builtins.bool | None = ...,
         tag_scores: Global___TagScores | None = ...,
         number_scores: Global___NumberScores | None = ...,
+        test_set: Global___TestSet | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_agreement", b"_agreement", "_cluster_agreement", b"_cluster_agreement", "_expected_agreement", b"_expected_agreement", "_prediction_change", b"_prediction_change", "accuracy", b"accuracy", "agreement", b"agreement", "cluster_agreement", b"cluster_agreement", "expected_agreement", b"expected_agreement", "number_scores", b"number_scores", "prediction_change", b"prediction_change", "tag_scores", b"tag_scores"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_agreement", b"_agreement", "_cluster_agreement", b"_cluster_agreement", "_expected_agreement", b"_expected_agreement", "_prediction_change", b"_prediction_change", "accuracy", b"accuracy", "agreement", b"agreement", "cluster_agreement", b"cluster_agreement", "expected_agreement", b"expected_agreement", "number_scores", b"number_scores", "prediction_change", b"prediction_change", "tag_scores", b"tag_scores", "test_set", b"test_set"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agreement", b"_agreement", "_cluster_agreement", b"_cluster_agreement", "_expected_agreement", b"_expected_agreement", "_prediction_change", b"_prediction_change", "accuracy", b"accuracy", "advice", b"advice", "agreement", b"agreement", "class_scores", b"class_scores", "cluster_agreement", b"cluster_agreement", "confused", b"confused", "dominant_classes", b"dominant_classes", "enough_to_train", b"enough_to_train", "expected_agreement", b"expected_agreement", "has_class_list", b"has_class_list", "labels_as_expected", b"labels_as_expected", "missing_classes", b"missing_classes", "number_scores", b"number_scores", "prediction_change", b"prediction_change", "scarce_classes", b"scarce_classes", "should_stop", b"should_stop", "tag_scores", b"tag_scores", "training_error_rate", b"training_error_rate", "training_errors", b"training_errors", "unseen_class_chance", b"unseen_class_chance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agreement", b"_agreement", "_cluster_agreement", b"_cluster_agreement", "_expected_agreement", b"_expected_agreement", "_prediction_change", b"_prediction_change", "accuracy", b"accuracy", "advice", b"advice", "agreement", b"agreement", "class_scores", b"class_scores", "cluster_agreement", b"cluster_agreement", "confused", b"confused", "dominant_classes", b"dominant_classes", "enough_to_train", b"enough_to_train", "expected_agreement", b"expected_agreement", "has_class_list", b"has_class_list", "labels_as_expected", b"labels_as_expected", "missing_classes", b"missing_classes", "number_scores", b"number_scores", "prediction_change", b"prediction_change", "scarce_classes", b"scarce_classes", "should_stop", b"should_stop", "tag_scores", b"tag_scores", "test_set", b"test_set", "training_error_rate", b"training_error_rate", "training_errors", b"training_errors", "unseen_class_chance", b"unseen_class_chance"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__agreement: _TypeAlias = _typing.Literal["agreement"]  # noqa: Y015
     _WhichOneofArgType__agreement: _TypeAlias = _typing.Literal["_agreement", b"_agreement"]  # noqa: Y015

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18pickwise/v1/models.proto\x12\x0bpickwise.v1\"&\n\x12\x45xportModelRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\"#\n\x13\x45xportModelResponse\x12\x0c\n\x04onnx\x18\x01 \x01(\x0c\"i\n\x14SetAsideItemsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\r\n\x05\x63ount\x18\x03 \x01(\r\x12\x0f\n\x07release\x18\x04 \x01(\x08\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"$\n\x15SetAsideItemsResponse\x12\x0b\n\x03ids\x18\x01 \x03(\tB\'\n\x0bpickwise.v1P\x01Z\x16pickwise/v1;pickwisev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18pickwise/v1/models.proto\x12\x0bpickwise.v1\"R\n\x12\x45xportModelRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x19\n\x0c\x62y_frequency\x18\x02 \x01(\x08H\x00\x88\x01\x01\x42\x0f\n\r_by_frequency\"#\n\x13\x45xportModelResponse\x12\x0c\n\x04onnx\x18\x01 \x01(\x0c\"i\n\x14SetAsideItemsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\r\n\x05\x63ount\x18\x03 \x01(\r\x12\x0f\n\x07release\x18\x04 \x01(\x08\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"$\n\x15SetAsideItemsResponse\x12\x0b\n\x03ids\x18\x01 \x03(\t\"O\n\x14ListTestItemsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"=\n\x15ListTestItemsResponse\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\tB\'\n\x0bpickwise.v1P\x01Z\x16pickwise/v1;pickwisev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,11 +33,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\013pickwise.v1P\001Z\026pickwise/v1;pickwisev1'
   _globals['_EXPORTMODELREQUEST']._serialized_start=41
-  _globals['_EXPORTMODELREQUEST']._serialized_end=79
-  _globals['_EXPORTMODELRESPONSE']._serialized_start=81
-  _globals['_EXPORTMODELRESPONSE']._serialized_end=116
-  _globals['_SETASIDEITEMSREQUEST']._serialized_start=118
-  _globals['_SETASIDEITEMSREQUEST']._serialized_end=223
-  _globals['_SETASIDEITEMSRESPONSE']._serialized_start=225
-  _globals['_SETASIDEITEMSRESPONSE']._serialized_end=261
+  _globals['_EXPORTMODELREQUEST']._serialized_end=123
+  _globals['_EXPORTMODELRESPONSE']._serialized_start=125
+  _globals['_EXPORTMODELRESPONSE']._serialized_end=160
+  _globals['_SETASIDEITEMSREQUEST']._serialized_start=162
+  _globals['_SETASIDEITEMSREQUEST']._serialized_end=267
+  _globals['_SETASIDEITEMSRESPONSE']._serialized_start=269
+  _globals['_SETASIDEITEMSRESPONSE']._serialized_end=305
+  _globals['_LISTTESTITEMSREQUEST']._serialized_start=307
+  _globals['_LISTTESTITEMSREQUEST']._serialized_end=386
+  _globals['_LISTTESTITEMSRESPONSE']._serialized_start=388
+  _globals['_LISTTESTITEMSRESPONSE']._serialized_end=449
 # @@protoc_insertion_point(module_scope)

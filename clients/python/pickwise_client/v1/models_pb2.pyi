@@ -25,17 +25,23 @@ class ExportModelRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CAMPAIGN_FIELD_NUMBER: _builtins.int
+    BY_FREQUENCY_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
+    by_frequency: _builtins.bool
+    """As in Predict."""
     def __init__(
         self,
         *,
         campaign: _builtins.str | None = ...,
+        by_frequency: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_by_frequency", b"_by_frequency", "by_frequency", b"by_frequency"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_by_frequency", b"_by_frequency", "by_frequency", b"by_frequency", "campaign", b"campaign"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__by_frequency: _TypeAlias = _typing.Literal["by_frequency"]  # noqa: Y015
+    _WhichOneofArgType__by_frequency: _TypeAlias = _typing.Literal["_by_frequency", b"_by_frequency"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__by_frequency) -> _WhichOneofReturnType__by_frequency | None: ...
 
 Global___ExportModelRequest: _TypeAlias = ExportModelRequest  # noqa: Y015
 
@@ -47,7 +53,9 @@ class ExportModelResponse(_message.Message):
 
     ONNX_FIELD_NUMBER: _builtins.int
     onnx: _builtins.bytes
-    """A whole ONNX file."""
+    """A whole ONNX file. It is often over the 4 MiB that a gRPC client takes unless told otherwise.
+    It holds vectors of the pool's items, though no id or attribute.
+    """
     def __init__(
         self,
         *,
@@ -74,7 +82,7 @@ class SetAsideItemsRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     count: _builtins.int
-    """In place of `ids`: draws this many items at random."""
+    """In place of `ids`: draws this many more items at random from the whole pool, labelled or not."""
     release: _builtins.bool
     """The items of `ids` leave the test set, and the models may learn from them."""
     request_id: _builtins.str
@@ -120,3 +128,57 @@ class SetAsideItemsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SetAsideItemsResponse: _TypeAlias = SetAsideItemsResponse  # noqa: Y015
+
+@_typing.final
+class ListTestItemsRequest(_message.Message):
+    """Names the campaign whose test set is wanted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMPAIGN_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    campaign: _builtins.str
+    page_size: _builtins.int
+    """10,000 if unset."""
+    page_token: _builtins.str
+    def __init__(
+        self,
+        *,
+        campaign: _builtins.str | None = ...,
+        page_size: _builtins.int | None = ...,
+        page_token: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListTestItemsRequest: _TypeAlias = ListTestItemsRequest  # noqa: Y015
+
+@_typing.final
+class ListTestItemsResponse(_message.Message):
+    """One page of the test set, with its items that have left the pool."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IDS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
+        next_page_token: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListTestItemsResponse: _TypeAlias = ListTestItemsResponse  # noqa: Y015

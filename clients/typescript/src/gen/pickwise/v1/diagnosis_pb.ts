@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file pickwise/v1/diagnosis.proto.
  */
 export const file_pickwise_v1_diagnosis: GenFile = /*@__PURE__*/
-  fileDesc("ChtwaWNrd2lzZS92MS9kaWFnbm9zaXMucHJvdG8SC3BpY2t3aXNlLnYxIiMKD0RpYWdub3NlUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCSKaAQoIQWNjdXJhY3kSEAoIZXN0aW1hdGUYASABKAESCwoDbG93GAIgASgBEgwKBGhpZ2gYAyABKAESEwoLc2FtcGxlX3NpemUYBCABKA0SDgoGYmlhc2VkGAUgASgIEhQKDGF1ZGl0X2xhYmVscxgGIAEoDRIXCgp1bmxhYmVsbGVkGAcgASgBSACIAQFCDQoLX3VubGFiZWxsZWQiogEKCkNsYXNzU2NvcmUSDAoEbmFtZRgBIAEoCRIOCgZsYWJlbHMYAiABKA0SFgoJcHJlY2lzaW9uGAMgASgBSACIAQESDgoGcmVjYWxsGAQgASgBEgoKAmYxGAUgASgBEh4KEWF2ZXJhZ2VfcHJlY2lzaW9uGAYgASgBSAGIAQFCDAoKX3ByZWNpc2lvbkIUChJfYXZlcmFnZV9wcmVjaXNpb24iZAoJVGFnU2NvcmVzEhAKCG1hY3JvX2YxGAEgASgBEh4KFm1lYW5fYXZlcmFnZV9wcmVjaXNpb24YAiABKAESEAoIbWljcm9fZjEYAyABKAESEwoLc2FtcGxlX3NpemUYBCABKA0iPwoIUmVzaWR1YWwSDQoFbGFiZWwYASABKAESEQoJcHJlZGljdGVkGAIgASgBEhEKCWRldmlhdGlvbhgDIAEoASKeAQoMTnVtYmVyU2NvcmVzEhsKE21lYW5fYWJzb2x1dGVfZXJyb3IYASABKAESHwoXcm9vdF9tZWFuX3NxdWFyZWRfZXJyb3IYAiABKAESEQoJcl9zcXVhcmVkGAMgASgBEhMKC3NhbXBsZV9zaXplGAQgASgNEigKCXJlc2lkdWFscxgFIAMoCzIVLnBpY2t3aXNlLnYxLlJlc2lkdWFsIlsKDENvbmZ1c2VkUGFpchINCgVmaXJzdBgBIAEoCRIOCgZzZWNvbmQYAiABKAkSDQoFY291bnQYAyABKA0SDQoFc2hhcmUYBCABKAESDgoGbGFiZWxzGAUgASgNIsgFCglEaWFnbm9zaXMSFgoJYWdyZWVtZW50GAEgASgBSACIAQESHwoSZXhwZWN0ZWRfYWdyZWVtZW50GAIgASgBSAGIAQESGgoSbGFiZWxzX2FzX2V4cGVjdGVkGAMgASgIEhcKD2Vub3VnaF90b190cmFpbhgEIAEoCBIXCg9taXNzaW5nX2NsYXNzZXMYBSADKAkSFgoOc2NhcmNlX2NsYXNzZXMYBiADKAkSGAoQZG9taW5hbnRfY2xhc3NlcxgHIAMoCRIbChN1bnNlZW5fY2xhc3NfY2hhbmNlGAggASgBEisKCGNvbmZ1c2VkGAkgAygLMhkucGlja3dpc2UudjEuQ29uZnVzZWRQYWlyEhcKD3RyYWluaW5nX2Vycm9ycxgKIAMoCRIbChN0cmFpbmluZ19lcnJvcl9yYXRlGAsgASgBEicKCGFjY3VyYWN5GAwgASgLMhUucGlja3dpc2UudjEuQWNjdXJhY3kSHgoRY2x1c3Rlcl9hZ3JlZW1lbnQYDSABKAFIAogBARIeChFwcmVkaWN0aW9uX2NoYW5nZRgOIAEoAUgDiAEBEhMKC3Nob3VsZF9zdG9wGA8gASgIEg4KBmFkdmljZRgQIAMoCRItCgxjbGFzc19zY29yZXMYESADKAsyFy5waWNrd2lzZS52MS5DbGFzc1Njb3JlEhYKDmhhc19jbGFzc19saXN0GBIgASgIEioKCnRhZ19zY29yZXMYEyABKAsyFi5waWNrd2lzZS52MS5UYWdTY29yZXMSMAoNbnVtYmVyX3Njb3JlcxgUIAEoCzIZLnBpY2t3aXNlLnYxLk51bWJlclNjb3Jlc0IMCgpfYWdyZWVtZW50QhUKE19leHBlY3RlZF9hZ3JlZW1lbnRCFAoSX2NsdXN0ZXJfYWdyZWVtZW50QhQKEl9wcmVkaWN0aW9uX2NoYW5nZSI9ChBEaWFnbm9zZVJlc3BvbnNlEikKCWRpYWdub3NpcxgBIAEoCzIWLnBpY2t3aXNlLnYxLkRpYWdub3Npc0InCgtwaWNrd2lzZS52MVABWhZwaWNrd2lzZS92MTtwaWNrd2lzZXYxYgZwcm90bzM");
+  fileDesc("ChtwaWNrd2lzZS92MS9kaWFnbm9zaXMucHJvdG8SC3BpY2t3aXNlLnYxIiMKD0RpYWdub3NlUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCSKaAQoIQWNjdXJhY3kSEAoIZXN0aW1hdGUYASABKAESCwoDbG93GAIgASgBEgwKBGhpZ2gYAyABKAESEwoLc2FtcGxlX3NpemUYBCABKA0SDgoGYmlhc2VkGAUgASgIEhQKDGF1ZGl0X2xhYmVscxgGIAEoDRIXCgp1bmxhYmVsbGVkGAcgASgBSACIAQFCDQoLX3VubGFiZWxsZWQiogEKCkNsYXNzU2NvcmUSDAoEbmFtZRgBIAEoCRIOCgZsYWJlbHMYAiABKA0SFgoJcHJlY2lzaW9uGAMgASgBSACIAQESDgoGcmVjYWxsGAQgASgBEgoKAmYxGAUgASgBEh4KEWF2ZXJhZ2VfcHJlY2lzaW9uGAYgASgBSAGIAQFCDAoKX3ByZWNpc2lvbkIUChJfYXZlcmFnZV9wcmVjaXNpb24iZAoJVGFnU2NvcmVzEhAKCG1hY3JvX2YxGAEgASgBEh4KFm1lYW5fYXZlcmFnZV9wcmVjaXNpb24YAiABKAESEAoIbWljcm9fZjEYAyABKAESEwoLc2FtcGxlX3NpemUYBCABKA0iPwoIUmVzaWR1YWwSDQoFbGFiZWwYASABKAESEQoJcHJlZGljdGVkGAIgASgBEhEKCWRldmlhdGlvbhgDIAEoASKeAQoMTnVtYmVyU2NvcmVzEhsKE21lYW5fYWJzb2x1dGVfZXJyb3IYASABKAESHwoXcm9vdF9tZWFuX3NxdWFyZWRfZXJyb3IYAiABKAESEQoJcl9zcXVhcmVkGAMgASgBEhMKC3NhbXBsZV9zaXplGAQgASgNEigKCXJlc2lkdWFscxgFIAMoCzIVLnBpY2t3aXNlLnYxLlJlc2lkdWFsIlsKDENvbmZ1c2VkUGFpchINCgVmaXJzdBgBIAEoCRIOCgZzZWNvbmQYAiABKAkSDQoFY291bnQYAyABKA0SDQoFc2hhcmUYBCABKAESDgoGbGFiZWxzGAUgASgNIkMKCVRlc3RTY29yZRIMCgRuYW1lGAEgASgJEg0KBXZhbHVlGAIgASgBEgsKA2xvdxgDIAEoARIMCgRoaWdoGAQgASgBImMKB1Rlc3RTZXQSDQoFaXRlbXMYASABKA0SEAoIbGFiZWxsZWQYAiABKA0SDwoHd2FpdGluZxgDIAEoDRImCgZzY29yZXMYBCADKAsyFi5waWNrd2lzZS52MS5UZXN0U2NvcmUi8AUKCURpYWdub3NpcxIWCglhZ3JlZW1lbnQYASABKAFIAIgBARIfChJleHBlY3RlZF9hZ3JlZW1lbnQYAiABKAFIAYgBARIaChJsYWJlbHNfYXNfZXhwZWN0ZWQYAyABKAgSFwoPZW5vdWdoX3RvX3RyYWluGAQgASgIEhcKD21pc3NpbmdfY2xhc3NlcxgFIAMoCRIWCg5zY2FyY2VfY2xhc3NlcxgGIAMoCRIYChBkb21pbmFudF9jbGFzc2VzGAcgAygJEhsKE3Vuc2Vlbl9jbGFzc19jaGFuY2UYCCABKAESKwoIY29uZnVzZWQYCSADKAsyGS5waWNrd2lzZS52MS5Db25mdXNlZFBhaXISFwoPdHJhaW5pbmdfZXJyb3JzGAogAygJEhsKE3RyYWluaW5nX2Vycm9yX3JhdGUYCyABKAESJwoIYWNjdXJhY3kYDCABKAsyFS5waWNrd2lzZS52MS5BY2N1cmFjeRIeChFjbHVzdGVyX2FncmVlbWVudBgNIAEoAUgCiAEBEh4KEXByZWRpY3Rpb25fY2hhbmdlGA4gASgBSAOIAQESEwoLc2hvdWxkX3N0b3AYDyABKAgSDgoGYWR2aWNlGBAgAygJEi0KDGNsYXNzX3Njb3JlcxgRIAMoCzIXLnBpY2t3aXNlLnYxLkNsYXNzU2NvcmUSFgoOaGFzX2NsYXNzX2xpc3QYEiABKAgSKgoKdGFnX3Njb3JlcxgTIAEoCzIWLnBpY2t3aXNlLnYxLlRhZ1Njb3JlcxIwCg1udW1iZXJfc2NvcmVzGBQgASgLMhkucGlja3dpc2UudjEuTnVtYmVyU2NvcmVzEiYKCHRlc3Rfc2V0GBUgASgLMhQucGlja3dpc2UudjEuVGVzdFNldEIMCgpfYWdyZWVtZW50QhUKE19leHBlY3RlZF9hZ3JlZW1lbnRCFAoSX2NsdXN0ZXJfYWdyZWVtZW50QhQKEl9wcmVkaWN0aW9uX2NoYW5nZSI9ChBEaWFnbm9zZVJlc3BvbnNlEikKCWRpYWdub3NpcxgBIAEoCzIWLnBpY2t3aXNlLnYxLkRpYWdub3Npc0InCgtwaWNrd2lzZS52MVABWhZwaWNrd2lzZS92MTtwaWNrd2lzZXYxYgZwcm90bzM");
 
 /**
  * Names the campaign to diagnose.
@@ -302,6 +302,85 @@ export const ConfusedPairSchema: GenMessage<ConfusedPair> = /*@__PURE__*/
   messageDesc(file_pickwise_v1_diagnosis, 6);
 
 /**
+ * One measure of the model on the test set.
+ *
+ * @generated from message pickwise.v1.TestScore
+ */
+export type TestScore = Message<"pickwise.v1.TestScore"> & {
+  /**
+   * For classes `accuracy` and `macro_f1`; for tags and regions `macro_f1` and `micro_f1`; for
+   * numbers `r_squared`, `mean_absolute_error` and `root_mean_squared_error`.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: double value = 2;
+   */
+  value: number;
+
+  /**
+   * A 95% interval, which takes the test items to be a random sample with right labels.
+   *
+   * @generated from field: double low = 3;
+   */
+  low: number;
+
+  /**
+   * @generated from field: double high = 4;
+   */
+  high: number;
+};
+
+/**
+ * Describes the message pickwise.v1.TestScore.
+ * Use `create(TestScoreSchema)` to create a new message.
+ */
+export const TestScoreSchema: GenMessage<TestScore> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_diagnosis, 7);
+
+/**
+ * How the model does on the items that were set aside.
+ *
+ * @generated from message pickwise.v1.TestSet
+ */
+export type TestSet = Message<"pickwise.v1.TestSet"> & {
+  /**
+   * @generated from field: uint32 items = 1;
+   */
+  items: number;
+
+  /**
+   * The labels that the scores rest on. A rejected item has none.
+   *
+   * @generated from field: uint32 labelled = 2;
+   */
+  labelled: number;
+
+  /**
+   * The items that are in the pool and still need a label.
+   *
+   * @generated from field: uint32 waiting = 3;
+   */
+  waiting: number;
+
+  /**
+   * Empty until there is a model, and a test label. Numbers need five.
+   *
+   * @generated from field: repeated pickwise.v1.TestScore scores = 4;
+   */
+  scores: TestScore[];
+};
+
+/**
+ * Describes the message pickwise.v1.TestSet.
+ * Use `create(TestSetSchema)` to create a new message.
+ */
+export const TestSetSchema: GenMessage<TestSet> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_diagnosis, 8);
+
+/**
  * How learning is going. The fields about classes are empty for numbers, and `confused`,
  * `training_errors`, `accuracy` and `cluster_agreement` are for the class task alone.
  *
@@ -449,6 +528,13 @@ export type Diagnosis = Message<"pickwise.v1.Diagnosis"> & {
    * @generated from field: pickwise.v1.NumberScores number_scores = 20;
    */
   numberScores?: NumberScores | undefined;
+
+  /**
+   * Unset if no item is set aside. The other fields leave out the test set's labels.
+   *
+   * @generated from field: pickwise.v1.TestSet test_set = 21;
+   */
+  testSet?: TestSet | undefined;
 };
 
 /**
@@ -456,7 +542,7 @@ export type Diagnosis = Message<"pickwise.v1.Diagnosis"> & {
  * Use `create(DiagnosisSchema)` to create a new message.
  */
 export const DiagnosisSchema: GenMessage<Diagnosis> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_diagnosis, 7);
+  messageDesc(file_pickwise_v1_diagnosis, 9);
 
 /**
  * The diagnosis asked for.
@@ -475,5 +561,5 @@ export type DiagnoseResponse = Message<"pickwise.v1.DiagnoseResponse"> & {
  * Use `create(DiagnoseResponseSchema)` to create a new message.
  */
 export const DiagnoseResponseSchema: GenMessage<DiagnoseResponse> = /*@__PURE__*/
-  messageDesc(file_pickwise_v1_diagnosis, 8);
+  messageDesc(file_pickwise_v1_diagnosis, 10);
 

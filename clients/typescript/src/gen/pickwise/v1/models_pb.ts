@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file pickwise/v1/models.proto.
  */
 export const file_pickwise_v1_models: GenFile = /*@__PURE__*/
-  fileDesc("ChhwaWNrd2lzZS92MS9tb2RlbHMucHJvdG8SC3BpY2t3aXNlLnYxIiYKEkV4cG9ydE1vZGVsUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCSIjChNFeHBvcnRNb2RlbFJlc3BvbnNlEgwKBG9ubngYASABKAwiaQoUU2V0QXNpZGVJdGVtc1JlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSCwoDaWRzGAIgAygJEg0KBWNvdW50GAMgASgNEg8KB3JlbGVhc2UYBCABKAgSEgoKcmVxdWVzdF9pZBgFIAEoCSIkChVTZXRBc2lkZUl0ZW1zUmVzcG9uc2USCwoDaWRzGAEgAygJQicKC3BpY2t3aXNlLnYxUAFaFnBpY2t3aXNlL3YxO3BpY2t3aXNldjFiBnByb3RvMw");
+  fileDesc("ChhwaWNrd2lzZS92MS9tb2RlbHMucHJvdG8SC3BpY2t3aXNlLnYxIlIKEkV4cG9ydE1vZGVsUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRIZCgxieV9mcmVxdWVuY3kYAiABKAhIAIgBAUIPCg1fYnlfZnJlcXVlbmN5IiMKE0V4cG9ydE1vZGVsUmVzcG9uc2USDAoEb25ueBgBIAEoDCJpChRTZXRBc2lkZUl0ZW1zUmVxdWVzdBIQCghjYW1wYWlnbhgBIAEoCRILCgNpZHMYAiADKAkSDQoFY291bnQYAyABKA0SDwoHcmVsZWFzZRgEIAEoCBISCgpyZXF1ZXN0X2lkGAUgASgJIiQKFVNldEFzaWRlSXRlbXNSZXNwb25zZRILCgNpZHMYASADKAkiTwoUTGlzdFRlc3RJdGVtc1JlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSEQoJcGFnZV9zaXplGAIgASgNEhIKCnBhZ2VfdG9rZW4YAyABKAkiPQoVTGlzdFRlc3RJdGVtc1Jlc3BvbnNlEgsKA2lkcxgBIAMoCRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAlCJwoLcGlja3dpc2UudjFQAVoWcGlja3dpc2UvdjE7cGlja3dpc2V2MWIGcHJvdG8z");
 
 /**
  * Names the campaign whose model is wanted.
@@ -22,6 +22,13 @@ export type ExportModelRequest = Message<"pickwise.v1.ExportModelRequest"> & {
    * @generated from field: string campaign = 1;
    */
   campaign: string;
+
+  /**
+   * As in Predict.
+   *
+   * @generated from field: optional bool by_frequency = 2;
+   */
+  byFrequency?: boolean | undefined;
 };
 
 /**
@@ -38,7 +45,8 @@ export const ExportModelRequestSchema: GenMessage<ExportModelRequest> = /*@__PUR
  */
 export type ExportModelResponse = Message<"pickwise.v1.ExportModelResponse"> & {
   /**
-   * A whole ONNX file.
+   * A whole ONNX file. It is often over the 4 MiB that a gRPC client takes unless told otherwise.
+   * It holds vectors of the pool's items, though no id or attribute.
    *
    * @generated from field: bytes onnx = 1;
    */
@@ -69,7 +77,7 @@ export type SetAsideItemsRequest = Message<"pickwise.v1.SetAsideItemsRequest"> &
   ids: string[];
 
   /**
-   * In place of `ids`: draws this many items at random.
+   * In place of `ids`: draws this many more items at random from the whole pool, labelled or not.
    *
    * @generated from field: uint32 count = 3;
    */
@@ -115,4 +123,61 @@ export type SetAsideItemsResponse = Message<"pickwise.v1.SetAsideItemsResponse">
  */
 export const SetAsideItemsResponseSchema: GenMessage<SetAsideItemsResponse> = /*@__PURE__*/
   messageDesc(file_pickwise_v1_models, 3);
+
+/**
+ * Names the campaign whose test set is wanted.
+ *
+ * @generated from message pickwise.v1.ListTestItemsRequest
+ */
+export type ListTestItemsRequest = Message<"pickwise.v1.ListTestItemsRequest"> & {
+  /**
+   * @generated from field: string campaign = 1;
+   */
+  campaign: string;
+
+  /**
+   * 10,000 if unset.
+   *
+   * @generated from field: uint32 page_size = 2;
+   */
+  pageSize: number;
+
+  /**
+   * @generated from field: string page_token = 3;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message pickwise.v1.ListTestItemsRequest.
+ * Use `create(ListTestItemsRequestSchema)` to create a new message.
+ */
+export const ListTestItemsRequestSchema: GenMessage<ListTestItemsRequest> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_models, 4);
+
+/**
+ * One page of the test set, with its items that have left the pool.
+ *
+ * @generated from message pickwise.v1.ListTestItemsResponse
+ */
+export type ListTestItemsResponse = Message<"pickwise.v1.ListTestItemsResponse"> & {
+  /**
+   * @generated from field: repeated string ids = 1;
+   */
+  ids: string[];
+
+  /**
+   * Empty on the last page.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message pickwise.v1.ListTestItemsResponse.
+ * Use `create(ListTestItemsResponseSchema)` to create a new message.
+ */
+export const ListTestItemsResponseSchema: GenMessage<ListTestItemsResponse> = /*@__PURE__*/
+  messageDesc(file_pickwise_v1_models, 5);
 
