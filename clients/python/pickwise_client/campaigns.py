@@ -1,6 +1,7 @@
 """The calls that manage and inspect campaigns."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -10,6 +11,12 @@ from pickwise_client.errors import refusing
 from pickwise_client.reports import Diagnosis
 from pickwise_client.v1 import campaigns_pb2 as pb
 from pickwise_client.v1.diagnosis_pb2 import DiagnoseRequest, DiagnoseResponse
+
+
+def _strategy_field(strategy: str | Strategy) -> dict[str, Any]:
+    if isinstance(strategy, str):
+        return {"strategy": strategy}
+    return {"custom_strategy": strategy_message(strategy)}
 
 
 class CampaignCalls(Connection):
@@ -41,8 +48,7 @@ class CampaignCalls(Connection):
         """
         settings = pb.Settings(
             task=None if task == "class" else task,
-            strategy=strategy if isinstance(strategy, str) else None,
-            custom_strategy=None if isinstance(strategy, str) else strategy_message(strategy),
+            **_strategy_field(strategy),
             seed=seed,
             classes=texts(classes, "classes"),
             labels_per_item=labels_per_item,
@@ -75,6 +81,7 @@ class CampaignCalls(Connection):
         self,
         name: str,
         *,
+        strategy: str | Strategy | None = None,
         budget: int | None = None,
         cost_budget: float | None = None,
         pinned_weights: Mapping[str, float] | None = None,
@@ -100,6 +107,7 @@ class CampaignCalls(Connection):
             audit_share=audit_share,
             class_vectors=None if class_vectors is None else vectors,
             add_class_vectors=vectors_by_class(add_class_vectors),
+            **({} if strategy is None else _strategy_field(strategy)),
             request_id=fresh_id(),
         )
         return self._call(pb.UpdateCampaignResponse, request).campaign

@@ -13,7 +13,7 @@ from pickwise.campaign.class_vectors import check_change
 from pickwise.campaign.consensus import reach_consensus
 from pickwise.campaign.settings import Settings
 from pickwise.campaign.snapshots import decode_state, encode_state
-from pickwise.campaign.weighting import changed, current_weights
+from pickwise.campaign.weighting import carried_over, changed, current_weights
 from pickwise.errors import InvalidError, ServiceError, listed
 from pickwise.pool.attributes import COST
 from pickwise.pool.pool import Pool
@@ -171,10 +171,12 @@ class Campaign:
         """`changes` are fields of Settings."""
 
         def decide() -> CampaignEvent:
-            settings = replace(self.state.settings, **changes)
+            old = self.state.settings
+            settings = old.with_strategy(changes["strategy"]) if "strategy" in changes else old
+            settings = replace(settings, **changes)
             if add_classes:
                 settings = settings.with_classes(add_classes)
-            settings.check()
+            settings.check(self.toolkit.registry if "strategy" in changes else None)
             in_use = self.class_counts.keys()
             if settings.classes and (left_out := sorted(in_use - set(settings.classes))):
                 raise InvalidError(
@@ -184,7 +186,8 @@ class Campaign:
                 )
             if vectors is not None:
                 check_change(self.state.class_vectors, vectors, settings)
-            weighting = changed(self.state.weighting, pinned=settings.pinned_weights)
+            weighting = carried_over(self.state.weighting, old.definition, settings.definition)
+            weighting = changed(weighting, pinned=settings.pinned_weights)
             return CampaignEvent(
                 configured=settings.to_json(), weighting=weighting, class_vectors=vectors
             )

@@ -68,6 +68,12 @@ class Settings:
             )
         return replace(self, classes=tuple(dict.fromkeys([*self.classes, *names])))
 
+    def with_strategy(self, strategy: str | Strategy) -> Settings:
+        """Less the pins on terms that it lacks."""
+        terms = replace(self, strategy=strategy).definition.priors
+        pins = {name: weight for name, weight in self.pinned_weights.items() if name in terms}
+        return replace(self, strategy=strategy, pinned_weights=pins)
+
     def check(self, registry: Registry | None = None) -> None:
         """Without a registry, takes the strategy as already checked."""
         if not self.rules.has_classes and self.classes:

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 
+from pickwise.selection.strategy import Strategy
 from pickwise.store.events.campaign_pb2 import Numbers, Weighting
 from pickwise.terms import Learned
+from pickwise.terms.declarations import DIVERSITY
 
 
 def current_weights(weighting: Weighting) -> dict[str, float]:
@@ -33,3 +35,16 @@ def changed(
         memory={name: Numbers(values=values) for name, values in learned.memory.items()},
         pinned=weighting.pinned if pinned is None else pinned,
     )
+
+
+def carried_over(weighting: Weighting, old: Strategy, new: Strategy) -> Weighting:
+    """What still holds under a new strategy: what the same policy has learned of the same terms."""
+    if new == old:
+        return weighting
+    same = {choice.name for choice in new.terms if choice in old.terms}
+    if new.diversity == old.diversity:
+        same.add(DIVERSITY)
+    priors = {n: weighting.priors[n] if n in same else p.start for n, p in new.priors.items()}
+    learned = {n: f for n, f in weighting.factors.items() if n in same and new.policy == old.policy}
+    # A policy's memory may go by the terms' positions, or hold rewards that another draw earned.
+    return changed(weighting, priors=priors, learned=Learned(learned))

@@ -210,6 +210,7 @@ def show(client: Client, name: str, as_json: bool) -> None:
 
 @campaign.command()
 @click.argument("name")
+@click.option("--strategy", help="How items are chosen from now on.")
 @_changeable
 @click.option("--add-class", multiple=True, metavar="NAME", help="Add it to the list of classes.")
 @naming_options
@@ -242,7 +243,7 @@ def update(
     if not changes_classes and all(value is None for value in settings.values()):
         raise click.UsageError(
             "give --classes, --add-class, --names, --descriptions, --clear-class-vectors, --budget,"
-            " --cost-budget, --audit-share, --pin or --unpin"
+            " --cost-budget, --audit-share, --strategy, --pin or --unpin"
         )
     before = client.get_campaign(name)
     if naming.is_asked_for and task_of(before) == "number":

@@ -769,6 +769,8 @@ class UpdateCampaignRequest(_message.Message):
     ADD_CLASSES_FIELD_NUMBER: _builtins.int
     CLASS_VECTORS_FIELD_NUMBER: _builtins.int
     ADD_CLASS_VECTORS_FIELD_NUMBER: _builtins.int
+    STRATEGY_FIELD_NUMBER: _builtins.int
+    CUSTOM_STRATEGY_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     budget: _builtins.int
     """0 lifts the limit."""
@@ -777,6 +779,10 @@ class UpdateCampaignRequest(_message.Message):
     request_id: _builtins.str
     audit_share: _builtins.float
     """Applies to the displays from now on."""
+    strategy: _builtins.str
+    """A new strategy for the displays from now on, as in Settings. Pins on terms that it lacks are
+    dropped. A term keeps its learned weight if neither its own settings nor the policy change.
+    """
     @_builtins.property
     def pinned_weights(self) -> Global___Weights:
         """Replaces all pins; an empty map removes them."""
@@ -799,6 +805,8 @@ class UpdateCampaignRequest(_message.Message):
     def add_class_vectors(self) -> _containers.MessageMap[_builtins.str, _pools_pb2.Vectors]:
         """Replaces the example vectors of these classes alone. A class that comes with no numbers loses its own."""
 
+    @_builtins.property
+    def custom_strategy(self) -> Global___Strategy: ...
     def __init__(
         self,
         *,
@@ -812,10 +820,12 @@ class UpdateCampaignRequest(_message.Message):
         add_classes: _abc.Iterable[_builtins.str] | None = ...,
         class_vectors: Global___ClassVectors | None = ...,
         add_class_vectors: _abc.Mapping[_builtins.str, _pools_pb2.Vectors] | None = ...,
+        strategy: _builtins.str | None = ...,
+        custom_strategy: Global___Strategy | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_audit_share", b"_audit_share", "_budget", b"_budget", "_cost_budget", b"_cost_budget", "audit_share", b"audit_share", "budget", b"budget", "class_vectors", b"class_vectors", "classes", b"classes", "cost_budget", b"cost_budget", "pinned_weights", b"pinned_weights"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_audit_share", b"_audit_share", "_budget", b"_budget", "_cost_budget", b"_cost_budget", "audit_share", b"audit_share", "budget", b"budget", "class_vectors", b"class_vectors", "classes", b"classes", "cost_budget", b"cost_budget", "custom_strategy", b"custom_strategy", "pinned_weights", b"pinned_weights"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_share", b"_audit_share", "_budget", b"_budget", "_cost_budget", b"_cost_budget", "add_class_vectors", b"add_class_vectors", "add_classes", b"add_classes", "audit_share", b"audit_share", "budget", b"budget", "campaign", b"campaign", "class_vectors", b"class_vectors", "classes", b"classes", "cost_budget", b"cost_budget", "pinned_weights", b"pinned_weights", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_share", b"_audit_share", "_budget", b"_budget", "_cost_budget", b"_cost_budget", "add_class_vectors", b"add_class_vectors", "add_classes", b"add_classes", "audit_share", b"audit_share", "budget", b"budget", "campaign", b"campaign", "class_vectors", b"class_vectors", "classes", b"classes", "cost_budget", b"cost_budget", "custom_strategy", b"custom_strategy", "pinned_weights", b"pinned_weights", "request_id", b"request_id", "strategy", b"strategy"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__audit_share: _TypeAlias = _typing.Literal["audit_share"]  # noqa: Y015
     _WhichOneofArgType__audit_share: _TypeAlias = _typing.Literal["_audit_share", b"_audit_share"]  # noqa: Y015

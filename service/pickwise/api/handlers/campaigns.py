@@ -1,4 +1,5 @@
 from dataclasses import asdict
+from typing import Any
 
 from pickwise.analysis import diagnosis
 from pickwise.api.handlers.handler import Call, class_rows, request_key, rpc
@@ -14,16 +15,16 @@ from pickwise_client.v1.diagnosis_pb2 import DiagnoseRequest, DiagnoseResponse, 
 _NOT_SETTINGS = {"campaign", "request_id", "class_vectors", "add_class_vectors"}
 
 
-def _settings(message: pb.Settings) -> Settings:
+def _settings_in(message: pb.Settings | pb.UpdateCampaignRequest) -> dict[str, Any]:
     fields = set_fields(message)
     if "custom_strategy" in fields:
         if message.strategy:
             raise InvalidError("give strategy or custom_strategy, not both")
         fields["strategy"] = Strategy.from_dict(fields.pop("custom_strategy"))
-    return Settings(**fields)
+    return fields
 
 
-def _message(campaign: Campaign) -> pb.Campaign:
+def campaign_message(campaign: Campaign) -> pb.Campaign:
     fields = asdict(campaign.summary())
     if not isinstance(fields["settings"]["strategy"], str):
         fields["settings"]["custom_strategy"] = fields["settings"].pop("strategy")
@@ -32,28 +33,28 @@ def _message(campaign: Campaign) -> pb.Campaign:
 
 @rpc
 def create_campaign(call: Call, request: pb.CreateCampaignRequest) -> pb.CreateCampaignResponse:
-    settings, key = _settings(request.settings), request_key(request)
+    settings, key = Settings(**_settings_in(request.settings)), request_key(request)
     dim = call.engine.pool_summary(request.pool).dim if request.class_vectors else 0
     vectors = class_vectors.stored(class_rows(request.class_vectors, dim))
     campaign = call.engine.create_campaign(
         request.campaign, request.pool, settings, key, vectors, request.weights_from
     )
-    return pb.CreateCampaignResponse(campaign=_message(campaign))
+    return pb.CreateCampaignResponse(campaign=campaign_message(campaign))
 
 
 @rpc
 def get_campaign(call: Call, request: pb.GetCampaignRequest) -> pb.GetCampaignResponse:
-    return pb.GetCampaignResponse(campaign=_message(call.engine.campaign(request.campaign)))
+    return pb.GetCampaignResponse(campaign=campaign_message(call.engine.campaign(request.campaign)))
 
 
 @rpc
 def list_campaigns(call: Call, request: pb.ListCampaignsRequest) -> pb.ListCampaignsResponse:
-    return pb.ListCampaignsResponse(campaigns=[_message(c) for c in call.engine.campaigns()])
+    return pb.ListCampaignsResponse(campaigns=[campaign_message(c) for c in call.engine.campaigns()])
 
 
 @rpc
 def update_campaign(call: Call, request: pb.UpdateCampaignRequest) -> pb.UpdateCampaignResponse:
-    changes = {k: v for k, v in set_fields(request).items() if k not in _NOT_SETTINGS}
+    changes = {k: v for k, v in _settings_in(request).items() if k not in _NOT_SETTINGS}
     if "pinned_weights" in changes:
         changes["pinned_weights"] = dict(request.pinned_weights.values)
     if "classes" in changes:
@@ -63,7 +64,7 @@ def update_campaign(call: Call, request: pb.UpdateCampaignRequest) -> pb.UpdateC
     rows = class_rows(sent, call.engine.pool_summary(campaign.entry.pool).dim if sent else 0)
     vectors = class_vectors.stored(rows, clear=request.HasField("class_vectors"))
     campaign.update(request_key(request), vectors=vectors, **changes)
-    return pb.UpdateCampaignResponse(campaign=_message(campaign))
+    return pb.UpdateCampaignResponse(campaign=campaign_message(campaign))
 
 
 @rpc
