@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from pickwise.errors import DamagedError, GoneError, NotReadyError
 
-FORMAT_VERSION = 2  # a store takes it at the first append, so only reading leaves it as it was
+FORMAT_VERSION = 3  # a store takes it at the first write, so only reading leaves it as it was
 PAGE = 256  # records in one read
 
 
@@ -14,6 +14,7 @@ class Tail(NamedTuple):
     records: list[bytes]
     length: int  # of the whole log; 0 if there is none
     now: float  # seconds since 1970 on the store's clock
+    first: int = 0  # the offset of the log's first record, which is 0 until the log is trimmed
 
 
 class Published(NamedTuple):
@@ -27,17 +28,36 @@ class Store(Protocol):
     """Methods raise UnavailableError while the store cannot be reached."""
 
     def read(self, log: str, offset: int, count: int = PAGE) -> Tail:
-        """Up to `count` records from `offset` on. Raises DamagedError rather than a wrong one."""
+        """Up to `count` records from `offset` on, or from the first kept one if that is later.
+
+        Raises DamagedError rather than give a wrong one.
+        """
 
     def append(
         self, log: str, offset: int, records: Sequence[bytes], published: Published | None = None
     ) -> bool:
         """Appends all the records durably if the log has exactly `offset`, and otherwise none."""
 
+    def trim(self, log: str, offset: int) -> None:
+        """Drops the snapshot and the records before `offset`, all or none. Offsets do not change.
+
+        Does nothing unless the log has a record at `offset`, and some before it.
+        """
+
+    def purge(self) -> str:
+        """Rewrites the store's files, which may still hold what was trimmed or dropped.
+
+        Returns what is left for an operator to do, if anything is.
+        """
+
     def snapshot(self, log: str) -> bytes | None: ...
 
-    def save_snapshot(self, log: str, snapshot: bytes) -> None:
-        """Does nothing if there is no such log."""
+    def save_snapshot(self, log: str, snapshot: bytes, offset: int = 0) -> None:
+        """Keeps the state after `offset` records.
+
+        Does nothing if there is no such log, or if the log has been trimmed up to that state, which
+        may then hold what was erased.
+        """
 
     def weights(self, campaign: str) -> dict[str, float]: ...
 
@@ -68,6 +88,7 @@ def checksums(log: str, offset: int, records: Sequence[bytes]) -> list[int]:
 
 def verify(log: str, offset: int, count: int, tail: Tail, stored: Sequence[int]) -> Tail:
     """Checks the answer to a read against the checksums that were stored with it."""
+    offset = max(offset, tail.first)
     found = checksums(log, offset, tail.records)
     for index in range(min(count, tail.length - offset)):
         if index >= min(len(found), len(stored)) or found[index] != stored[index]:

@@ -20,7 +20,11 @@ class NextCommit(Exception):  # a signal, not an error
 
 
 class Journal[Event: Message]:
-    """Hold `lock` while reading the state that `apply` builds."""
+    """Hold `lock` while reading the state that `apply` builds.
+
+    A journal that has not read as far as a trim goes on from the first kept record. So `apply` must
+    take that record as the whole state, whatever it had before.
+    """
 
     def __init__(
         self,
@@ -33,6 +37,7 @@ class Journal[Event: Message]:
         self.store, self.log = store, log
         self.lock = threading.RLock()
         self.offset = 0
+        self.first = 0  # where the log began when it was last read
         self.now = 0.0
         self._kind, self._apply, self._publish = kind, apply, publish
         self._commits = Batcher(self._commit_together)
@@ -45,18 +50,27 @@ class Journal[Event: Message]:
                 tail = self.store.read(self.log, start)
             if tail.length < start:
                 raise LogGoneError(self.log)
+            start = max(start, tail.first)
             events = [self._parse(record, at) for at, record in enumerate(tail.records, start)]
             with self.lock:
                 self.now = max(self.now, tail.now)
+                self.first = max(self.first, tail.first)
                 self._fold(events, start)
             if self.offset >= tail.length:
                 return
 
-    def event_at(self, offset: int) -> Event:
-        records = self.store.read(self.log, offset, 1).records
-        if not records:
+    def event_at(self, offset: int) -> Event | None:
+        """None if it has been trimmed."""
+        tail = self.store.read(self.log, offset, 1)
+        if not tail.records:
             raise LogGoneError(self.log)
-        return self._parse(records[0], offset)
+        return None if offset < tail.first else self._parse(tail.records[0], offset)
+
+    def trim(self, offset: int) -> None:
+        """Drops the records before `offset`. The one that is there must restate the whole state."""
+        self.store.trim(self.log, offset)
+        with self.lock:
+            self.first = max(self.first, offset)
 
     def commit(self, decide: Decision[Event]) -> Sequence[Event]:
         """Returns once the decision's events are durable. Waiting calls share one append."""
@@ -76,9 +90,10 @@ class Journal[Event: Message]:
         return parse(self._kind, record, f"record {offset} of {self.log}")
 
     def _fold(self, events: Sequence[Event], start: int) -> None:
-        for event in events[self.offset - start :]:  # another thread may have applied the first few
-            self._apply(event, self.offset)
-            self.offset += 1
+        for offset, event in enumerate(events, start):
+            if offset >= self.offset:  # another thread may have applied the first few
+                self._apply(event, offset)
+                self.offset = offset + 1
 
     def _commit_together(
         self, decisions: list[Decision[Event]]

@@ -46,7 +46,7 @@ def _client(url: str) -> Any:
 
 
 class Link:
-    """Use `client` and `risk` within `translated`."""
+    """Use `client`, `node` and `risk` within `translated`."""
 
     def __init__(self, url: str, managed: bool) -> None:
         self.client, self.prefix = _client(url), "pickwise"
@@ -76,11 +76,15 @@ class Link:
                 self.client.connection_pool.disconnect(inuse_connections=False)
             raise UnavailableError(f"Redis is unavailable: {error}") from error
 
+    def node(self) -> Any:
+        """The one server that has the keys."""
+        if isinstance(self.client, redis.RedisCluster):
+            return self.client.get_redis_connection(self.client.get_node_from_key(self.prefix))
+        return self.client
+
     def risk(self) -> str | None:
         """Why a write would not be safe with the settings that Redis has now."""
-        node = self.client
-        if isinstance(node, redis.RedisCluster):
-            node = node.get_redis_connection(node.get_node_from_key(self.prefix))
+        node = self.node()
         if self._managed:
             return f"{_COULD_LOSE} {_NO_EVICTION}" if _evicts(self._visible_policy(node)) else None
         # Before Redis 7, CONFIG GET takes one pattern.

@@ -46,24 +46,36 @@ COMMIT;
 # Every statement here is sound, so a plain error means that the tables are not.
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _JOURNAL_LIMIT = f"PRAGMA journal_size_limit = {16 << 20}"
+_CHECKPOINT = "PRAGMA wal_checkpoint(TRUNCATE)"
+_BUSY_SECONDS = 30
+_UNKNOWN = 0, -1  # an extent that ends at no offset
 
 
-def _length(database: sqlite3.Connection, log: str) -> int:
-    """It is kept twice, so that records lost from the end do not pass for a shorter log."""
-    stated, counted = database.execute(
-        "SELECT coalesce((SELECT length FROM logs WHERE log = :log), 0),"
+def _trimmed(log: str) -> str:
+    """The name under which `logs` has the length of the part that was trimmed."""
+    return f"{log} trimmed"
+
+
+def _extent(database: sqlite3.Connection, log: str) -> tuple[int, int]:
+    """The first offset and the length. Both are kept twice, so that a loss shows at either end."""
+    first, length, lowest, counted = database.execute(
+        "SELECT coalesce((SELECT length FROM logs WHERE log = :trimmed), 0),"
+        " coalesce((SELECT length FROM logs WHERE log = :log), 0),"
+        " coalesce((SELECT min(position) FROM records WHERE log = :log), 0),"
         " coalesce((SELECT max(position) + 1 FROM records WHERE log = :log), 0)",
-        {"log": log},
+        {"log": log, "trimmed": _trimmed(log)},
     ).fetchone()
-    if stated != counted:
+    if (first, length) != (lowest, counted):
         raise LogGoneError(log)
-    return int(counted)
+    return first, length
 
 
 class _Connection:
     def __init__(self, path: Path) -> None:
         self._path, self._lock = path, threading.Lock()
-        self.raw = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=30)
+        self.raw = sqlite3.connect(
+            path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
 
     @contextmanager
     def transaction(self, *first: str) -> Iterator[sqlite3.Connection]:
@@ -98,7 +110,7 @@ class SqliteStore:
     ) -> None:
         path, self._clock = folder / "state.sqlite", clock
         # The only writer knows where each log ends, so a look for news need not wait for the file.
-        self._lengths: dict[str, int] = {}
+        self._extents: dict[str, tuple[int, int]] = {}
         self._exclusive = exclusive
         with ExitStack() as opened:
             try:
@@ -126,28 +138,29 @@ class SqliteStore:
             self._opened = opened.pop_all()
 
     def read(self, log: str, offset: int, count: int = PAGE) -> Tail:
-        if self._exclusive and self._lengths.get(log) == offset:
-            return Tail([], offset, self._clock())
+        first, length = self._extents.get(log, _UNKNOWN)
+        if self._exclusive and length == offset:
+            return Tail([], length, self._clock(), first)
         with self._reader.transaction("BEGIN") as database:
-            length = _length(database, log)
+            first, length = _extent(database, log)
             if length:
-                self._lengths.setdefault(log, length)
+                self._extents.setdefault(log, (first, length))
             if length <= offset:
-                return Tail([], length, self._clock())
+                return Tail([], length, self._clock(), first)
             found = database.execute(
                 "SELECT checksum, coalesce(CAST(record AS BLOB), x'') FROM records"
                 " WHERE log = ? AND position >= ? ORDER BY position LIMIT ?",
                 (log, offset, count),
             ).fetchall()
-        tail = Tail([record for _, record in found], length, self._clock())
+        tail = Tail([record for _, record in found], length, self._clock(), first)
         return verify(log, offset, count, tail, [checksum for checksum, _ in found])
 
     def append(
         self, log: str, offset: int, records: Sequence[bytes], published: Published | None = None
     ) -> bool:
         with self._writer.transaction("BEGIN IMMEDIATE") as database:
-            self._lengths[log] = _length(database, log)
-            if self._lengths[log] != offset:
+            first, length = self._extents[log] = _extent(database, log)
+            if length != offset:
                 return False
             rows = zip(
                 itertools.repeat(log),
@@ -162,12 +175,46 @@ class SqliteStore:
                     "REPLACE INTO weights VALUES (?, ?)",
                     (published.campaign, json.dumps(dict(published.weights))),
                 )
-            if not self._is_current:
-                database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-            database.commit()
-            self._is_current = True
-            self._lengths[log] = offset + len(records)
+            self._commit(database)
+            self._extents[log] = first, offset + len(records)
             return True
+
+    def _commit(self, database: sqlite3.Connection) -> None:
+        if not self._is_current:
+            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        database.commit()
+        self._is_current = True
+
+    def trim(self, log: str, offset: int) -> None:
+        with self._writer.transaction("BEGIN IMMEDIATE") as database:
+            first, length = _extent(database, log)
+            if not first < offset < length:
+                return
+            database.execute("DELETE FROM records WHERE log = ? AND position < ?", (log, offset))
+            database.execute("DELETE FROM snapshots WHERE log = ?", (log,))
+            database.execute("REPLACE INTO logs VALUES (?, ?)", (_trimmed(log), offset))
+            self._commit(database)
+            self._extents[log] = offset, length
+        self._shrink()
+
+    def purge(self) -> str:
+        # A deleted row can stay in the unused part of a page, even under `secure_delete`.
+        with self._writer.transaction("VACUUM") as database:
+            is_blocked, *_ = database.execute(_CHECKPOINT).fetchone()
+        if is_blocked:
+            raise UnavailableError(
+                "another program is reading state.sqlite, so state.sqlite-wal cannot be emptied"
+            )
+        return ""
+
+    def _shrink(self) -> None:
+        """The file shrinks at a checkpoint; if this one fails, a later one does it."""
+        with suppress(ServiceError), self._writer.transaction() as database:
+            database.execute("PRAGMA busy_timeout = 100")  # writes wait meanwhile
+            try:
+                database.execute(_CHECKPOINT)
+            finally:
+                database.execute(f"PRAGMA busy_timeout = {1000 * _BUSY_SECONDS}")
 
     def snapshot(self, log: str) -> bytes | None:
         with self._reader.transaction("BEGIN") as database:
@@ -176,9 +223,10 @@ class SqliteStore:
             ).fetchone()
         return row[0] if row else None
 
-    def save_snapshot(self, log: str, snapshot: bytes) -> None:
+    def save_snapshot(self, log: str, snapshot: bytes, offset: int = 0) -> None:
         with self._writer.transaction("BEGIN IMMEDIATE") as database:
-            if _length(database, log):
+            first, length = _extent(database, log)
+            if length and (offset > first or not first):
                 database.execute("REPLACE INTO snapshots VALUES (?, ?)", (log, snapshot))
 
     def weights(self, campaign: str) -> dict[str, float]:
@@ -191,11 +239,10 @@ class SqliteStore:
         with self._writer.transaction("BEGIN IMMEDIATE") as database:
             for table in ("logs", "records", "snapshots"):
                 database.execute(f"DELETE FROM {table} WHERE log = ?", (log,))
+            database.execute("DELETE FROM logs WHERE log = ?", (_trimmed(log),))
             database.execute("DELETE FROM weights WHERE campaign = ?", (campaign,))
-            self._lengths[log] = -1  # no offset, and no read under way can put the old length back
-        # The file shrinks at a checkpoint; if this one fails, a later one does it.
-        with suppress(ServiceError), self._writer.transaction() as database:
-            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._extents[log] = _UNKNOWN  # so that no read under way can put the old one back
+        self._shrink()
 
     def close(self) -> None:
         self._exclusive = False
