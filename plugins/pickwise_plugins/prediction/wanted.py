@@ -12,6 +12,7 @@ class Wanted(Term):
     family = Family.PREDICTION
     tasks = ("class", "tags", "regions")
     scale = Scale.LOG
+    class_parameters = ("label",)
     label: str = ""
 
     def score(self, items: Items, context: Context) -> Floats:

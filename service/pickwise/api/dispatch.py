@@ -16,7 +16,7 @@ from pickwise.api.lanes import Lane, OverloadedError, lanes_by_method
 from pickwise.api.methods import AUDITED, SERVICE, STREAMS
 from pickwise.api.metrics import CALL_SECONDS, CALLS, Exposition
 from pickwise.api.needs import COPIES, bytes_needed
-from pickwise.api.permissions import Fence, check_metrics, check_role
+from pickwise.api.permissions import Fence, check_metrics, check_request, check_role
 from pickwise.api.readiness import Readiness
 from pickwise.api.tokens import Holder, Tokens
 from pickwise.engine.engine import Engine
@@ -59,6 +59,7 @@ class AdmittedCall:
         for name in ("pool", "campaign"):
             if value := getattr(request, name, ""):
                 self.fields[name] = value[:256]
+        check_request(self.holder, self.method, request)
         if self.holder.scope is None:
             return self._handle(request, check_cancelled)
         fence, method = Fence(self.holder.scope, self.engine.catalog), self.method
@@ -109,6 +110,9 @@ class Dispatcher:
         self.readiness = Readiness(engine)
         self.lanes = lanes_by_method()
         self._exposition = Exposition(engine, self.readiness)
+
+    def close(self) -> None:
+        self._exposition.close()
 
     def metrics(self, token: str = "") -> bytes:
         check_metrics(self.tokens.holder(token))

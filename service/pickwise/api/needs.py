@@ -14,6 +14,7 @@ COPIES = 6  # of a request's bytes: parsed, as arrays, checked, and on their way
 _FITS = {
     "Predict": Analysis.PREDICTION,
     "ListPredictions": Analysis.PREDICTION,
+    "ExportModel": Analysis.PREDICTION,
     "Diagnose": Analysis.DIAGNOSIS,
     "ReviewLabels": Analysis.REVIEW,
 }

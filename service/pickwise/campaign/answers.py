@@ -1,8 +1,12 @@
-"""Each annotator's current answer on each item, held by column."""
+"""Each annotator's current answer on each item, held by column.
+
+A final answer stands beside its annotator's ordinary one, so that no ordinary answer can undo it.
+"""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -56,6 +60,11 @@ def are_votes(records: Array) -> Array:
     return votes
 
 
+def _key(row: Any, annotator: Any, is_final: Any) -> Any:
+    """Of one answer, or of arrays of them."""
+    return (2 * annotator + is_final) << 32 | row
+
+
 class Names:
     """Numbers names in the order in which they first come."""
 
@@ -88,7 +97,7 @@ class Answers:
         self._history = Column(PAST_VOTE)
         if history is not None:
             self._history.put(np.arange(len(history)), history)
-        keys = records["annotator"].astype(np.int64) << 32 | records["row"]
+        keys = _key(records["row"], records["annotator"].astype(np.int64), records["final"])
         self._position: dict[int, int] = dict(zip(keys.tolist(), range(len(keys)), strict=True))
         votes = records[are_votes(records)]
         self.votes = Column(np.int16)  # on each row
@@ -99,7 +108,7 @@ class Answers:
             votes["label"][votes["outcome"] == Outcome.LABEL].tolist()
         ).items():
             self._count_classes(label, count)
-        self.finals = Counter(records["row"][records["final"]].tolist())  # by row
+        self.finals = Counter(votes["row"][votes["final"]].tolist())  # by row
         self.unavailable = Counter(
             records["row"][records["outcome"] == Outcome.UNAVAILABLE].tolist()
         )
@@ -122,8 +131,8 @@ class Answers:
         return counts
 
     def outcome(self, row: int, annotator: str) -> int:
-        """WITHDRAW stands for no answer."""
-        position = self._position.get(self.annotators.numbers.get(annotator, -1) << 32 | row)
+        """Of the ordinary answer. WITHDRAW stands for none."""
+        position = self._position.get(_key(row, self.annotators.numbers.get(annotator, -1), False))
         return Outcome.WITHDRAW if position is None else int(self.records[position]["outcome"])
 
     def answered_by(self, annotator: str) -> Ints:
@@ -143,25 +152,23 @@ class Answers:
     ) -> bool:
         """Returns whether this is a new vote, as opposed to a correction or no vote."""
         number = self.annotators.add(annotator)
-        position = self._position.setdefault(number << 32 | row, len(self.records))
+        position = self._position.setdefault(_key(row, number, is_final), len(self.records))
         old = self.records[position].item()[2:] if position < len(self.records) else _UNANSWERED
         self._records.grow_to(position + 1)
         was, old_label, predicted, belief, confidence, audit, holdout, *rest = old
-        *withdrawn, order, old_time, was_final = rest
+        *withdrawn, order, old_time, _ = rest
         new_label = self.labels.add(label) if outcome == Outcome.LABEL else -1
         was_vote, is_vote = was <= Outcome.REJECT, outcome <= Outcome.REJECT
         is_changed = (is_vote, new_label) != (was_vote, old_label)
         last_label = max(old_label, withdrawn[1])
-        final = is_vote and (is_final or (was_final and not is_changed))
         if is_changed or (is_final and is_vote):
             self._given = order = self._given + 1
         elif outcome == was:
             time = old_time
         if is_changed and was_vote:
-            self._history.grow_to(len(self.history) + 1)
-            self.history[-1] = row, number, was, old_label, old_time, was_final
-        if final != was_final:
-            _adjust(self.finals, row, final - was_final)
+            self._add_past_vote(row, number, was, old_label, old_time, is_final)
+        if is_final and is_vote != was_vote:
+            _adjust(self.finals, row, is_vote - was_vote)
         if is_changed:
             withdrawn = [Outcome.WITHDRAW, -1] if is_vote else [was, old_label]
         if shown is not None:
@@ -186,19 +193,34 @@ class Answers:
             *withdrawn,
             order,
             time,
-            final,
+            is_final,
         )
         self._count(row, was, old_label, -1)
         self._count(row, outcome, new_label, +1)
         return bool(is_vote and not was_vote)
 
-    def withdraw_all(self, rows: Collection[int], time: float) -> None:
-        """Also forgets what was predicted of those items, which a new label could not match."""
-        theirs = np.flatnonzero(are_in(self.records["row"], list(rows)))
-        votes = self.records[theirs][are_votes(self.records[theirs])]
-        for row, number in votes[["row", "annotator"]].tolist():
-            self.record(row, self.annotators.names[number], Outcome.WITHDRAW, "", None, time)
-        self.records["predicted"][theirs] = -1
+    def record_outdated(
+        self, row: int, annotator: str, label: str, time: float, is_final: bool
+    ) -> None:
+        """Keeps a label in the history alone."""
+        number, given = self.annotators.add(annotator), self.labels.add(label)
+        self._add_past_vote(row, number, Outcome.LABEL, given, time, is_final)
+
+    def withdraw_class(self, name: str, rows: Sequence[int], time: float) -> None:
+        """Takes back every vote that names the class, and all the votes on `rows`."""
+        texts, records = enumerate(self.labels.names), self.records
+        naming = [number for number, text in texts if name in self.task.classes_of(text)]
+        are_theirs = are_in(records["row"], rows)
+        votes = records[are_votes(records) & (are_theirs | are_in(records["label"], naming))]
+        for row, number, is_final in votes[["row", "annotator", "final"]].tolist():
+            annotator = self.annotators.names[number]
+            self.record(row, annotator, Outcome.WITHDRAW, "", None, time, is_final)
+        # No new label could match what was predicted.
+        records["predicted"][are_theirs | are_in(records["predicted"], naming)] = -1
+
+    def _add_past_vote(self, *fields: float) -> None:
+        self._history.grow_to(len(self.history) + 1)
+        self.history[-1] = fields
 
     def _count(self, row: int, outcome: int, label: int, change: int) -> None:
         if outcome <= Outcome.REJECT:

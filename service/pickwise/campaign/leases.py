@@ -46,8 +46,8 @@ class Leases:
         return (lease for lease in self.by_number.values() if lease.expires_at > now)
 
     def rows(self, now: float) -> list[int]:
-        """A row comes once for each lease on it."""
-        return [row for lease in self.live(now) for row in lease.costs]
+        """A row comes once for each lease on it, but for reviews."""
+        return [row for lease in self.live(now) if not lease.review for row in lease.costs]
 
     def fulfil(self, row: int, annotator: str, is_full: bool) -> None:
         """Takes the row out of the annotator's leases, and if it is full out of all but reviews."""

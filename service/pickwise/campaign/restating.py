@@ -28,7 +28,7 @@ def without(contents: Contents, rows: Ints) -> Contents:
 def moved(contents: Contents, new_rows: NewRows) -> Contents:
     """A copy, which shares the parts that name no row, and the list of the platform's files.
 
-    A label that only dropped items had is dropped too.
+    A label that only dropped items had is dropped too, and so is a class.
     """
 
     def of_table(table: Array) -> Array:
@@ -63,6 +63,11 @@ def moved(contents: Contents, new_rows: NewRows) -> Contents:
     used = {n for table in tables for column in _label_columns(table) for n in column.tolist()}
     texts = [text if n in used else None for n, text in enumerate(answers.labels.names)]
     _relabel(new, *tables, texts)
+    named = contents.settings.rules.classes_among
+    gone = set(named(answers.labels.names)) - set(named(new.answers.labels.names))
+    for slot in _slots(new):
+        for name in gone.intersection(slot.probabilities):
+            del slot.probabilities[name]
     return new
 
 

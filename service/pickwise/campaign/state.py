@@ -1,5 +1,7 @@
 """Folds a campaign's log into its state."""
 
+from collections.abc import Sequence
+
 from pickwise.campaign import class_vectors
 from pickwise.campaign.answers import Outcome
 from pickwise.campaign.contents import Contents
@@ -7,12 +9,14 @@ from pickwise.campaign.restating import rename_classes
 from pickwise.campaign.settings import Settings
 from pickwise.campaign.weighting import current_weights
 from pickwise.errors import NewerError
+from pickwise.models.platform import storage
 from pickwise.models.platform.storage import Source, by_place
 from pickwise.store.events.campaign_pb2 import (
     Answered,
     CampaignEvent,
     ClassChange,
     ClassesChanged,
+    ClassVectorsStored,
     Displayed,
     PastDisplay,
     PredictionsStored,
@@ -35,12 +39,7 @@ class CampaignState(Contents):
             self.load(event.restated, f"record {offset} of the campaign")
             self.unsaved = 0
         if settings := event.configured or event.classes_changed.settings:
-            self.settings = Settings.from_json(settings)
-            self.answers.task = self.settings.rules
-        if settings or event.HasField("class_vectors"):
-            self.class_vectors = class_vectors.after(
-                self.class_vectors, event.class_vectors, self.settings.classes
-            )
+            self._configured(Settings.from_json(settings))
         self.time = max(self.time, event.time)
         self.unsaved += 20 + len(event.displayed.slots) + len(event.answered.rows)
         self.unsaved += event.class_vectors.ByteSize() // 1024
@@ -48,6 +47,8 @@ class CampaignState(Contents):
         if event.HasField("weighting"):
             self.weighting = event.weighting
         match event.WhichOneof("change"):
+            case "configured":
+                self._keep_class_vectors(event.class_vectors, self.settings.classes)
             case "displayed":
                 self.tallies.expired += self.leases.expire(self.time)
                 self._displayed(event.displayed)
@@ -64,6 +65,15 @@ class CampaignState(Contents):
                 self._classes_changed(event.classes_changed)
             case "set_aside":
                 self._set_aside(event.set_aside)
+
+    def _configured(self, settings: Settings) -> None:
+        if settings.strategy != self.settings.strategy:  # its policy did not draw these
+            for slot in self.shown.values():
+                slot.ClearField("signs")
+        self.settings, self.answers.task = settings, settings.rules
+
+    def _keep_class_vectors(self, change: ClassVectorsStored, classes: Sequence[str]) -> None:
+        self.class_vectors = class_vectors.after(self.class_vectors, change, classes)
 
     def _displayed(self, display: Displayed) -> None:
         tallies = self.tallies
@@ -103,12 +113,20 @@ class CampaignState(Contents):
     def _answered(self, answered: Answered) -> None:
         annotator, answers = answered.annotator, self.answers
         columns = answered.rows, answered.outcomes, answered.labels, answered.costs
+        outdated = set(answered.outdated)
         for row, outcome, label, cost in zip(*columns, strict=True):
+            if row in outdated:
+                answers.record_outdated(row, annotator, label, self.time, answered.final)
+                self.tallies.spent += cost
+                self.leases.fulfil(row, annotator, is_full=False)
+                if not answers.votes_on(row):
+                    self.requeued.add(row)
+                continue
             shown = self.shown.pop(row, None) if outcome <= Outcome.REJECT else None
             if answers.record(row, annotator, outcome, label, shown, self.time, answered.final):
                 self.tallies.spent += cost
                 self.requeued.discard(row)
-            if outcome == Outcome.UNAVAILABLE or row in answers.finals:
+            if outcome == Outcome.UNAVAILABLE or (answered.final and outcome <= Outcome.REJECT):
                 self.leases.recall(row)
             elif outcome != Outcome.WITHDRAW:
                 is_full = answers.votes_on(row) >= self.settings.labels_per_item
@@ -123,14 +141,22 @@ class CampaignState(Contents):
         change = ClassChange(time=self.time)
         change.MergeFrom(changed.change)
         self.class_changes.append(change)
-        if change.names:
+        if change.split:
+            self._split(change, changed.requeued_rows)
+        else:
             rename_classes(self, change.names)
-        self.answers.withdraw_all(changed.requeued_rows, self.time)
-        self.requeued.update(changed.requeued_rows)
-        for row in changed.requeued_rows:
-            self.leases.recall(row)
-        self.predictions = by_place(changed.predictions)
+            self.class_vectors = class_vectors.renamed(self.class_vectors, change.names)
+            self.predictions = storage.renamed(self.predictions, change.names)
         self.unsaved += len(self.answers.records) // 10
+
+    def _split(self, change: ClassChange, rows: Sequence[int]) -> None:
+        self.answers.withdraw_class(change.split, rows, self.time)
+        self.requeued.update(rows)
+        for row in rows:
+            self.leases.recall(row)
+        self.predictions = storage.renamed(self.predictions, {change.split: storage.NO_CLASS})
+        if change.split not in change.into:
+            self._keep_class_vectors(ClassVectorsStored(dim=1, rows={change.split: b""}), ())
 
     def _set_aside(self, aside: SetAside) -> None:
         if aside.released:

@@ -20,7 +20,7 @@ class Toolkit:
     registry: Registry
     seconds: float = TERM_SECONDS
     campaign: str = ""  # whose they are: a plugin that hangs is left out of that campaign alone
-    _policies: dict[str, GuardedPolicy] = field(default_factory=dict, init=False)
+    _policies: dict[tuple[str, ...], GuardedPolicy] = field(default_factory=dict, init=False)
 
     def draw(self, strategy: Strategy) -> Draw:
         """For what it declares. One that is not installed has the defaults."""
@@ -37,18 +37,17 @@ class Toolkit:
 
     def policy(self, strategy: Strategy) -> Policy:
         """It never raises for a fault of the plugin. One that is not installed changes nothing."""
-        name = strategy.policy
-        if not (found := self.registry.policies.get(name)):
+        if not (found := self.registry.policies.get(strategy.policy)):
             return Policy()
-        if name not in self._policies:
+        if (key := _policy_key(strategy)) not in self._policies:
             seconds = self._time_for(found)
-            self._policies[name] = GuardedPolicy(
+            self._policies[key] = GuardedPolicy(
                 found.plugin, strategy.priors, seconds, self.campaign
             )
-        return self._policies[name]
+        return self._policies[key]
 
     def policy_failure(self, strategy: Strategy) -> dict[str, str]:
-        policy = self._policies.get(strategy.policy)
+        policy = self._policies.get(_policy_key(strategy))
         reason = policy and policy.failure
         return {failure_name("policy", strategy.policy): reason} if reason else {}
 
@@ -72,3 +71,7 @@ class Toolkit:
     def _time_for(self, found: Installed[Draw] | Installed[Policy]) -> float | None:
         """The built-in ones have no limit, since a large display may rightly take long."""
         return None if found.is_built_in else self.seconds
+
+
+def _policy_key(strategy: Strategy) -> tuple[str, ...]:
+    return strategy.policy, *strategy.priors

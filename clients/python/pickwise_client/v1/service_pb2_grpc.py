@@ -205,6 +205,11 @@ class SelectionServiceStub:
                 request_serializer=pickwise_dot_v1_dot_models__pb2.SetAsideItemsRequest.SerializeToString,
                 response_deserializer=pickwise_dot_v1_dot_models__pb2.SetAsideItemsResponse.FromString,
                 _registered_method=True)
+        self.ListTestItems = channel.unary_unary(
+                '/pickwise.v1.SelectionService/ListTestItems',
+                request_serializer=pickwise_dot_v1_dot_models__pb2.ListTestItemsRequest.SerializeToString,
+                response_deserializer=pickwise_dot_v1_dot_models__pb2.ListTestItemsResponse.FromString,
+                _registered_method=True)
         self.Predict = channel.unary_unary(
                 '/pickwise.v1.SelectionService/Predict',
                 request_serializer=pickwise_dot_v1_dot_predictions__pb2.PredictRequest.SerializeToString,
@@ -474,6 +479,13 @@ class SelectionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListTestItems(self, request, context):
+        """Lists the items that are set aside as a test set.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Predict(self, request, context):
         """Predicts the labels of stored items or new vectors with the campaign's model.
         """
@@ -680,6 +692,11 @@ def add_SelectionServiceServicer_to_server(servicer, server):
                     servicer.SetAsideItems,
                     request_deserializer=pickwise_dot_v1_dot_models__pb2.SetAsideItemsRequest.FromString,
                     response_serializer=pickwise_dot_v1_dot_models__pb2.SetAsideItemsResponse.SerializeToString,
+            ),
+            'ListTestItems': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTestItems,
+                    request_deserializer=pickwise_dot_v1_dot_models__pb2.ListTestItemsRequest.FromString,
+                    response_serializer=pickwise_dot_v1_dot_models__pb2.ListTestItemsResponse.SerializeToString,
             ),
             'Predict': grpc.unary_unary_rpc_method_handler(
                     servicer.Predict,
@@ -1563,6 +1580,33 @@ class SelectionService:
             '/pickwise.v1.SelectionService/SetAsideItems',
             pickwise_dot_v1_dot_models__pb2.SetAsideItemsRequest.SerializeToString,
             pickwise_dot_v1_dot_models__pb2.SetAsideItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTestItems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pickwise.v1.SelectionService/ListTestItems',
+            pickwise_dot_v1_dot_models__pb2.ListTestItemsRequest.SerializeToString,
+            pickwise_dot_v1_dot_models__pb2.ListTestItemsResponse.FromString,
             options,
             channel_credentials,
             insecure,

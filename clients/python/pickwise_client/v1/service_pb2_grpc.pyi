@@ -117,6 +117,8 @@ class SelectionServiceStub:
     """Rates the annotators and offers the labels that are likeliest to be wrong."""
     SetAsideItems: _grpc.UnaryUnaryMultiCallable[_models_pb2.SetAsideItemsRequest, _models_pb2.SetAsideItemsResponse]
     """Sets items aside as a test set. No model learns from their labels, and Diagnose reports on them."""
+    ListTestItems: _grpc.UnaryUnaryMultiCallable[_models_pb2.ListTestItemsRequest, _models_pb2.ListTestItemsResponse]
+    """Lists the items that are set aside as a test set."""
     Predict: _grpc.UnaryUnaryMultiCallable[_predictions_pb2.PredictRequest, _predictions_pb2.PredictResponse]
     """Predicts the labels of stored items or new vectors with the campaign's model."""
     ListPredictions: _grpc.UnaryUnaryMultiCallable[_predictions_pb2.ListPredictionsRequest, _predictions_pb2.ListPredictionsResponse]
@@ -214,6 +216,8 @@ class SelectionServiceAsyncStub(SelectionServiceStub):
     """Rates the annotators and offers the labels that are likeliest to be wrong."""
     SetAsideItems: _aio.UnaryUnaryMultiCallable[_models_pb2.SetAsideItemsRequest, _models_pb2.SetAsideItemsResponse]  # type: ignore[assignment]
     """Sets items aside as a test set. No model learns from their labels, and Diagnose reports on them."""
+    ListTestItems: _aio.UnaryUnaryMultiCallable[_models_pb2.ListTestItemsRequest, _models_pb2.ListTestItemsResponse]  # type: ignore[assignment]
+    """Lists the items that are set aside as a test set."""
     Predict: _aio.UnaryUnaryMultiCallable[_predictions_pb2.PredictRequest, _predictions_pb2.PredictResponse]  # type: ignore[assignment]
     """Predicts the labels of stored items or new vectors with the campaign's model."""
     ListPredictions: _aio.UnaryUnaryMultiCallable[_predictions_pb2.ListPredictionsRequest, _predictions_pb2.ListPredictionsResponse]  # type: ignore[assignment]
@@ -494,6 +498,14 @@ class SelectionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_models_pb2.SetAsideItemsResponse, _abc.Awaitable[_models_pb2.SetAsideItemsResponse]]:
         """Sets items aside as a test set. No model learns from their labels, and Diagnose reports on them."""
+
+    @_abc_1.abstractmethod
+    def ListTestItems(
+        self,
+        request: _models_pb2.ListTestItemsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_models_pb2.ListTestItemsResponse, _abc.Awaitable[_models_pb2.ListTestItemsResponse]]:
+        """Lists the items that are set aside as a test set."""
 
     @_abc_1.abstractmethod
     def Predict(

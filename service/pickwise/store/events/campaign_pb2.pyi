@@ -216,6 +216,8 @@ class Slot(_message.Message):
     KNOWN_CLASSES_FIELD_NUMBER: _builtins.int
     VALUE_FIELD_NUMBER: _builtins.int
     DEVIATION_FIELD_NUMBER: _builtins.int
+    SUGGESTED_FIELD_NUMBER: _builtins.int
+    DOUBT_FIELD_NUMBER: _builtins.int
     row: _builtins.int
     variance_removed: _builtins.float
     """How much of the pool's variance the item's label would remove, over the display's median."""
@@ -229,6 +231,9 @@ class Slot(_message.Message):
     value: _builtins.float
     """For a number: the prediction, and its standard deviation."""
     deviation: _builtins.float
+    suggested: _builtins.str
+    """In a review: the label that the model would give, and how much it doubts the present one."""
+    doubt: _builtins.float
     @_builtins.property
     def contributions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """In the order of the display's `terms`."""
@@ -256,13 +261,20 @@ class Slot(_message.Message):
         known_classes: _builtins.int | None = ...,
         value: _builtins.float | None = ...,
         deviation: _builtins.float | None = ...,
+        suggested: _builtins.str | None = ...,
+        doubt: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "value", b"value"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_suggested", b"_suggested", "_value", b"_value", "suggested", b"suggested", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "audit", b"audit", "contributions", b"contributions", "cost", b"cost", "deviation", b"deviation", "holdout", b"holdout", "known_classes", b"known_classes", "probabilities", b"probabilities", "repeat", b"repeat", "row", b"row", "signs", b"signs", "value", b"value", "variance_removed", b"variance_removed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_suggested", b"_suggested", "_value", b"_value", "audit", b"audit", "contributions", b"contributions", "cost", b"cost", "deviation", b"deviation", "doubt", b"doubt", "holdout", b"holdout", "known_classes", b"known_classes", "probabilities", b"probabilities", "repeat", b"repeat", "row", b"row", "signs", b"signs", "suggested", b"suggested", "value", b"value", "variance_removed", b"variance_removed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__suggested: _TypeAlias = _typing.Literal["suggested"]  # noqa: Y015
+    _WhichOneofArgType__suggested: _TypeAlias = _typing.Literal["_suggested", b"_suggested"]  # noqa: Y015
     _WhichOneofReturnType__value: _TypeAlias = _typing.Literal["value"]  # noqa: Y015
     _WhichOneofArgType__value: _TypeAlias = _typing.Literal["_value", b"_value"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__suggested) -> _WhichOneofReturnType__suggested | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__value) -> _WhichOneofReturnType__value | None: ...
 
 Global___Slot: _TypeAlias = Slot  # noqa: Y015
@@ -430,6 +442,7 @@ class Answered(_message.Message):
     LABELS_FIELD_NUMBER: _builtins.int
     COSTS_FIELD_NUMBER: _builtins.int
     FINAL_FIELD_NUMBER: _builtins.int
+    OUTDATED_FIELD_NUMBER: _builtins.int
     annotator: _builtins.str
     final: _builtins.bool
     """Its labels and rejects outrank every vote."""
@@ -445,6 +458,10 @@ class Answered(_message.Message):
 
     @_builtins.property
     def costs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def outdated(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Rows whose label names a class that has been split since. It goes straight to the history."""
+
     def __init__(
         self,
         *,
@@ -454,10 +471,11 @@ class Answered(_message.Message):
         labels: _abc.Iterable[_builtins.str] | None = ...,
         costs: _abc.Iterable[_builtins.float] | None = ...,
         final: _builtins.bool | None = ...,
+        outdated: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "costs", b"costs", "final", b"final", "labels", b"labels", "outcomes", b"outcomes", "rows", b"rows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "costs", b"costs", "final", b"final", "labels", b"labels", "outcomes", b"outcomes", "outdated", b"outdated", "rows", b"rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -670,18 +688,13 @@ class ClassesChanged(_message.Message):
     CHANGE_FIELD_NUMBER: _builtins.int
     REQUEUED_ROWS_FIELD_NUMBER: _builtins.int
     SETTINGS_FIELD_NUMBER: _builtins.int
-    PREDICTIONS_FIELD_NUMBER: _builtins.int
     settings: _builtins.str
     """The settings as JSON, if they changed."""
     @_builtins.property
     def change(self) -> Global___ClassChange: ...
     @_builtins.property
     def requeued_rows(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """These items lose their votes, and are offered again."""
-
-    @_builtins.property
-    def predictions(self) -> _containers.RepeatedCompositeFieldContainer[Global___PredictionFile]:
-        """These take the place of all the files of the platform's output."""
+        """These items lose their votes, and are offered again. Others lose those that name the split class."""
 
     def __init__(
         self,
@@ -689,11 +702,10 @@ class ClassesChanged(_message.Message):
         change: Global___ClassChange | None = ...,
         requeued_rows: _abc.Iterable[_builtins.int] | None = ...,
         settings: _builtins.str | None = ...,
-        predictions: _abc.Iterable[Global___PredictionFile] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "predictions", b"predictions", "requeued_rows", b"requeued_rows", "settings", b"settings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "requeued_rows", b"requeued_rows", "settings", b"settings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -756,7 +768,7 @@ class CampaignEvent(_message.Message):
 
     @_builtins.property
     def class_vectors(self) -> Global___ClassVectorsStored:
-        """Set beside `configured` or `classes_changed`, when they changed."""
+        """Set beside `configured`, when they changed."""
 
     @_builtins.property
     def displayed(self) -> Global___Displayed: ...
