@@ -8,7 +8,7 @@ import numpy as np
 from pickwise.arrays import Array, Floats, Ints, blocks, fastest_order, squared_norms
 from pickwise.pool.products import BYTE_LEVELS, Weights, multiply, quantise, restore
 
-_FEW_DIMENSIONS = 64
+FEW_DIMENSIONS = 64
 
 
 class Directions:
@@ -79,7 +79,7 @@ class Nearest:
 
     def _scores(self, compact: Compact) -> Floats:
         # In few dimensions cells lie closer than a byte can tell, and floats are cheap.
-        if compact.codes.shape[1] < _FEW_DIMENSIONS:
+        if compact.codes.shape[1] < FEW_DIMENSIONS:
             compact = Compact(compact.vectors(), compact.steps, compact.norms)
         scores = compact.project(self._centres)
         scores -= self._halves
