@@ -14,11 +14,11 @@ from pickwise.threads import CancelCheck, never_cancelled
 def diagnose(campaign: Campaign, check_cancelled: CancelCheck = never_cancelled) -> Diagnosis:
     view, settings = CampaignView.of(campaign, check_cancelled), campaign.state.settings
     labels, training = (view.consensus, view.training) if view else (campaign.consensus(), None)
-    found = settings.rules.diagnose(labels, settings.classes, training, _ending(campaign))
+    found = settings.rules.diagnose(labels, settings.classes, training, ending(campaign))
     return replace(found, training_errors=campaign.pool().ids(found.training_errors))
 
 
-def _ending(campaign: Campaign) -> str | None:
+def ending(campaign: Campaign) -> str | None:
     """Why no more labels can be asked for, if that is so. A lease may yet come back unanswered."""
     pool = campaign.pool()
     with campaign.journal.lock:

@@ -95,7 +95,7 @@ def list_predictions(
     stop = start + min(count, limits.NUMBERS.most // model.width)
     rows = start + np.flatnonzero(view.items.alive[start:stop])
     if unlabelled_only:
-        rows = rows[~are_in(rows, people.rows)]
+        rows = rows[~are_in(rows, np.append(people.rows, view.training.test_rows))]
     _, at, theirs = np.intersect1d(rows, people.rows, assume_unique=True, return_indices=True)
     labels, confidences = np.full(len(rows), None, object), np.empty(len(rows), "f4")
     rejected, by_person = np.zeros((2, len(rows)), bool)
@@ -112,7 +112,7 @@ def list_predictions(
         predicted.rejected,
     )
     confidences[~by_person] = predicted.confidences
-    unseen = task.unseen_chance(people, campaign.state.settings.classes)
+    unseen = task.unseen_chance(view.training.outside_test, campaign.state.settings.classes)
     kept = confidences * np.where(by_person, 1, 1 - unseen) >= min_confidence
     if min_confidence:
         kept &= ~rejected

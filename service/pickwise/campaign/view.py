@@ -39,8 +39,9 @@ class CampaignView:
 
     @cached_property
     def training(self) -> Training:
-        uid, vectors = self.campaign.entry.uid, self.campaign.state.class_vectors
-        return Training(uid, self.consensus, self.items, self.check_cancelled, vectors)
+        uid, state = self.campaign.entry.uid, self.campaign.state
+        vectors, test_set = state.class_vectors, state.test_rows
+        return Training(uid, self.consensus, self.items, self.check_cancelled, vectors, test_set)
 
     @cached_property
     def seed(self) -> tuple[int, int]:

@@ -81,6 +81,6 @@ def allowed_rows(view: CampaignView, request: DisplayRequest) -> RowSet:
 
 
 def unfinished_rows(view: CampaignView, request: DisplayRequest, allowed: RowSet) -> Ints:
-    if request.is_query or view.campaign.state.settings.labels_per_item == 1:
+    if request.is_query:
         return NO_ROWS
     return Eligibility(view.campaign, [request.annotator]).unfinished(allowed)[: request.most_items]

@@ -72,7 +72,7 @@ def plan_display(
     def weights_under(learned: Learned) -> dict[str, float]:
         return current_weights(changed(weighting, priors=priors, learned=learned))
 
-    labels = len(view.consensus)
+    labels = len(view.training.outside_test)
     progress = Progress(
         list(priors),
         labels,

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pickwise.arrays import Bools, Floats, Ints, are_in, softmax
+from pickwise.arrays import NO_ROWS, Bools, Floats, Ints, are_in, softmax
 from pickwise.models.classifier import Classifier, Scaling, weighted_mean
 from pickwise.models.forms import Form, Support, forms_for
 from pickwise.models.head import fit_head
@@ -34,12 +34,19 @@ type _Prepared = tuple[ExactRidge | NystromRidge, Floats]  # with the sample's k
 class Fitting:
     """The fits share most of their work. Their rows are the labelled items, and then the guides.
 
-    The labels and the guides between them number the classes from 0.
+    The labels and the guides between them number the classes from 0. The pool's `test_rows` are
+    not among the unlabelled items that the fits learn from.
     """
 
     def __init__(
-        self, block: Block, labels: Ints, check_cancelled: CancelCheck, trust: Trust | None = None
+        self,
+        block: Block,
+        labels: Ints,
+        check_cancelled: CancelCheck,
+        trust: Trust | None = None,
+        test_rows: Ints = NO_ROWS,
     ) -> None:
+        self._test_rows = test_rows
         self._block, self._labelled, self._check_cancelled = block, len(labels), check_cancelled
         guides, self._trust = NO_GUIDES if trust is None else trust.guides, trust
         self._vectors, self._classes = block.compact.vectors(), np.append(labels, guides.classes)
@@ -93,7 +100,7 @@ class Fitting:
         if len(present) == 1:
             return Classifier(present, self._support)
         sample = self._block.atlas.sample
-        unlabelled = ~are_in(sample.rows, self._block.rows[kept])
+        unlabelled = ~are_in(sample.rows, np.append(self._block.rows[kept], self._test_rows))
 
         def kernel_head(form: _Prepared) -> tuple[RidgeFit, Floats]:
             fit = form[0].fit(worth[self._chosen], present)

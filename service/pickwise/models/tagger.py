@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit, ndtri
 
-from pickwise.arrays import Bools, Floats, Ints
+from pickwise.arrays import Bools, Floats, Ints, are_in
 from pickwise.models.axes import Axes, sample_and_axes
 from pickwise.models.kernel_ridge import KernelRidge
 from pickwise.models.ridge import MOST_FITTED, MOST_SUPPORT, kernel
@@ -84,10 +84,12 @@ class TaggerFit:
 
 
 class _Fitting:
-    def __init__(self, block: Block, tags: csr_array, guides: TagGuides | None) -> None:
+    def __init__(self, block: Block, tags: csr_array, guides: TagGuides | None, test_rows: Ints) -> None:
         self.fitted, self._guides, self._count = _chosen_for_fitting(tags), guides, tags.shape[0]
         block, self.tags = block[self.fitted], tags[self.fitted].toarray().astype("f4")
         sample, self.axes = sample_and_axes(block.atlas)
+        if not (is_test := are_in(sample.rows, test_rows)).all() and is_test.any():
+            sample = sample[np.flatnonzero(~is_test)]
         self.along = block.compact.vectors() @ self.axes.directions
         self.ridge = KernelRidge.of(_kernel, self.axes.for_kernel(self.along), _NOISE)
         self._pool = sample.compact.vectors() @ self.axes.directions
@@ -152,13 +154,13 @@ def _chosen_for_fitting(tags: csr_array) -> Ints:
 
 
 def fit_tagger(
-    block: Block, tags: csr_array, guides: TagGuides | None, check_cancelled: CancelCheck
+    block: Block, tags: csr_array, guides: TagGuides | None, test_rows: Ints, check_cancelled: CancelCheck
 ) -> TaggerFit:
     """`tags` has a row for each item of the block, with 1 for each tag that it has.
 
-    With `guides`, there need be no label.
+    With `guides`, there need be no label. It makes no guesses about the pool's `test_rows`.
     """
-    fitting = _Fitting(block, tags, guides)
+    fitting = _Fitting(block, tags, guides, test_rows)
     fitted = fitting.fitted
     whole = fitting.scorer(np.ones(len(fitted), bool))  # first, so that the others share its work
     scores, earlier = np.zeros(fitting.tags.shape, "f4"), whole

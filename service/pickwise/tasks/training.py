@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from pickwise.arrays import Column, Ints, blocks
+from pickwise.arrays import Bools, Column, Ints, are_in, blocks
 from pickwise.pool.atlas import Block
 from pickwise.pool.cache import CACHE
 from pickwise.pool.compact import Compact
@@ -26,6 +26,7 @@ class _Sized(Protocol):
 class _Examples:
     source: Consensus
     class_vectors: ClassVectors
+    test_set: frozenset[int]
     labels: Consensus
     block: Block
     vectors: Column  # the block's, with room to grow
@@ -59,10 +60,29 @@ class Training:
     view: PoolView
     check_cancelled: CancelCheck
     class_vectors: ClassVectors = NO_CLASS_VECTORS
+    test_set: frozenset[int] = frozenset()
+
+    @cached_property
+    def test_rows(self) -> Ints:
+        """Ascending."""
+        return np.sort(np.fromiter(self.test_set, np.int64, len(self.test_set)))
+
+    @cached_property
+    def _is_test(self) -> Bools:
+        return are_in(self.consensus.rows, self.test_rows)
+
+    @cached_property
+    def outside_test(self) -> Consensus:
+        """The labels that may shape the models and the picks."""
+        return self.consensus.only(~self._is_test)
+
+    @property
+    def test_labels(self) -> Consensus:
+        return self.consensus.only(self._is_test)
 
     @property
     def labels(self) -> Consensus:
-        """Those that the models learn from, which leave out any holdout."""
+        """Those that the models learn from, which leave out the test set and any holdout."""
         return self._examples.labels
 
     @property
@@ -79,7 +99,8 @@ class Training:
 
     @property
     def held_out_labels(self) -> Consensus:
-        return self.consensus.only(self.consensus.first["holdout"] & ~self.consensus.rejected)
+        labels = self.outside_test
+        return labels.only(labels.first["holdout"] & ~labels.rejected)
 
     def fitted[Model: _Sized](self, name: Hashable, fit: Callable[[Model | None], Model]) -> Model:
         """The model of that name.
@@ -104,7 +125,11 @@ class Training:
         return all(model and model.stamp is held.stamp for model in models)
 
     def _is_source_of(self, examples: _Examples) -> bool:
-        return examples.source is self.consensus and examples.class_vectors is self.class_vectors
+        return (
+            examples.source is self.consensus
+            and examples.class_vectors is self.class_vectors
+            and examples.test_set is self.test_set
+        )
 
     @cached_property
     def _examples(self) -> _Examples:
@@ -114,10 +139,11 @@ class Training:
             old = old if old is not None and old.match(view) else None
             if old is not None and self._is_source_of(old):
                 return old
-            held_out = consensus.first["holdout"]
-            labels = consensus if held_out.all() else consensus.only(~held_out)
-            gathered = _gather(view, labels.rows, old)
-            return _Examples(consensus, self.class_vectors, labels, *gathered, view.rewrites)
+            labels = self.outside_test
+            held_out = labels.first["holdout"]
+            labels = labels if held_out.all() else labels.only(~held_out)
+            sources = consensus, self.class_vectors, self.test_set
+            return _Examples(*sources, labels, *_gather(view, labels.rows, old), view.rewrites)
 
         return CACHE.update((self.campaign, "training"), renew)
 

@@ -57,7 +57,7 @@ def context(
 
 
 def holdout_accuracy(training: Training) -> float | None:
-    held_out = training.consensus.only(training.consensus.first["holdout"])
+    held_out = training.outside_test.only(training.outside_test.first["holdout"])
     if not len(held_out):
         return None
     predicted, head = np.zeros(len(held_out), int), current_head(training)

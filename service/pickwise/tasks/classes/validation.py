@@ -87,7 +87,8 @@ class Fits:
     @cached_property
     def fitting(self) -> Fitting:
         block, check_cancelled = self.training.block, self.training.check_cancelled
-        return Fitting(block, self.labels.given, check_cancelled, self.guidance.trust)
+        trust, test_rows = self.guidance.trust, self.training.test_rows
+        return Fitting(block, self.labels.given, check_cancelled, trust, test_rows)
 
     @cached_property
     def classifier(self) -> Classifier:

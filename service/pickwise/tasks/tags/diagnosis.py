@@ -72,7 +72,7 @@ def _check_head(
     variance = np.maximum(shares * (1 - shares), 1e-6)
     diagnosis.prediction_change = change = float((fit.change / variance)[judged].mean())
     explained = float((fit.on_pool.var(axis=0) / variance)[judged].mean())
-    is_stable, finding = advice.verdict_by_variance(change, explained, len(training.consensus))
+    is_stable, finding = advice.verdict_by_variance(change, explained, len(training.outside_test))
     is_searched = len(training.consensus) >= advice.WELL_SEARCHED * len(training.view.present)
     if is_stable and diagnosis.missing_classes:
         return False, f"{finding}, but some classes are missing"

@@ -25,8 +25,8 @@ def current_fit(training: Training) -> TaggerFit | None:
 
     def fit(_: TaggerFit | None) -> TaggerFit:
         with STAGE_SECONDS.labels("classifier").time():
-            block = training.without_rejects[0]
-            return fit_tagger(block, counts.presence, guides, training.check_cancelled)
+            block, test_rows = training.without_rejects[0], training.test_rows
+            return fit_tagger(block, counts.presence, guides, test_rows, training.check_cancelled)
 
     return training.fitted(TAGGER, fit) if counts.classes else None
 
