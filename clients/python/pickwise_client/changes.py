@@ -1,5 +1,37 @@
-from pickwise_client.connection import Connection
+"""The calls for when a campaign's classes or embeddings change."""
+
+from collections.abc import Iterable, Mapping
+
+from pickwise_client.arguments import texts
+from pickwise_client.connection import Connection, fresh_id
+from pickwise_client.errors import refusing
+from pickwise_client.v1 import changes_pb2 as pb
+from pickwise_client.v1.campaigns_pb2 import Campaign
 
 
 class ChangeCalls(Connection):
-    pass
+    @refusing
+    def map_classes(
+        self, campaign: str, names: Mapping[str, str], *, request_id: str | None = None
+    ) -> Campaign:
+        """Gives each old name its new one, all at once. Classes that share a name are merged."""
+        request = pb.MapClassesRequest(
+            campaign=campaign, names=names, request_id=fresh_id(request_id)
+        )
+        return self._call(pb.MapClassesResponse, request).campaign
+
+    @refusing
+    def split_class(
+        self, campaign: str, name: str, into: Iterable[str], *, request_id: str | None = None
+    ) -> int:
+        """Queues the class's items for new labels, and returns how many they are.
+
+        Their old labels stay in the history. The class may be one of `into`.
+        """
+        request = pb.SplitClassRequest(
+            campaign=campaign,
+            class_name=name,
+            into=texts(into, "into"),
+            request_id=fresh_id(request_id),
+        )
+        return self._call(pb.SplitClassResponse, request).requeued

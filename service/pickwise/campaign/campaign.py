@@ -17,10 +17,12 @@ from pickwise.campaign.weighting import carried_over, changed, current_weights
 from pickwise.errors import InvalidError, ServiceError, listed
 from pickwise.pool.attributes import COST
 from pickwise.pool.pool import Pool
+from pickwise.selection.strategy import Strategy
 from pickwise.selection.toolkit import Toolkit
 from pickwise.store.base import Published, Store
 from pickwise.store.events.campaign_pb2 import (
     CampaignEvent,
+    ClassChange,
     ClassVectorsStored,
     Weighting,
     WeightsAt,
@@ -73,6 +75,9 @@ class Summary:
     class_counts: dict[str, int]
     weights: dict[str, float]
     class_vector_counts: dict[str, int]
+    class_changes: list[ClassChange]
+    test_items: int
+    requeued: int
 
 
 @dataclass(frozen=True)
@@ -104,6 +109,11 @@ class Campaign:
         return self.state.settings.rules
 
     @property
+    def basis(self) -> tuple[int, Strategy]:
+        """Work that began on another has old class names or old terms, and must start over."""
+        return len(self.state.class_changes), self.state.settings.definition
+
+    @property
     def class_counts(self) -> Mapping[str, int]:
         """Of the votes that name each class. Hold the lock while using them."""
         return self.state.answers.class_counts
@@ -123,6 +133,9 @@ class Campaign:
                 dict(sorted(self.class_counts.items())),
                 current_weights(state.weighting),
                 state.class_vectors.counts(),
+                list(state.class_changes),
+                len(state.test_rows),
+                len(state.requeued),
             )
 
     def history(self) -> History:

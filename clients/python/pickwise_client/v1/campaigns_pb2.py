@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from pickwise_client.v1 import pools_pb2 as pickwise_dot_v1_dot_pools__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bpickwise/v1/campaigns.proto\x12\x0bpickwise.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17pickwise/v1/pools.proto\"d\n\x05Prior\x12\r\n\x05start\x18\x01 \x01(\x01\x12\x10\n\x03\x65nd\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04over\x18\x03 \x01(\x01\x12\x16\n\tone_class\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\x06\n\x04_endB\x0c\n\n_one_class\"\xbd\x01\n\nTermChoice\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x05prior\x18\x02 \x01(\x0b\x32\x12.pickwise.v1.Prior\x12;\n\nparameters\x18\x03 \x03(\x0b\x32\'.pickwise.v1.TermChoice.ParametersEntry\x12\x0e\n\x06ranked\x18\x04 \x01(\x08\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x8c\x01\n\x08Strategy\x12&\n\x05terms\x18\x01 \x03(\x0b\x32\x17.pickwise.v1.TermChoice\x12\x0e\n\x06policy\x18\x02 \x01(\t\x12\x0c\n\x04\x64raw\x18\x03 \x01(\t\x12%\n\tdiversity\x18\x04 \x01(\x0b\x32\x12.pickwise.v1.Prior\x12\x13\n\x0bpaper_rules\x18\x05 \x01(\x08\"\x1a\n\tClassList\x12\r\n\x05names\x18\x01 \x03(\t\"j\n\x07Weights\x12\x30\n\x06values\x18\x01 \x03(\x0b\x32 .pickwise.v1.Weights.ValuesEntry\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x8a\x01\n\x0c\x43lassVectors\x12\x35\n\x06values\x18\x01 \x03(\x0b\x32%.pickwise.v1.ClassVectors.ValuesEntry\x1a\x43\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.pickwise.v1.Vectors:\x02\x38\x01\"\x80\x03\n\x08Settings\x12\x10\n\x08strategy\x18\x01 \x01(\t\x12.\n\x0f\x63ustom_strategy\x18\x02 \x01(\x0b\x32\x15.pickwise.v1.Strategy\x12\x0c\n\x04seed\x18\x03 \x01(\x04\x12\x0f\n\x07\x63lasses\x18\x04 \x03(\t\x12\x17\n\x0flabels_per_item\x18\x05 \x01(\r\x12\x0e\n\x06\x62udget\x18\x06 \x01(\r\x12\x13\n\x0b\x63ost_budget\x18\x07 \x01(\x01\x12\x14\n\x0c\x64isplay_cost\x18\x08 \x01(\x01\x12\x16\n\titem_cost\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x0b\x61udit_share\x18\n \x01(\x01\x12@\n\x0epinned_weights\x18\x0b \x03(\x0b\x32(.pickwise.v1.Settings.PinnedWeightsEntry\x12\x0c\n\x04task\x18\x0c \x01(\t\x1a\x34\n\x12PinnedWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0c\n\n_item_cost\"\xc9\x04\n\x08\x43\x61mpaign\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04pool\x18\x02 \x01(\t\x12\'\n\x08settings\x18\x03 \x01(\x0b\x32\x15.pickwise.v1.Settings\x12\x0e\n\x06labels\x18\x04 \x01(\r\x12\x16\n\x0elabelled_items\x18\x05 \x01(\r\x12\x0e\n\x06leased\x18\x06 \x01(\r\x12\x10\n\x08\x64isplays\x18\x07 \x01(\r\x12\r\n\x05spent\x18\x08 \x01(\x01\x12<\n\x0c\x63lass_counts\x18\t \x03(\x0b\x32&.pickwise.v1.Campaign.ClassCountsEntry\x12\x33\n\x07weights\x18\n \x03(\x0b\x32\".pickwise.v1.Campaign.WeightsEntry\x12I\n\x13\x63lass_vector_counts\x18\x0b \x03(\x0b\x32,.pickwise.v1.Campaign.ClassVectorCountsEntry\x12/\n\rclass_changes\x18\x0c \x03(\x0b\x32\x18.pickwise.v1.ClassChange\x12\x12\n\ntest_items\x18\r \x01(\r\x1a\x32\n\x10\x43lassCountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x38\n\x16\x43lassVectorCountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"\xb6\x01\n\x0b\x43lassChange\x12\x32\n\x05names\x18\x01 \x03(\x0b\x32#.pickwise.v1.ClassChange.NamesEntry\x12\r\n\x05split\x18\x02 \x01(\t\x12\x0c\n\x04into\x18\x03 \x03(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a,\n\nNamesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xa2\x02\n\x15\x43reateCampaignRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x0c\n\x04pool\x18\x02 \x01(\t\x12\'\n\x08settings\x18\x03 \x01(\x0b\x32\x15.pickwise.v1.Settings\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12K\n\rclass_vectors\x18\x05 \x03(\x0b\x32\x34.pickwise.v1.CreateCampaignRequest.ClassVectorsEntry\x12\x14\n\x0cweights_from\x18\x06 \x01(\t\x1aI\n\x11\x43lassVectorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.pickwise.v1.Vectors:\x02\x38\x01\"A\n\x16\x43reateCampaignResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\"&\n\x12GetCampaignRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\">\n\x13GetCampaignResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\"\x16\n\x14ListCampaignsRequest\"A\n\x15ListCampaignsResponse\x12(\n\tcampaigns\x18\x01 \x03(\x0b\x32\x15.pickwise.v1.Campaign\"\xb3\x04\n\x15UpdateCampaignRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x13\n\x06\x62udget\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x18\n\x0b\x63ost_budget\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12,\n\x0epinned_weights\x18\x04 \x01(\x0b\x32\x14.pickwise.v1.Weights\x12\'\n\x07\x63lasses\x18\x05 \x01(\x0b\x32\x16.pickwise.v1.ClassList\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x18\n\x0b\x61udit_share\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12\x13\n\x0b\x61\x64\x64_classes\x18\x08 \x03(\t\x12\x30\n\rclass_vectors\x18\t \x01(\x0b\x32\x19.pickwise.v1.ClassVectors\x12R\n\x11\x61\x64\x64_class_vectors\x18\n \x03(\x0b\x32\x37.pickwise.v1.UpdateCampaignRequest.AddClassVectorsEntry\x12\x10\n\x08strategy\x18\x0b \x01(\t\x12.\n\x0f\x63ustom_strategy\x18\x0c \x01(\x0b\x32\x15.pickwise.v1.Strategy\x1aL\n\x14\x41\x64\x64\x43lassVectorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.pickwise.v1.Vectors:\x02\x38\x01\x42\t\n\x07_budgetB\x0e\n\x0c_cost_budgetB\x0e\n\x0c_audit_share\"A\n\x16UpdateCampaignResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\"=\n\x15\x44\x65leteCampaignRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\x18\n\x16\x44\x65leteCampaignResponseB\'\n\x0bpickwise.v1P\x01Z\x16pickwise/v1;pickwisev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bpickwise/v1/campaigns.proto\x12\x0bpickwise.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17pickwise/v1/pools.proto\"d\n\x05Prior\x12\r\n\x05start\x18\x01 \x01(\x01\x12\x10\n\x03\x65nd\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04over\x18\x03 \x01(\x01\x12\x16\n\tone_class\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\x06\n\x04_endB\x0c\n\n_one_class\"\xbd\x01\n\nTermChoice\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x05prior\x18\x02 \x01(\x0b\x32\x12.pickwise.v1.Prior\x12;\n\nparameters\x18\x03 \x03(\x0b\x32\'.pickwise.v1.TermChoice.ParametersEntry\x12\x0e\n\x06ranked\x18\x04 \x01(\x08\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x8c\x01\n\x08Strategy\x12&\n\x05terms\x18\x01 \x03(\x0b\x32\x17.pickwise.v1.TermChoice\x12\x0e\n\x06policy\x18\x02 \x01(\t\x12\x0c\n\x04\x64raw\x18\x03 \x01(\t\x12%\n\tdiversity\x18\x04 \x01(\x0b\x32\x12.pickwise.v1.Prior\x12\x13\n\x0bpaper_rules\x18\x05 \x01(\x08\"\x1a\n\tClassList\x12\r\n\x05names\x18\x01 \x03(\t\"j\n\x07Weights\x12\x30\n\x06values\x18\x01 \x03(\x0b\x32 .pickwise.v1.Weights.ValuesEntry\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x8a\x01\n\x0c\x43lassVectors\x12\x35\n\x06values\x18\x01 \x03(\x0b\x32%.pickwise.v1.ClassVectors.ValuesEntry\x1a\x43\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.pickwise.v1.Vectors:\x02\x38\x01\"\x80\x03\n\x08Settings\x12\x10\n\x08strategy\x18\x01 \x01(\t\x12.\n\x0f\x63ustom_strategy\x18\x02 \x01(\x0b\x32\x15.pickwise.v1.Strategy\x12\x0c\n\x04seed\x18\x03 \x01(\x04\x12\x0f\n\x07\x63lasses\x18\x04 \x03(\t\x12\x17\n\x0flabels_per_item\x18\x05 \x01(\r\x12\x0e\n\x06\x62udget\x18\x06 \x01(\r\x12\x13\n\x0b\x63ost_budget\x18\x07 \x01(\x01\x12\x14\n\x0c\x64isplay_cost\x18\x08 \x01(\x01\x12\x16\n\titem_cost\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x0b\x61udit_share\x18\n \x01(\x01\x12@\n\x0epinned_weights\x18\x0b \x03(\x0b\x32(.pickwise.v1.Settings.PinnedWeightsEntry\x12\x0c\n\x04task\x18\x0c \x01(\t\x1a\x34\n\x12PinnedWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0c\n\n_item_cost\"\xdb\x04\n\x08\x43\x61mpaign\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04pool\x18\x02 \x01(\t\x12\'\n\x08settings\x18\x03 \x01(\x0b\x32\x15.pickwise.v1.Settings\x12\x0e\n\x06labels\x18\x04 \x01(\r\x12\x16\n\x0elabelled_items\x18\x05 \x01(\r\x12\x0e\n\x06leased\x18\x06 \x01(\r\x12\x10\n\x08\x64isplays\x18\x07 \x01(\r\x12\r\n\x05spent\x18\x08 \x01(\x01\x12<\n\x0c\x63lass_counts\x18\t \x03(\x0b\x32&.pickwise.v1.Campaign.ClassCountsEntry\x12\x33\n\x07weights\x18\n \x03(\x0b\x32\".pickwise.v1.Campaign.WeightsEntry\x12I\n\x13\x63lass_vector_counts\x18\x0b \x03(\x0b\x32,.pickwise.v1.Campaign.ClassVectorCountsEntry\x12/\n\rclass_changes\x18\x0c \x03(\x0b\x32\x18.pickwise.v1.ClassChange\x12\x12\n\ntest_items\x18\r \x01(\r\x12\x10\n\x08requeued\x18\x0e \x01(\r\x1a\x32\n\x10\x43lassCountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a.\n\x0cWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x38\n\x16\x43lassVectorCountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"\xb6\x01\n\x0b\x43lassChange\x12\x32\n\x05names\x18\x01 \x03(\x0b\x32#.pickwise.v1.ClassChange.NamesEntry\x12\r\n\x05split\x18\x02 \x01(\t\x12\x0c\n\x04into\x18\x03 \x03(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a,\n\nNamesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xa2\x02\n\x15\x43reateCampaignRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x0c\n\x04pool\x18\x02 \x01(\t\x12\'\n\x08settings\x18\x03 \x01(\x0b\x32\x15.pickwise.v1.Settings\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12K\n\rclass_vectors\x18\x05 \x03(\x0b\x32\x34.pickwise.v1.CreateCampaignRequest.ClassVectorsEntry\x12\x14\n\x0cweights_from\x18\x06 \x01(\t\x1aI\n\x11\x43lassVectorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.pickwise.v1.Vectors:\x02\x38\x01\"A\n\x16\x43reateCampaignResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\"&\n\x12GetCampaignRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\">\n\x13GetCampaignResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\"\x16\n\x14ListCampaignsRequest\"A\n\x15ListCampaignsResponse\x12(\n\tcampaigns\x18\x01 \x03(\x0b\x32\x15.pickwise.v1.Campaign\"\xb3\x04\n\x15UpdateCampaignRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x13\n\x06\x62udget\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x18\n\x0b\x63ost_budget\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12,\n\x0epinned_weights\x18\x04 \x01(\x0b\x32\x14.pickwise.v1.Weights\x12\'\n\x07\x63lasses\x18\x05 \x01(\x0b\x32\x16.pickwise.v1.ClassList\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x18\n\x0b\x61udit_share\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12\x13\n\x0b\x61\x64\x64_classes\x18\x08 \x03(\t\x12\x30\n\rclass_vectors\x18\t \x01(\x0b\x32\x19.pickwise.v1.ClassVectors\x12R\n\x11\x61\x64\x64_class_vectors\x18\n \x03(\x0b\x32\x37.pickwise.v1.UpdateCampaignRequest.AddClassVectorsEntry\x12\x10\n\x08strategy\x18\x0b \x01(\t\x12.\n\x0f\x63ustom_strategy\x18\x0c \x01(\x0b\x32\x15.pickwise.v1.Strategy\x1aL\n\x14\x41\x64\x64\x43lassVectorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.pickwise.v1.Vectors:\x02\x38\x01\x42\t\n\x07_budgetB\x0e\n\x0c_cost_budgetB\x0e\n\x0c_audit_share\"A\n\x16UpdateCampaignResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\"=\n\x15\x44\x65leteCampaignRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\x18\n\x16\x44\x65leteCampaignResponseB\'\n\x0bpickwise.v1P\x01Z\x16pickwise/v1;pickwisev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -77,39 +77,39 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SETTINGS_PINNEDWEIGHTSENTRY']._serialized_start=1135
   _globals['_SETTINGS_PINNEDWEIGHTSENTRY']._serialized_end=1187
   _globals['_CAMPAIGN']._serialized_start=1204
-  _globals['_CAMPAIGN']._serialized_end=1789
-  _globals['_CAMPAIGN_CLASSCOUNTSENTRY']._serialized_start=1633
-  _globals['_CAMPAIGN_CLASSCOUNTSENTRY']._serialized_end=1683
-  _globals['_CAMPAIGN_WEIGHTSENTRY']._serialized_start=1685
-  _globals['_CAMPAIGN_WEIGHTSENTRY']._serialized_end=1731
-  _globals['_CAMPAIGN_CLASSVECTORCOUNTSENTRY']._serialized_start=1733
-  _globals['_CAMPAIGN_CLASSVECTORCOUNTSENTRY']._serialized_end=1789
-  _globals['_CLASSCHANGE']._serialized_start=1792
-  _globals['_CLASSCHANGE']._serialized_end=1974
-  _globals['_CLASSCHANGE_NAMESENTRY']._serialized_start=1930
-  _globals['_CLASSCHANGE_NAMESENTRY']._serialized_end=1974
-  _globals['_CREATECAMPAIGNREQUEST']._serialized_start=1977
-  _globals['_CREATECAMPAIGNREQUEST']._serialized_end=2267
-  _globals['_CREATECAMPAIGNREQUEST_CLASSVECTORSENTRY']._serialized_start=2194
-  _globals['_CREATECAMPAIGNREQUEST_CLASSVECTORSENTRY']._serialized_end=2267
-  _globals['_CREATECAMPAIGNRESPONSE']._serialized_start=2269
-  _globals['_CREATECAMPAIGNRESPONSE']._serialized_end=2334
-  _globals['_GETCAMPAIGNREQUEST']._serialized_start=2336
-  _globals['_GETCAMPAIGNREQUEST']._serialized_end=2374
-  _globals['_GETCAMPAIGNRESPONSE']._serialized_start=2376
-  _globals['_GETCAMPAIGNRESPONSE']._serialized_end=2438
-  _globals['_LISTCAMPAIGNSREQUEST']._serialized_start=2440
-  _globals['_LISTCAMPAIGNSREQUEST']._serialized_end=2462
-  _globals['_LISTCAMPAIGNSRESPONSE']._serialized_start=2464
-  _globals['_LISTCAMPAIGNSRESPONSE']._serialized_end=2529
-  _globals['_UPDATECAMPAIGNREQUEST']._serialized_start=2532
-  _globals['_UPDATECAMPAIGNREQUEST']._serialized_end=3095
-  _globals['_UPDATECAMPAIGNREQUEST_ADDCLASSVECTORSENTRY']._serialized_start=2976
-  _globals['_UPDATECAMPAIGNREQUEST_ADDCLASSVECTORSENTRY']._serialized_end=3052
-  _globals['_UPDATECAMPAIGNRESPONSE']._serialized_start=3097
-  _globals['_UPDATECAMPAIGNRESPONSE']._serialized_end=3162
-  _globals['_DELETECAMPAIGNREQUEST']._serialized_start=3164
-  _globals['_DELETECAMPAIGNREQUEST']._serialized_end=3225
-  _globals['_DELETECAMPAIGNRESPONSE']._serialized_start=3227
-  _globals['_DELETECAMPAIGNRESPONSE']._serialized_end=3251
+  _globals['_CAMPAIGN']._serialized_end=1807
+  _globals['_CAMPAIGN_CLASSCOUNTSENTRY']._serialized_start=1651
+  _globals['_CAMPAIGN_CLASSCOUNTSENTRY']._serialized_end=1701
+  _globals['_CAMPAIGN_WEIGHTSENTRY']._serialized_start=1703
+  _globals['_CAMPAIGN_WEIGHTSENTRY']._serialized_end=1749
+  _globals['_CAMPAIGN_CLASSVECTORCOUNTSENTRY']._serialized_start=1751
+  _globals['_CAMPAIGN_CLASSVECTORCOUNTSENTRY']._serialized_end=1807
+  _globals['_CLASSCHANGE']._serialized_start=1810
+  _globals['_CLASSCHANGE']._serialized_end=1992
+  _globals['_CLASSCHANGE_NAMESENTRY']._serialized_start=1948
+  _globals['_CLASSCHANGE_NAMESENTRY']._serialized_end=1992
+  _globals['_CREATECAMPAIGNREQUEST']._serialized_start=1995
+  _globals['_CREATECAMPAIGNREQUEST']._serialized_end=2285
+  _globals['_CREATECAMPAIGNREQUEST_CLASSVECTORSENTRY']._serialized_start=2212
+  _globals['_CREATECAMPAIGNREQUEST_CLASSVECTORSENTRY']._serialized_end=2285
+  _globals['_CREATECAMPAIGNRESPONSE']._serialized_start=2287
+  _globals['_CREATECAMPAIGNRESPONSE']._serialized_end=2352
+  _globals['_GETCAMPAIGNREQUEST']._serialized_start=2354
+  _globals['_GETCAMPAIGNREQUEST']._serialized_end=2392
+  _globals['_GETCAMPAIGNRESPONSE']._serialized_start=2394
+  _globals['_GETCAMPAIGNRESPONSE']._serialized_end=2456
+  _globals['_LISTCAMPAIGNSREQUEST']._serialized_start=2458
+  _globals['_LISTCAMPAIGNSREQUEST']._serialized_end=2480
+  _globals['_LISTCAMPAIGNSRESPONSE']._serialized_start=2482
+  _globals['_LISTCAMPAIGNSRESPONSE']._serialized_end=2547
+  _globals['_UPDATECAMPAIGNREQUEST']._serialized_start=2550
+  _globals['_UPDATECAMPAIGNREQUEST']._serialized_end=3113
+  _globals['_UPDATECAMPAIGNREQUEST_ADDCLASSVECTORSENTRY']._serialized_start=2994
+  _globals['_UPDATECAMPAIGNREQUEST_ADDCLASSVECTORSENTRY']._serialized_end=3070
+  _globals['_UPDATECAMPAIGNRESPONSE']._serialized_start=3115
+  _globals['_UPDATECAMPAIGNRESPONSE']._serialized_end=3180
+  _globals['_DELETECAMPAIGNREQUEST']._serialized_start=3182
+  _globals['_DELETECAMPAIGNREQUEST']._serialized_end=3243
+  _globals['_DELETECAMPAIGNRESPONSE']._serialized_start=3245
+  _globals['_DELETECAMPAIGNRESPONSE']._serialized_end=3269
 # @@protoc_insertion_point(module_scope)

@@ -448,6 +448,7 @@ class Campaign(_message.Message):
     CLASS_VECTOR_COUNTS_FIELD_NUMBER: _builtins.int
     CLASS_CHANGES_FIELD_NUMBER: _builtins.int
     TEST_ITEMS_FIELD_NUMBER: _builtins.int
+    REQUEUED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     pool: _builtins.str
     labels: _builtins.int
@@ -461,6 +462,8 @@ class Campaign(_message.Message):
     """The cost of the displays and labels so far."""
     test_items: _builtins.int
     """Items that are set aside as the test set."""
+    requeued: _builtins.int
+    """Items that wait for a new label because their class was split."""
     @_builtins.property
     def settings(self) -> Global___Settings: ...
     @_builtins.property
@@ -495,10 +498,11 @@ class Campaign(_message.Message):
         class_vector_counts: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         class_changes: _abc.Iterable[Global___ClassChange] | None = ...,
         test_items: _builtins.int | None = ...,
+        requeued: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_changes", b"class_changes", "class_counts", b"class_counts", "class_vector_counts", b"class_vector_counts", "displays", b"displays", "labelled_items", b"labelled_items", "labels", b"labels", "leased", b"leased", "name", b"name", "pool", b"pool", "settings", b"settings", "spent", b"spent", "test_items", b"test_items", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_changes", b"class_changes", "class_counts", b"class_counts", "class_vector_counts", b"class_vector_counts", "displays", b"displays", "labelled_items", b"labelled_items", "labels", b"labels", "leased", b"leased", "name", b"name", "pool", b"pool", "requeued", b"requeued", "settings", b"settings", "spent", b"spent", "test_items", b"test_items", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

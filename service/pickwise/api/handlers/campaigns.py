@@ -9,6 +9,7 @@ from pickwise.campaign.settings import Settings
 from pickwise.errors import InvalidError
 from pickwise.messages import set_fields
 from pickwise.selection.strategy import Strategy
+from pickwise.store.events.campaign_pb2 import ClassChange
 from pickwise_client.v1 import campaigns_pb2 as pb
 from pickwise_client.v1.diagnosis_pb2 import DiagnoseRequest, DiagnoseResponse, Diagnosis
 
@@ -24,10 +25,17 @@ def _settings_in(message: pb.Settings | pb.UpdateCampaignRequest) -> dict[str, A
     return fields
 
 
+def _change_message(change: ClassChange) -> pb.ClassChange:
+    message = pb.ClassChange(names=change.names, split=change.split, into=change.into)
+    message.time.FromMicroseconds(round(change.time * 1e6))
+    return message
+
+
 def campaign_message(campaign: Campaign) -> pb.Campaign:
     fields = asdict(campaign.summary())
     if not isinstance(fields["settings"]["strategy"], str):
         fields["settings"]["custom_strategy"] = fields["settings"].pop("strategy")
+    fields["class_changes"] = map(_change_message, fields["class_changes"])
     return pb.Campaign(**fields)
 
 
@@ -49,7 +57,9 @@ def get_campaign(call: Call, request: pb.GetCampaignRequest) -> pb.GetCampaignRe
 
 @rpc
 def list_campaigns(call: Call, request: pb.ListCampaignsRequest) -> pb.ListCampaignsResponse:
-    return pb.ListCampaignsResponse(campaigns=[campaign_message(c) for c in call.engine.campaigns()])
+    return pb.ListCampaignsResponse(
+        campaigns=[campaign_message(c) for c in call.engine.campaigns()]
+    )
 
 
 @rpc
