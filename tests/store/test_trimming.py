@@ -44,6 +44,14 @@ def test_trimming_keeps_the_later_records_at_their_offsets(store, open_store):
         assert (kept(again), kept(again, "other")) == ((4, [b"e", b"f"], 6), (0, RECORDS, 5))
 
 
+@pytest.mark.parametrize("offset", [2, 4])
+def test_a_restated_record_takes_the_place_of_all_up_to_it(store, offset):
+    store.trim("log", offset, b"all so far")
+    store.trim("log", offset, b"too late")
+    assert store.append("log", 5, [b"f"])
+    assert kept(store) == (offset, [b"all so far", *RECORDS[offset + 1 :], b"f"], 6)
+
+
 @pytest.mark.parametrize("offset", [0, 1, 2, 5, 9])
 def test_a_trim_that_is_overtaken_or_would_leave_nothing_does_nothing(store, offset):
     store.trim("log", 2)

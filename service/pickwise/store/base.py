@@ -38,10 +38,11 @@ class Store(Protocol):
     ) -> bool:
         """Appends all the records durably if the log has exactly `offset`, and otherwise none."""
 
-    def trim(self, log: str, offset: int) -> None:
+    def trim(self, log: str, offset: int, restated: bytes | None = None) -> None:
         """Drops the snapshot and the records before `offset`, all or none. Offsets do not change.
 
-        Does nothing unless the log has a record at `offset`, and some before it.
+        `restated` takes the place of the record at `offset`. Does nothing unless the log has a
+        record there, and some before it.
         """
 
     def purge(self) -> str:

@@ -66,9 +66,13 @@ class Journal[Event: Message]:
             raise LogGoneError(self.log)
         return None if offset < tail.first else self._parse(tail.records[0], offset)
 
-    def trim(self, offset: int) -> None:
-        """Drops the records before `offset`. The one that is there must restate the whole state."""
-        self.store.trim(self.log, offset)
+    def trim(self, offset: int, restated: Event | None = None) -> None:
+        """Drops the records before `offset`, where a record must restate the whole state.
+
+        Either the one that is there does, or `restated` takes its place, and gives the state just
+        after it. That needs no append, so it cannot lose a race with other servers' writes.
+        """
+        self.store.trim(self.log, offset, restated and restated.SerializeToString())
         with self.lock:
             self.first = max(self.first, offset)
 

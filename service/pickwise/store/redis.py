@@ -22,6 +22,10 @@ from pickwise.store.redis_link import Link
 _PARTS = "length", "log", "checksums", "log-2", "checksums-2", "snapshot"
 
 
+def _packed(log: str, offset: int, records: Sequence[bytes]) -> bytes:
+    return struct.pack(f"<{len(records)}I", *checksums(log, offset, records))
+
+
 class RedisStore:
     def __init__(self, url: str, *, managed: bool = False) -> None:
         self._seen: dict[str, tuple[int, bytes]] = {}
@@ -73,7 +77,7 @@ class RedisStore:
         self, log: str, offset: int, records: Sequence[bytes], published: Published | None = None
     ) -> bool:
         self._prepare_to_write()
-        packed = struct.pack(f"<{len(records)}I", *checksums(log, offset, records))
+        packed = _packed(log, offset, records)
         keys = [self._key("weights", published.campaign)] if published else []
         weights = [part for pair in published.weights.items() for part in pair] if published else []
         if not self._run(scripts.APPEND, log, keys, offset, packed, *records, *weights):
@@ -81,9 +85,10 @@ class RedisStore:
         self._note(log, offset, packed)
         return True
 
-    def trim(self, log: str, offset: int) -> None:
+    def trim(self, log: str, offset: int, restated: bytes | None = None) -> None:
         self._prepare_to_write()
-        self._run(scripts.TRIM, log, (), offset)
+        new = () if restated is None else (restated, _packed(log, offset, [restated]))
+        self._run(scripts.TRIM, log, (), offset, *new)
         self._run(scripts.DROP_SPARE, log, ())
 
     def purge(self) -> str:

@@ -34,7 +34,7 @@ local spare_list, spare_sums = KEYS[4 - 2 * pair], KEYS[5 - 2 * pair]
 local kept, listed, seen = length - first, call('LLEN', list), ARGV[1] - first
 if math.min(listed, call('STRLEN', sums) / 4) < kept
     or length == 0 and listed + call('LLEN', spare_list) > 0 then return false end
-if length > 0 and seen > 0
+if length > 0 and seen > math.min(first, 1)  -- a trim may have replaced the first record
     and (kept < seen or call('GETRANGE', sums, 4 * seen - 4, 4 * seen - 1) ~= ARGV[2]) then
     return false
 end
@@ -71,17 +71,20 @@ set_length(length + last - 4, first, pair)
 return 1
 """
 
-# Further ARGV: the offset. A script that begins by deleting may go on at Redis's `maxmemory`.
+# Further ARGV: the offset, then perhaps a new record for it and that record's checksum. A script
+# that begins by deleting may go on at Redis's `maxmemory`.
 TRIM = f"""{_OPEN}
 local start = ARGV[3] - first
 if start <= 0 or start >= kept then return 0 end
 call('DEL', KEYS[6])
 call('RPUSH', spare_list, '')
 call('DEL', spare_list)
-for _, record in ipairs(call('LRANGE', list, start, kept - 1)) do
+local copied = ARGV[4] and start + 1 or start
+if ARGV[4] then call('RPUSH', spare_list, ARGV[4]) end
+for _, record in ipairs(call('LRANGE', list, copied, kept - 1)) do
     call('RPUSH', spare_list, record)
 end
-call('SET', spare_sums, call('GETRANGE', sums, 4 * start, 4 * kept - 1))
+call('SET', spare_sums, (ARGV[5] or '') .. call('GETRANGE', sums, 4 * copied, 4 * kept - 1))
 set_length(length, first + start, 1 - pair)
 return 1
 """

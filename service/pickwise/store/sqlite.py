@@ -185,13 +185,16 @@ class SqliteStore:
         database.commit()
         self._is_current = True
 
-    def trim(self, log: str, offset: int) -> None:
+    def trim(self, log: str, offset: int, restated: bytes | None = None) -> None:
         with self._writer.transaction("BEGIN IMMEDIATE") as database:
             first, length = _extent(database, log)
             if not first < offset < length:
                 return
             database.execute("DELETE FROM records WHERE log = ? AND position < ?", (log, offset))
             database.execute("DELETE FROM snapshots WHERE log = ?", (log,))
+            if restated is not None:
+                row = log, offset, *checksums(log, offset, [restated]), restated
+                database.execute("REPLACE INTO records VALUES (?, ?, ?, ?)", row)
             database.execute("REPLACE INTO logs VALUES (?, ?)", (_trimmed(log), offset))
             self._commit(database)
             self._extents[log] = offset, length
