@@ -35,3 +35,27 @@ class ChangeCalls(Connection):
             request_id=fresh_id(request_id),
         )
         return self._call(pb.SplitClassResponse, request).requeued
+
+    @refusing
+    def clone_campaign(
+        self, source: str, name: str, pool: str | None = None, *, request_id: str | None = None
+    ) -> pb.CloneCampaignResponse:
+        """Copies a campaign to `pool`, or to its own. Items are matched by id.
+
+        The reply has the new `campaign`, the `missing_ids` and what else was `left_behind`.
+        """
+        request = pb.CloneCampaignRequest(
+            source=source, campaign=name, pool=pool, request_id=fresh_id(request_id)
+        )
+        return self._call(pb.CloneCampaignResponse, request)
+
+    @refusing
+    def compare_embeddings(
+        self, campaign: str, pools: Iterable[str]
+    ) -> pb.CompareEmbeddingsResponse:
+        """How well the labels can be learned from the campaign's own pool and from each of these.
+
+        The reply has the `scores`, the best first, and a `verdict`.
+        """
+        request = pb.CompareEmbeddingsRequest(campaign=campaign, pools=texts(pools, "pools"))
+        return self._call(pb.CompareEmbeddingsResponse, request)

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from pickwise_client.v1 import campaigns_pb2 as pickwise_dot_v1_dot_campaigns__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19pickwise/v1/changes.proto\x12\x0bpickwise.v1\x1a\x1bpickwise/v1/campaigns.proto\"\xa1\x01\n\x11MapClassesRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x38\n\x05names\x18\x02 \x03(\x0b\x32).pickwise.v1.MapClassesRequest.NamesEntry\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x1a,\n\nNamesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"=\n\x12MapClassesResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\"[\n\x11SplitClassRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x12\n\nclass_name\x18\x02 \x01(\t\x12\x0c\n\x04into\x18\x03 \x03(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"O\n\x12SplitClassResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\x12\x10\n\x08requeued\x18\x02 \x01(\r\"Z\n\x14\x43loneCampaignRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x10\n\x08\x63\x61mpaign\x18\x02 \x01(\t\x12\x0c\n\x04pool\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"U\n\x15\x43loneCampaignResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\x12\x13\n\x0bmissing_ids\x18\x02 \x03(\t\";\n\x18\x43ompareEmbeddingsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\r\n\x05pools\x18\x02 \x03(\t\"-\n\x0e\x45mbeddingScore\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\"H\n\x19\x43ompareEmbeddingsResponse\x12+\n\x06scores\x18\x01 \x03(\x0b\x32\x1b.pickwise.v1.EmbeddingScoreB\'\n\x0bpickwise.v1P\x01Z\x16pickwise/v1;pickwisev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19pickwise/v1/changes.proto\x12\x0bpickwise.v1\x1a\x1bpickwise/v1/campaigns.proto\"\xa1\x01\n\x11MapClassesRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x38\n\x05names\x18\x02 \x03(\x0b\x32).pickwise.v1.MapClassesRequest.NamesEntry\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x1a,\n\nNamesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"=\n\x12MapClassesResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\"[\n\x11SplitClassRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x12\n\nclass_name\x18\x02 \x01(\t\x12\x0c\n\x04into\x18\x03 \x03(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"O\n\x12SplitClassResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\x12\x10\n\x08requeued\x18\x02 \x01(\r\"Z\n\x14\x43loneCampaignRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x10\n\x08\x63\x61mpaign\x18\x02 \x01(\t\x12\x0c\n\x04pool\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"{\n\x15\x43loneCampaignResponse\x12\'\n\x08\x63\x61mpaign\x18\x01 \x01(\x0b\x32\x15.pickwise.v1.Campaign\x12\x13\n\x0bmissing_ids\x18\x02 \x03(\t\x12\x0f\n\x07missing\x18\x03 \x01(\r\x12\x13\n\x0bleft_behind\x18\x04 \x03(\t\";\n\x18\x43ompareEmbeddingsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\r\n\x05pools\x18\x02 \x03(\t\"m\n\x0e\x45mbeddingScore\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0e\n\x06\x62\x65hind\x18\x03 \x01(\x01\x12\x0e\n\x06margin\x18\x04 \x01(\x01\x12\r\n\x05worse\x18\x05 \x01(\x08\x12\x0f\n\x07missing\x18\x06 \x01(\r\"\x9e\x01\n\x19\x43ompareEmbeddingsResponse\x12+\n\x06scores\x18\x01 \x03(\x0b\x32\x1b.pickwise.v1.EmbeddingScore\x12\x0e\n\x06metric\x18\x02 \x01(\t\x12\r\n\x05items\x18\x03 \x01(\r\x12\x14\n\x0cscored_items\x18\x04 \x01(\r\x12\x0e\n\x06\x62iased\x18\x05 \x01(\x08\x12\x0f\n\x07verdict\x18\x06 \x01(\tB\'\n\x0bpickwise.v1P\x01Z\x16pickwise/v1;pickwisev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -48,11 +48,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CLONECAMPAIGNREQUEST']._serialized_start=472
   _globals['_CLONECAMPAIGNREQUEST']._serialized_end=562
   _globals['_CLONECAMPAIGNRESPONSE']._serialized_start=564
-  _globals['_CLONECAMPAIGNRESPONSE']._serialized_end=649
-  _globals['_COMPAREEMBEDDINGSREQUEST']._serialized_start=651
-  _globals['_COMPAREEMBEDDINGSREQUEST']._serialized_end=710
-  _globals['_EMBEDDINGSCORE']._serialized_start=712
-  _globals['_EMBEDDINGSCORE']._serialized_end=757
-  _globals['_COMPAREEMBEDDINGSRESPONSE']._serialized_start=759
-  _globals['_COMPAREEMBEDDINGSRESPONSE']._serialized_end=831
+  _globals['_CLONECAMPAIGNRESPONSE']._serialized_end=687
+  _globals['_COMPAREEMBEDDINGSREQUEST']._serialized_start=689
+  _globals['_COMPAREEMBEDDINGSREQUEST']._serialized_end=748
+  _globals['_EMBEDDINGSCORE']._serialized_start=750
+  _globals['_EMBEDDINGSCORE']._serialized_end=859
+  _globals['_COMPAREEMBEDDINGSRESPONSE']._serialized_start=862
+  _globals['_COMPAREEMBEDDINGSRESPONSE']._serialized_end=1020
 # @@protoc_insertion_point(module_scope)

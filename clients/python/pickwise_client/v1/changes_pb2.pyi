@@ -191,21 +191,33 @@ class CloneCampaignResponse(_message.Message):
 
     CAMPAIGN_FIELD_NUMBER: _builtins.int
     MISSING_IDS_FIELD_NUMBER: _builtins.int
+    MISSING_FIELD_NUMBER: _builtins.int
+    LEFT_BEHIND_FIELD_NUMBER: _builtins.int
+    missing: _builtins.int
+    """How many such items there are."""
     @_builtins.property
     def campaign(self) -> _campaigns_pb2.Campaign: ...
     @_builtins.property
     def missing_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The source's items with answers that the new pool does not have."""
+        """The source's answered items and test items that the new pool does not have. A list of over
+        2 MB is cut short.
+        """
+
+    @_builtins.property
+    def left_behind(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What else the source has that the copy lacks, and why, in a sentence each."""
 
     def __init__(
         self,
         *,
         campaign: _campaigns_pb2.Campaign | None = ...,
         missing_ids: _abc.Iterable[_builtins.str] | None = ...,
+        missing: _builtins.int | None = ...,
+        left_behind: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "missing_ids", b"missing_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "left_behind", b"left_behind", "missing", b"missing", "missing_ids", b"missing_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -246,18 +258,34 @@ class EmbeddingScore(_message.Message):
 
     POOL_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
+    BEHIND_FIELD_NUMBER: _builtins.int
+    MARGIN_FIELD_NUMBER: _builtins.int
+    WORSE_FIELD_NUMBER: _builtins.int
+    MISSING_FIELD_NUMBER: _builtins.int
     pool: _builtins.str
     score: _builtins.float
     """On labels that were left out of the fit."""
+    behind: _builtins.float
+    """The best pool's score less this one's."""
+    margin: _builtins.float
+    """The true difference lies within this much of `behind`, with 95% confidence."""
+    worse: _builtins.bool
+    """Whether it is behind by more than the margin."""
+    missing: _builtins.int
+    """Labelled items that it does not have. They are left out for every pool."""
     def __init__(
         self,
         *,
         pool: _builtins.str | None = ...,
         score: _builtins.float | None = ...,
+        behind: _builtins.float | None = ...,
+        margin: _builtins.float | None = ...,
+        worse: _builtins.bool | None = ...,
+        missing: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["pool", b"pool", "score", b"score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["behind", b"behind", "margin", b"margin", "missing", b"missing", "pool", b"pool", "score", b"score", "worse", b"worse"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -270,16 +298,38 @@ class CompareEmbeddingsResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SCORES_FIELD_NUMBER: _builtins.int
+    METRIC_FIELD_NUMBER: _builtins.int
+    ITEMS_FIELD_NUMBER: _builtins.int
+    SCORED_ITEMS_FIELD_NUMBER: _builtins.int
+    BIASED_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
+    metric: _builtins.str
+    """What the scores are: `balanced_accuracy`, `mean_average_precision` or `r_squared`."""
+    items: _builtins.int
+    """Labelled items that the models learned from, four fifths at a time."""
+    scored_items: _builtins.int
+    """Those of them that were scored. If there are enough that no model picked, only those are."""
+    biased: _builtins.bool
+    """Some scored items were picked for being hard in the campaign's own vectors, which flatters the
+    other pools.
+    """
+    verdict: _builtins.str
+    """What to conclude, in plain words."""
     @_builtins.property
     def scores(self) -> _containers.RepeatedCompositeFieldContainer[Global___EmbeddingScore]: ...
     def __init__(
         self,
         *,
         scores: _abc.Iterable[Global___EmbeddingScore] | None = ...,
+        metric: _builtins.str | None = ...,
+        items: _builtins.int | None = ...,
+        scored_items: _builtins.int | None = ...,
+        biased: _builtins.bool | None = ...,
+        verdict: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["scores", b"scores"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["biased", b"biased", "items", b"items", "metric", b"metric", "scored_items", b"scored_items", "scores", b"scores", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file pickwise/v1/changes.proto.
  */
 export const file_pickwise_v1_changes: GenFile = /*@__PURE__*/
-  fileDesc("ChlwaWNrd2lzZS92MS9jaGFuZ2VzLnByb3RvEgtwaWNrd2lzZS52MSKhAQoRTWFwQ2xhc3Nlc1JlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSOAoFbmFtZXMYAiADKAsyKS5waWNrd2lzZS52MS5NYXBDbGFzc2VzUmVxdWVzdC5OYW1lc0VudHJ5EhIKCnJlcXVlc3RfaWQYAyABKAkaLAoKTmFtZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIj0KEk1hcENsYXNzZXNSZXNwb25zZRInCghjYW1wYWlnbhgBIAEoCzIVLnBpY2t3aXNlLnYxLkNhbXBhaWduIlsKEVNwbGl0Q2xhc3NSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEhIKCmNsYXNzX25hbWUYAiABKAkSDAoEaW50bxgDIAMoCRISCgpyZXF1ZXN0X2lkGAQgASgJIk8KElNwbGl0Q2xhc3NSZXNwb25zZRInCghjYW1wYWlnbhgBIAEoCzIVLnBpY2t3aXNlLnYxLkNhbXBhaWduEhAKCHJlcXVldWVkGAIgASgNIloKFENsb25lQ2FtcGFpZ25SZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRIQCghjYW1wYWlnbhgCIAEoCRIMCgRwb29sGAMgASgJEhIKCnJlcXVlc3RfaWQYBCABKAkiVQoVQ2xvbmVDYW1wYWlnblJlc3BvbnNlEicKCGNhbXBhaWduGAEgASgLMhUucGlja3dpc2UudjEuQ2FtcGFpZ24SEwoLbWlzc2luZ19pZHMYAiADKAkiOwoYQ29tcGFyZUVtYmVkZGluZ3NSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEg0KBXBvb2xzGAIgAygJIi0KDkVtYmVkZGluZ1Njb3JlEgwKBHBvb2wYASABKAkSDQoFc2NvcmUYAiABKAEiSAoZQ29tcGFyZUVtYmVkZGluZ3NSZXNwb25zZRIrCgZzY29yZXMYASADKAsyGy5waWNrd2lzZS52MS5FbWJlZGRpbmdTY29yZUInCgtwaWNrd2lzZS52MVABWhZwaWNrd2lzZS92MTtwaWNrd2lzZXYxYgZwcm90bzM", [file_pickwise_v1_campaigns]);
+  fileDesc("ChlwaWNrd2lzZS92MS9jaGFuZ2VzLnByb3RvEgtwaWNrd2lzZS52MSKhAQoRTWFwQ2xhc3Nlc1JlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSOAoFbmFtZXMYAiADKAsyKS5waWNrd2lzZS52MS5NYXBDbGFzc2VzUmVxdWVzdC5OYW1lc0VudHJ5EhIKCnJlcXVlc3RfaWQYAyABKAkaLAoKTmFtZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIj0KEk1hcENsYXNzZXNSZXNwb25zZRInCghjYW1wYWlnbhgBIAEoCzIVLnBpY2t3aXNlLnYxLkNhbXBhaWduIlsKEVNwbGl0Q2xhc3NSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEhIKCmNsYXNzX25hbWUYAiABKAkSDAoEaW50bxgDIAMoCRISCgpyZXF1ZXN0X2lkGAQgASgJIk8KElNwbGl0Q2xhc3NSZXNwb25zZRInCghjYW1wYWlnbhgBIAEoCzIVLnBpY2t3aXNlLnYxLkNhbXBhaWduEhAKCHJlcXVldWVkGAIgASgNIloKFENsb25lQ2FtcGFpZ25SZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRIQCghjYW1wYWlnbhgCIAEoCRIMCgRwb29sGAMgASgJEhIKCnJlcXVlc3RfaWQYBCABKAkiewoVQ2xvbmVDYW1wYWlnblJlc3BvbnNlEicKCGNhbXBhaWduGAEgASgLMhUucGlja3dpc2UudjEuQ2FtcGFpZ24SEwoLbWlzc2luZ19pZHMYAiADKAkSDwoHbWlzc2luZxgDIAEoDRITCgtsZWZ0X2JlaGluZBgEIAMoCSI7ChhDb21wYXJlRW1iZWRkaW5nc1JlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSDQoFcG9vbHMYAiADKAkibQoORW1iZWRkaW5nU2NvcmUSDAoEcG9vbBgBIAEoCRINCgVzY29yZRgCIAEoARIOCgZiZWhpbmQYAyABKAESDgoGbWFyZ2luGAQgASgBEg0KBXdvcnNlGAUgASgIEg8KB21pc3NpbmcYBiABKA0ingEKGUNvbXBhcmVFbWJlZGRpbmdzUmVzcG9uc2USKwoGc2NvcmVzGAEgAygLMhsucGlja3dpc2UudjEuRW1iZWRkaW5nU2NvcmUSDgoGbWV0cmljGAIgASgJEg0KBWl0ZW1zGAMgASgNEhQKDHNjb3JlZF9pdGVtcxgEIAEoDRIOCgZiaWFzZWQYBSABKAgSDwoHdmVyZGljdBgGIAEoCUInCgtwaWNrd2lzZS52MVABWhZwaWNrd2lzZS92MTtwaWNrd2lzZXYxYgZwcm90bzM", [file_pickwise_v1_campaigns]);
 
 /**
  * Renames classes. Those that get the same name, or that of another class, are merged.
@@ -178,11 +178,26 @@ export type CloneCampaignResponse = Message<"pickwise.v1.CloneCampaignResponse">
   campaign?: Campaign | undefined;
 
   /**
-   * The source's items with answers that the new pool does not have.
+   * The source's answered items and test items that the new pool does not have. A list of over
+   * 2 MB is cut short.
    *
    * @generated from field: repeated string missing_ids = 2;
    */
   missingIds: string[];
+
+  /**
+   * How many such items there are.
+   *
+   * @generated from field: uint32 missing = 3;
+   */
+  missing: number;
+
+  /**
+   * What else the source has that the copy lacks, and why, in a sentence each.
+   *
+   * @generated from field: repeated string left_behind = 4;
+   */
+  leftBehind: string[];
 };
 
 /**
@@ -235,6 +250,34 @@ export type EmbeddingScore = Message<"pickwise.v1.EmbeddingScore"> & {
    * @generated from field: double score = 2;
    */
   score: number;
+
+  /**
+   * The best pool's score less this one's.
+   *
+   * @generated from field: double behind = 3;
+   */
+  behind: number;
+
+  /**
+   * The true difference lies within this much of `behind`, with 95% confidence.
+   *
+   * @generated from field: double margin = 4;
+   */
+  margin: number;
+
+  /**
+   * Whether it is behind by more than the margin.
+   *
+   * @generated from field: bool worse = 5;
+   */
+  worse: boolean;
+
+  /**
+   * Labelled items that it does not have. They are left out for every pool.
+   *
+   * @generated from field: uint32 missing = 6;
+   */
+  missing: number;
 };
 
 /**
@@ -254,6 +297,42 @@ export type CompareEmbeddingsResponse = Message<"pickwise.v1.CompareEmbeddingsRe
    * @generated from field: repeated pickwise.v1.EmbeddingScore scores = 1;
    */
   scores: EmbeddingScore[];
+
+  /**
+   * What the scores are: `balanced_accuracy`, `mean_average_precision` or `r_squared`.
+   *
+   * @generated from field: string metric = 2;
+   */
+  metric: string;
+
+  /**
+   * Labelled items that the models learned from, four fifths at a time.
+   *
+   * @generated from field: uint32 items = 3;
+   */
+  items: number;
+
+  /**
+   * Those of them that were scored. If there are enough that no model picked, only those are.
+   *
+   * @generated from field: uint32 scored_items = 4;
+   */
+  scoredItems: number;
+
+  /**
+   * Some scored items were picked for being hard in the campaign's own vectors, which flatters the
+   * other pools.
+   *
+   * @generated from field: bool biased = 5;
+   */
+  biased: boolean;
+
+  /**
+   * What to conclude, in plain words.
+   *
+   * @generated from field: string verdict = 6;
+   */
+  verdict: string;
 };
 
 /**
