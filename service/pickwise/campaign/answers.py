@@ -199,6 +199,13 @@ class Answers:
         self._count(row, outcome, new_label, +1)
         return bool(is_vote and not was_vote)
 
+    def past_labels(self, annotator: str, rows: Sequence[int]) -> set[tuple[int, str]]:
+        past = self.history[are_in(self.history["row"], rows)]
+        theirs = past[past["annotator"] == self.annotators.numbers.get(annotator, -1)]
+        return {
+            (row, self.labels.names[n]) for row, n in theirs[["row", "label"]].tolist() if n >= 0
+        }
+
     def record_outdated(
         self, row: int, annotator: str, label: str, time: float, is_final: bool
     ) -> None:

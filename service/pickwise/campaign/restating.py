@@ -77,6 +77,12 @@ def rename_classes(contents: Contents, names: Mapping[str, str]) -> None:
     contents.shown = OrderedDict((row, deepcopy(slot)) for row, slot in contents.shown.items())
     contents.last_display = deepcopy(contents.last_display)
     _relabel(contents, answers.records.copy(), answers.history.copy(), texts)
+    new, old = contents.answers.records, answers.records
+    # A label that was taken for a class which it has now joined was predicted rightly.
+    met = (old["label"] != old["predicted"]) & (new["label"] == new["predicted"])
+    new["belief"][met] = new["confidence"][met] = (old["belief"] + old["confidence"])[met].clip(
+        0, 1
+    )
     for slot in _slots(contents):
         chances = defaultdict[str, list[float]](list)
         for name in sorted(slot.probabilities):

@@ -114,8 +114,11 @@ class CampaignState(Contents):
         annotator, answers = answered.annotator, self.answers
         columns = answered.rows, answered.outcomes, answered.labels, answered.costs
         outdated = set(answered.outdated)
+        past = answers.past_labels(annotator, answered.outdated) if outdated else set()
         for row, outcome, label, cost in zip(*columns, strict=True):
             if row in outdated:
+                if (row, label) in past:  # an old file that is sent again
+                    continue
                 answers.record_outdated(row, annotator, label, self.time, answered.final)
                 self.tallies.spent += cost
                 self.leases.fulfil(row, annotator, is_full=False)
