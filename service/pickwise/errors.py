@@ -46,6 +46,14 @@ class UnavailableError(ServiceError):
     status = "UNAVAILABLE"
 
 
+class StaleError(UnavailableError):
+    """Items or files of the pool `uid` have gone since the call took its view of them."""
+
+    def __init__(self, message: str = "", uid: str = "") -> None:
+        super().__init__(message or "items were erased or reclaimed during the call: repeat it")
+        self.uid = uid
+
+
 class DamagedError(ServiceError):
     """Stored data is missing or is not what was written."""
 

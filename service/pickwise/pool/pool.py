@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pickwise.arrays import Array, Floats, Ints, pack
-from pickwise.errors import ExhaustedError, ExistsError, InvalidError, UnavailableError
+from pickwise.arrays import Array, Bools, Floats, Ints, pack
+from pickwise.errors import ExhaustedError, ExistsError, InvalidError, StaleError, UnavailableError
 from pickwise.instruments import STAGE_SECONDS
 from pickwise.pool.atlas import Atlas
 from pickwise.pool.attributes import check_values
@@ -127,6 +127,20 @@ class Pool:
         if rows.max(initial=-1) >= len(self.state.ids):  # added through another replica
             self.journal.refresh()
         return [self.state.ids[row] for row in rows.tolist()]
+
+    def ids_or_blanks(self, rows: Ints | Sequence[int]) -> list[str]:
+        return self.ids(rows)
+
+    def holds(self, rows: Ints) -> Bools:
+        return rows < len(self.state.ids)
+
+    def check_held(self, rows: Ints) -> None:
+        self.journal.refresh()
+        if not self.holds(rows).all():
+            raise StaleError(uid=self.entry.uid)
+
+    def keep(self, rows: Ints) -> None:
+        self.check_held(rows)
 
     def read(self, rows: Ints) -> Floats:
         return self.state.directory.locate(rows).read()

@@ -56,6 +56,10 @@ class ShardJob:
     attributes: Mapping[str, Array]
 
     @property
+    def size(self) -> int:
+        return self.stop - self.start
+
+    @property
     def key(self) -> tuple[Hashable, ...]:
         return self.atlas.folder.uid, self.atlas.epoch, self.atlas.source, self.start
 
