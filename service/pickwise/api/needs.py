@@ -3,6 +3,7 @@
 from typing import Any
 
 from pickwise import limits
+from pickwise.analysis.comparing import comparison_bytes
 from pickwise.analysis.footprint import fit_bytes
 from pickwise.api import methods
 from pickwise.displays.footprints import campaign_bytes, pool_bytes
@@ -27,6 +28,10 @@ def bytes_needed(engine: Engine, method: str, request: Any, size: int) -> int:
         return own
     if method == "SearchItems":
         return own + pool_bytes(engine.pool(request.pool))
+    if method == "CompareEmbeddings":
+        limits.COMPARED_POOLS.check("the number of pools", len(request.pools))
+        pools = [engine.pool(name) for name in request.pools]
+        return int(min(comparison_bytes(engine.campaign(request.campaign), pools), MEMORY.limit))
     if method in methods.ANALYSES or method == "TriageItems":
         campaign = engine.campaign(request.campaign)
         answering = own + campaign_bytes(campaign, predicted=_predicted(method, request, size))
