@@ -4,7 +4,15 @@ from pickwise_client.arguments import Between, NoLabel, Prior, Strategy, TermCho
 from pickwise_client.client import Client
 from pickwise_client.errors import PickwiseError
 from pickwise_client.reports import Diagnosis, Review
-from pickwise_client.results import Display, Items, Prediction, Query, Triage
+from pickwise_client.results import (
+    Display,
+    Items,
+    ListedDisplay,
+    Prediction,
+    Query,
+    ReviewItem,
+    Triage,
+)
 from pickwise_client.v1.pools_pb2 import EmbeddingModel
 from pickwise_client.values import label_value, predicted_labels
 
@@ -26,12 +34,14 @@ __all__ = [
     "Display",
     "EmbeddingModel",
     "Items",
+    "ListedDisplay",
     "NoLabel",
     "PickwiseError",
     "Prediction",
     "Prior",
     "Query",
     "Review",
+    "ReviewItem",
     "Strategy",
     "TermChoice",
     "Triage",

@@ -1,6 +1,6 @@
 """The calls that hand out items."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 
 import numpy as np
@@ -16,9 +16,10 @@ from pickwise_client.arguments import (
     texts,
     vectors_message,
 )
-from pickwise_client.connection import Connection, fresh_id
-from pickwise_client.errors import refusing
-from pickwise_client.results import Display, Query, Triage
+from pickwise_client.connection import fresh_id
+from pickwise_client.errors import refusing, refusing_lazily
+from pickwise_client.paging import Paging
+from pickwise_client.results import Display, ListedDisplay, Query, Triage
 from pickwise_client.v1 import displays_pb2 as pb
 
 
@@ -26,7 +27,7 @@ def _number(display: Display | int) -> int:
     return display.number if isinstance(display, Display) else display
 
 
-class DisplayCalls(Connection):
+class DisplayCalls(Paging):
     @refusing
     def select_display(
         self,
@@ -42,11 +43,13 @@ class DisplayCalls(Connection):
         wanted_class: str | None = None,
         like_ids: Iterable[str] = (),
         like_vectors: ArrayLike | None = None,
+        review: bool = False,
     ) -> Display:
         """The next `size` items, or as many as `max_cost` buys, by default leased for an hour.
 
         `within` and `where` narrow the choice. In place of the campaign's strategy, `wanted_class`
         asks for more of a class, and `like_ids` and `like_vectors` for items near examples.
+        `review` asks for the disputed and doubtful items, to be settled with final labels.
         """
         request = pb.SelectDisplayRequest(
             campaign=campaign,
@@ -59,10 +62,20 @@ class DisplayCalls(Connection):
             max_cost=max_cost,
             wanted_class=wanted_class,
             like_ids=texts(like_ids, "like_ids"),
+            review=review,
         )
         if like_vectors is not None:
             request.like_vectors.CopyFrom(vectors_message(like_vectors, "like_vectors"))
         return Display.of(self._call(pb.SelectDisplayResponse, request).display)
+
+    @refusing_lazily
+    def list_displays(
+        self, campaign: str, *, open: bool = False, page_size: int = 1000
+    ) -> Iterator[ListedDisplay]:
+        """The oldest first. With `open`, only those whose lease still holds items."""
+        request = pb.ListDisplaysRequest(campaign=campaign, open=open, page_size=page_size)
+        for page in self._pages(pb.ListDisplaysResponse, request):
+            yield from map(ListedDisplay.of, page.displays)
 
     @refusing
     def renew_lease(

@@ -21,11 +21,19 @@ class LabelCalls(Paging):
         *,
         annotator: str | None = None,
         request_id: str | None = None,
+        final: bool = False,
     ) -> None:
-        """Stores all or none. An annotator's second label on an item corrects the first."""
+        """Stores all or none. An annotator's second label on an item corrects the first.
+
+        `final` labels outrank every vote, and only another call with `final` changes them.
+        """
         answers = [answer(item, label) for item, label in dict(labels).items()]
         request = pb.SubmitLabelsRequest(
-            campaign=campaign, answers=answers, annotator=annotator, request_id=fresh_id(request_id)
+            campaign=campaign,
+            answers=answers,
+            annotator=annotator,
+            request_id=fresh_id(request_id),
+            final=final,
         )
         self._call(pb.SubmitLabelsResponse, request)
 
@@ -40,13 +48,21 @@ class LabelCalls(Paging):
 
     @refusing_lazily
     def labelled_items(
-        self, campaign: str, page_size: int = 20_000, *, withdrawn: bool = False
+        self,
+        campaign: str,
+        page_size: int = 20_000,
+        *,
+        withdrawn: bool = False,
+        history: bool = False,
     ) -> Iterator[pb.LabelledItem]:
         """Every answered item with each annotator's answer, skips and rejects included.
 
-        With `withdrawn`, the answers are the labels that were taken back.
+        With `withdrawn`, the answers are the labels that were taken back. With `history`, they are
+        all the labels that were corrected, taken back or queued again, the oldest first.
         """
-        request = pb.ListLabelsRequest(campaign=campaign, page_size=page_size, withdrawn=withdrawn)
+        request = pb.ListLabelsRequest(
+            campaign=campaign, page_size=page_size, withdrawn=withdrawn, history=history
+        )
         for page in self._pages(pb.ListLabelsResponse, request):
             yield from page.items
 

@@ -4,15 +4,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from pickwise_client.connection import Connection
+from pickwise_client.v1.displays_pb2 import ListDisplaysResponse
 from pickwise_client.v1.labels_pb2 import ListLabelsResponse
 from pickwise_client.v1.pools_pb2 import ListItemsResponse
 from pickwise_client.v1.predictions_pb2 import ListPredictionsResponse
 
 
 class Paging(Connection):
-    def _pages[Page: ListItemsResponse | ListLabelsResponse | ListPredictionsResponse](
-        self, response: type[Page], request: Any
-    ) -> Iterator[Page]:
+    def _pages[
+        Page: ListDisplaysResponse
+        | ListItemsResponse
+        | ListLabelsResponse
+        | ListPredictionsResponse
+    ](self, response: type[Page], request: Any) -> Iterator[Page]:
         while True:
             page = self._call(response, request)
             yield page

@@ -82,6 +82,27 @@ class ConfusedPair:
 
 
 @dataclass(frozen=True)
+class TestScore:
+    name: str
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class TestSet:
+    items: int
+    labelled: int
+    waiting: int
+    scores: dict[str, TestScore]  # by name
+
+    @classmethod
+    def of(cls, message: diagnosis_pb2.TestSet) -> TestSet:
+        scores = {score.name: TestScore(**_fields(score)) for score in message.scores}
+        return cls(message.items, message.labelled, message.waiting, scores)
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     agreement: float | None
     expected_agreement: float | None
@@ -103,6 +124,7 @@ class Diagnosis:
     has_class_list: bool
     tag_scores: TagScores | None = None
     number_scores: NumberScores | None = None
+    test_set: TestSet | None = None
 
     @classmethod
     def of(cls, message: diagnosis_pb2.Diagnosis) -> Diagnosis:
@@ -115,6 +137,8 @@ class Diagnosis:
             fields["tag_scores"] = TagScores(**_fields(message.tag_scores))
         if message.HasField("number_scores"):
             fields["number_scores"] = NumberScores.of(message.number_scores)
+        if message.HasField("test_set"):
+            fields["test_set"] = TestSet.of(message.test_set)
         return cls(**fields)
 
 

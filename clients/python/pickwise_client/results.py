@@ -1,13 +1,43 @@
 """The results that hold arrays. Other calls return the API's own messages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pickwise_client.arguments import NoLabel
 from pickwise_client.v1 import displays_pb2
+from pickwise_client.values import label_value
+
+
+@dataclass(frozen=True)
+class ReviewItem:
+    """Why an item is in a review display."""
+
+    label: Any  # the consensus, or REJECT; `submit_labels` takes it as it is
+    votes: dict[str, Any]  # a label or REJECT, by annotator
+    disputed: bool  # the votes are level
+    dissent: float  # from 0, if the votes agree, to 1
+    suggested: Any  # None unless the model doubts the label
+    doubt: float
+
+    @classmethod
+    def of(cls, message: displays_pb2.DisplayItem) -> ReviewItem:
+        item = message.answers
+        return cls(
+            NoLabel.REJECT if item.rejected else label_value(item.label),
+            {
+                vote.annotator: NoLabel.REJECT if said.reject else label_value(said.label)
+                for vote in item.votes
+                if (said := vote.answer).reject or said.HasField("label")
+            },
+            item.disputed,
+            item.dissent,
+            label_value(message.suggested),
+            message.doubt,
+        )
 
 
 @dataclass(frozen=True)
@@ -23,6 +53,7 @@ class Display:
     short_reason: str | None  # pool_exhausted, items_leased, budget_exhausted or cost_limit
     audit_ids: list[str]
     cost: float
+    reviews: dict[str, ReviewItem] = field(default_factory=dict)  # by id, in a review display
 
     @classmethod
     def of(cls, message: displays_pb2.Display) -> Display:
@@ -43,6 +74,30 @@ class Display:
             reason.lower() if message.short_reason else None,
             [item.id for item in items if item.audit],
             message.cost,
+            {item.id: ReviewItem.of(item) for item in items if item.HasField("answers")},
+        )
+
+
+@dataclass(frozen=True)
+class ListedDisplay:
+    number: int
+    annotator: str
+    time: datetime | None  # when it was handed out
+    size: int
+    review: bool
+    open_ids: list[str]  # that its lease still holds
+    expires_at: datetime | None  # None once the lease has ended
+
+    @classmethod
+    def of(cls, message: displays_pb2.ListedDisplay) -> ListedDisplay:
+        return cls(
+            message.number,
+            message.annotator,
+            message.time.ToDatetime(UTC) if message.HasField("time") else None,
+            message.size,
+            message.review,
+            list(message.open_ids),
+            message.expires_at.ToDatetime(UTC) if message.open_ids else None,
         )
 
 

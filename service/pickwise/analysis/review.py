@@ -7,6 +7,7 @@ import numpy as np
 
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.view import CampaignView
+from pickwise.displays.reviewing import suspects_besides
 from pickwise.threads import CancelCheck, never_cancelled
 
 
@@ -42,8 +43,10 @@ def rate_annotators(campaign: Campaign) -> list[Annotator]:
 def find_suspects(
     campaign: Campaign, count: int, check_cancelled: CancelCheck = never_cancelled
 ) -> list[Suspect]:
+    """Of the labels that no final answer has confirmed."""
     view, task = CampaignView.of(campaign, check_cancelled), campaign.task
-    found = task.suspects(view.training, count) if view else []
+    labels = campaign.consensus()
+    found = suspects_besides(view, count, labels.rows[labels.final]) if view else []
     return [
         Suspect(item, task.decode(one.label), task.decode(one.suggested), one.doubt)
         for item, one in zip(campaign.pool().ids([one.row for one in found]), found, strict=True)

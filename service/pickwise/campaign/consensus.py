@@ -1,10 +1,10 @@
-"""One label for each item from its annotators' votes."""
+"""One label for each item from its annotators' votes, unless a final answer has settled it."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from pickwise.arrays import Array, are_in
+from pickwise.arrays import Array, Ints, are_in
 from pickwise.campaign.answers import Names, Outcome, are_votes
 from pickwise.campaign.settings import Settings
 from pickwise.tasks.consensus import Consensus, Settled, in_use
@@ -15,16 +15,18 @@ def reach_consensus(
 ) -> Consensus:
     votes = records[are_votes(records)]
     votes["label"][votes["outcome"] == Outcome.REJECT] = len(names)
-    count, first = len(votes), votes
+    cast, first = np.bincount(votes["annotator"][~votes["final"]]), votes
     order: slice | Array = slice(None)
-    if annotators > 1 and (np.diff(np.sort(votes["row"])) == 0).any():
+    if (np.diff(np.sort(votes["row"])) == 0).any():
         _, firsts, item = np.unique(votes["row"], return_index=True, return_inverse=True)
-        settled = settings.rules.settle(item, votes, names, annotators, settings.labels_per_item)
         order = np.argsort(firsts)
         first = votes[firsts[order]]
+        item, votes = _counted(item, votes, annotators)
+        settled = settings.rules.settle(
+            item, votes, names, annotators + 1, settings.labels_per_item
+        ).overruled(item, votes["final"])
     else:
-        unknown, none = np.full(annotators, np.nan), np.zeros(annotators, int)
-        settled = Settled(np.arange(count), np.ones(count), np.zeros(count, bool), unknown, none)
+        settled = Settled.unopposed(len(votes), annotators)
     if len(first) < len(records):  # how an item was drawn outlasts the vote that it first had
         for flag in ("audit", "holdout"):
             first[flag] = are_in(first["row"], records["row"][records[flag]])
@@ -37,8 +39,28 @@ def reach_consensus(
         *in_use(names, given[order], first["predicted"]),
         settled.agreement[order],
         settled.disputed[order],
+        settled.dissent[order],
+        votes["final"][settled.winners][order],
         first,
-        np.bincount(votes["annotator"]),
-        settled.reliability,
-        settled.shared,
+        cast,
+        settled.reliability[:annotators],
+        settled.shared[:annotators],
     )
+
+
+def _counted(item: Ints, votes: Array, judge: int) -> tuple[Ints, Array]:
+    """Of an item's final answers only the latest counts, as the vote of the annotator `judge`.
+
+    A lone vote beside it is left out. Such an item was as a rule reviewed for looking wrong, so it
+    would make a good annotator seem careless.
+    """
+    is_final = votes["final"]
+    if not is_final.any():
+        return item, votes
+    latest = np.full(item.max() + 1, -1)
+    np.maximum.at(latest, item[is_final], votes["order"][is_final])
+    is_lone = (np.bincount(item, ~is_final) == 1) & (latest >= 0)
+    counts = np.where(is_final, votes["order"] == latest[item], ~is_lone[item])
+    votes = votes[counts]
+    votes["annotator"][votes["final"]] = judge
+    return item[counts], votes

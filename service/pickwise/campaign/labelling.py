@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from pickwise import limits
 from pickwise.campaign.answers import Outcome
 from pickwise.campaign.campaign import Campaign
@@ -24,13 +26,20 @@ class Answer:
 
 
 def submit_labels(
-    campaign: Campaign, answers: Sequence[Answer], annotator: str = "", key: RequestKey = NO_KEY
+    campaign: Campaign,
+    answers: Sequence[Answer],
+    annotator: str = "",
+    key: RequestKey = NO_KEY,
+    final: bool = False,
 ) -> None:
     answered, classes = _encoded(campaign, answers, annotator)  # the labels
+    answered.final = final
 
     def decide(ahead: Sequence[CampaignEvent]) -> CampaignEvent | None:
         _check_classes(campaign, classes, ahead)
         event = CampaignEvent(answered=answered)
+        if final:
+            _waive_costs(campaign, event.answered, ahead)
         if feedback := _feedback(campaign, answered, ahead):  # the reward
             policy = campaign.toolkit.policy(campaign.state.settings.definition)
             latest = campaign.weighting_after(ahead)
@@ -74,6 +83,14 @@ def _check_classes(
         limits.CLASSES.check_room(len(campaign.class_counts) + len(new))
 
 
+def _waive_costs(campaign: Campaign, finals: Answered, ahead: Sequence[CampaignEvent]) -> None:
+    """Settling an item is free. A final answer is charged only as the item's first label."""
+    if ahead:  # which may bring the first label
+        raise NextCommit
+    is_first = campaign.state.answers.votes_on_each(np.array(finals.rows, int)) == 0
+    finals.costs[:] = (is_first * np.array(finals.costs)).tolist()
+
+
 def mark_unavailable(campaign: Campaign, item: str, annotator: str, key: RequestKey) -> None:
     """Unless the annotator has labelled the item, since this would take the label's place."""
     (row,) = campaign.pool().rows([item]).tolist()
@@ -101,7 +118,7 @@ def _feedback(
     }
     numbers, pinned = state.answers.labels.numbers, set(state.weighting.pinned)
     for row, outcome, label in zip(answered.rows, answered.outcomes, answered.labels, strict=True):
-        slot = state.shown.get(row)
+        slot = None if row in state.test_rows else state.shown.get(row)
         if slot is None or not slot.signs or outcome > Outcome.REJECT or row in voted:
             continue
         given = slot.signs

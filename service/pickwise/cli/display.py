@@ -5,18 +5,19 @@ from typing import Any
 
 import click
 
+from pickwise.cli.options import Command
 from pickwise.cli.output import counted, json_option, print_json, print_table, say, shortened
-from pickwise.cli.parameters import out_option
+from pickwise.cli.parameters import add_options, out_option
 from pickwise.cli.remote import remote, task_of
 from pickwise.cli.text_model import TextModel, model_option
 from pickwise.embedding.class_texts import has_words
 from pickwise.errors import InvalidError, listed
 from pickwise.tables.columns import column_name
-from pickwise.tables.writing import WRITERS, write_table
+from pickwise.tables.writing import WRITERS, Header, write_table
 from pickwise_client import Between, Client, Display, PickwiseError
 
 Attributes = Mapping[str, Sequence[str | float | None]]
-_ANSWER_COLUMNS = ("id", "label", "annotator", "outcome")
+_ANSWER_COLUMNS = ("id", "label", "annotator", "outcome", "final")
 _HOW_TO_FILL = {
     "tags": "tags such as `a; b`, or `none` for an item that has no tag",
     "number": "a number",
@@ -30,7 +31,7 @@ _SHORT = {
 }
 
 
-def _conditions(
+def conditions(
     where: Sequence[str], between: Sequence[tuple[str, float, float]]
 ) -> dict[str, list[str] | Between]:
     texts: dict[str, list[str]] = {}
@@ -47,25 +48,33 @@ def _conditions(
     return {**texts, **ranges}
 
 
+def filter_options(command: Command) -> Command:
+    """Gives the command `lease_seconds`, `where` and `between`."""
+    return add_options(
+        command,
+        click.option(
+            "--lease-seconds",
+            type=click.FloatRange(0, min_open=True),
+            help="How long they are held back from others.  [default: 3600]",
+        ),
+        click.option("--where", multiple=True, metavar="ATTRIBUTE=TEXT", help="Only such items."),
+        click.option(
+            "--between",
+            multiple=True,
+            type=(str, float, float),
+            metavar="ATTRIBUTE LOW HIGH",
+            help="Only items with a number in this range.",
+        ),
+    )
+
+
 @click.command()
 @click.argument("campaign")
 @click.option(
     "--size", type=click.IntRange(1), help="How many items.  [default: 20, or what --max-cost buys]"
 )
 @click.option("--annotator", metavar="NAME", help="Who will label them.")
-@click.option(
-    "--lease-seconds",
-    type=click.FloatRange(0, min_open=True),
-    help="How long they are held back from others.  [default: 3600]",
-)
-@click.option("--where", multiple=True, metavar="ATTRIBUTE=TEXT", help="Only such items.")
-@click.option(
-    "--between",
-    multiple=True,
-    type=(str, float, float),
-    metavar="ATTRIBUTE LOW HIGH",
-    help="Only items with a number in this range.",
-)
+@filter_options
 @click.option("--max-cost", type=click.FloatRange(0, min_open=True), help="Fill up to this cost.")
 @click.option("--wanted-class", metavar="CLASS", help="The items likeliest to be of this class.")
 @click.option(
@@ -100,19 +109,16 @@ def display(
     **request: Any,
 ) -> None:
     """Get the next items to label in CAMPAIGN, under a lease."""
-    if out is not None and out.exists() and not overwrite:
-        raise InvalidError(
-            f"{out} exists, and may hold labels that were never submitted."
-            " Choose another name, or give --overwrite"
-        )
+    check_free(out, overwrite)
     size = size or (0 if request["max_cost"] else 20)
     about = client.get_campaign(campaign)
-    request["where"] = _conditions(where, between)
+    request["where"] = conditions(where, between)
     request |= _examples(client, about.pool, likes, model)
     found = client.select_display(campaign, size, **request)
     attributes = client.get_items(about.pool, found.ids).attributes if found.ids else {}
     if out is not None and found.ids:
-        _write_sheet(out, found.ids, attributes, request["annotator"])
+        blank = [(item, None) for item in found.ids]
+        write_sheet(out, {"id": str, "label": str}, blank, attributes, request["annotator"])
     if as_json:
         contributions = {term: values.tolist() for term, values in found.contributions.items()}
         expiry = found.expires_at and found.expires_at.isoformat()
@@ -122,7 +128,7 @@ def display(
     if out is None and found.ids:
         shown = (list(map(shortened, values)) for values in attributes.values())
         print_table(("id", *attributes), zip(found.ids, *shown, strict=True))
-    _print_summary(found, out)
+    print_summary(found, out, _SHORT)
     if out is not None and found.ids and (how := _HOW_TO_FILL.get(task_of(about))):
         say(f"In the column `label`, write {how}. An empty cell is not an answer.", err=True)
 
@@ -155,22 +161,34 @@ def _is_id(client: Client, pool: str, text: str) -> bool:
     return True
 
 
-def _write_sheet(out: Path, ids: list[str], attributes: Attributes, annotator: str | None) -> None:
-    """Leaves out attributes that `pickwise label` would take for answers."""
-    table: dict[str, Sequence[str | float | None]] = {"id": ids, "label": [None] * len(ids)}
-    if annotator:
-        table["annotator"] = [annotator] * len(ids)
-    table |= {
-        n: values for n, values in attributes.items() if column_name(n) not in _ANSWER_COLUMNS
-    }
-    header = {
+def check_free(out: Path | None, overwrite: bool) -> None:
+    if out is not None and out.exists() and not overwrite:
+        raise InvalidError(
+            f"{out} exists, and may hold labels that were never submitted."
+            " Choose another name, or give --overwrite"
+        )
+
+
+def write_sheet(
+    out: Path,
+    header: Header,
+    rows: Sequence[Sequence[Any]],
+    attributes: Attributes,
+    annotator: str | None,
+) -> None:
+    """Adds the annotator, and the attributes that would not be taken for answers."""
+    taken = {*_ANSWER_COLUMNS, *header}
+    more: dict[str, Sequence[Any]] = {"annotator": [annotator] * len(rows)} if annotator else {}
+    more |= {name: values for name, values in attributes.items() if column_name(name) not in taken}
+    kinds = {
         name: float if any(isinstance(value, float) for value in values) else str
-        for name, values in table.items()
+        for name, values in more.items()
     }
-    write_table(out, header, [list(zip(*table.values(), strict=True))])
+    page = [(*row, *rest) for row, *rest in zip(rows, *more.values(), strict=True)]
+    write_table(out, {**header, **kinds}, [page])
 
 
-def _print_summary(found: Display, out: Path | None) -> None:
+def print_summary(found: Display, out: Path | None, reasons: Mapping[str, str]) -> None:
     """On standard error, so that the table can be piped."""
     summary = "The display is empty."
     if found.expires_at is not None:
@@ -180,7 +198,7 @@ def _print_summary(found: Display, out: Path | None) -> None:
             f" leased until {found.expires_at.astimezone():%Y-%m-%d %H:%M %Z}."
         )
     if found.short_reason:
-        summary += f" {_SHORT.get(found.short_reason, found.short_reason)}."
+        summary += f" {reasons.get(found.short_reason, found.short_reason)}."
     say(summary, err=True)
     for plugin, reason in found.failed.items():
         say(f"Warning: plugin {plugin} was left out: {reason}", err=True)

@@ -23,16 +23,24 @@ _NAMES_IN_A_CALL = 20_000  # with the longest ids and names, these still fit in 
 @click.argument("campaign")
 @file_argument
 @click.option("--annotator", default="", metavar="NAME", help="Who labelled, where no column says.")
+@click.option("--final", is_flag=True, help="Settle these items, whatever the votes say.")
 @options_for("id", "label", *FORMAT_FIELDS, "decimal_comma", "exact_labels")
 @json_option
 @remote
 def label(
-    client: Client, campaign: str, file: Path, annotator: str, columns: Columns, as_json: bool
+    client: Client,
+    campaign: str,
+    file: Path,
+    annotator: str,
+    final: bool,
+    columns: Columns,
+    as_json: bool,
 ) -> None:
     """Submit the labels in FILE, a table with the columns `id` and `label`, to CAMPAIGN.
 
     Rows without a label are passed over. A column `annotator` says who answered, and a column
-    `outcome` may say skip, reject, withdraw or unavailable in place of a label.
+    `outcome` may say skip, reject, withdraw or unavailable in place of a label. A column `final`
+    marks the rows that settle their items.
 
     Tags are written as `a; b` and region counts as `car: 2; bus: 1`, or either as JSON. For an item
     that has no tags or regions, write `none` or `[]`.
@@ -42,16 +50,21 @@ def label(
     answers = read_answers(
         file, columns, annotator, {*before.settings.classes, *before.class_counts}
     )
-    if not answers.by_annotator:
+    if not (answers.by_annotator or answers.finals):
         raise InvalidError(f"{file} has no labels: every one of its rows is unanswered")
     _check_task_numbers(client, before.pool, file, answers)
     if answers.by_index is not None:
         say(f"{file} has no column 'id', so {id_source(answers.by_index)} gives the ids.", err=True)
+    submit(client, campaign, file, answers.all_final() if final else answers, as_json)
+
+
+def submit(client: Client, campaign: str, file: Path, answers: Answers, as_json: bool) -> None:
+    """The final answers go first, so that a token which may not give them stores nothing."""
     stored = 0
-    for who, theirs in answers.by_annotator.items():
-        for part in _parts(theirs):
+    for final, by_annotator in ((True, answers.finals), (False, answers.by_annotator)):
+        for who, part in ((who, p) for who, theirs in by_annotator.items() for p in _parts(theirs)):
             try:
-                client.submit_labels(campaign, part, annotator=who)
+                client.submit_labels(campaign, part, annotator=who, final=final)
             except PickwiseError as error:
                 kept = f". Stored: {counted(stored, 'answer')}; it is safe to submit them again"
                 raise InvalidError(f"{file}: {error}{kept if stored else ''}") from error
@@ -60,9 +73,10 @@ def label(
     if as_json:
         print_json({"submitted": stored, "unanswered": answers.blank, "labels": after.labels})
         return
+    noun = "answer" if answers.by_annotator else "final answer"
     passed = f", and passed over {counted(answers.blank, 'row')} without one"
     say(
-        f"Submitted {counted(stored, 'answer')}{passed if answers.blank else ''}."
+        f"Submitted {counted(stored, noun)}{passed if answers.blank else ''}."
         f" Campaign {campaign!r} has {counted(after.labels, 'label')}."
     )
 

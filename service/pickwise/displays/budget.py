@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pickwise.arrays import Bools, Floats
+from pickwise.campaign.answers import Answers
 from pickwise.campaign.campaign import Campaign
 from pickwise.store.events.campaign_pb2 import Displayed
 
@@ -16,6 +17,12 @@ _ROUNDING = 1e-9
 def due(share: float, before: int, count: int) -> int:
     """How many of the next `count` slots keep a share on course, however small the displays."""
     return math.floor(share * (before + count) + _ROUNDING) - math.floor(share * before + _ROUNDING)
+
+
+def _counted_votes(answers: Answers) -> int:
+    """Final answers are free, unless they are all that an item has. They then count as one."""
+    rows, finals = (np.fromiter(part, int) for part in (answers.finals, answers.finals.values()))
+    return answers.vote_count - int(finals.sum() - np.sum(answers.votes_on_each(rows) == finals))
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class Budget:
     @classmethod
     def after_labels(cls, campaign: Campaign) -> Budget:
         state, settings = campaign.state, campaign.state.settings
-        labels = (settings.budget or math.inf) - state.answers.vote_count
+        labels = settings.budget - _counted_votes(state.answers) if settings.budget else math.inf
         cost = (settings.cost_budget or math.inf) - state.tallies.spent
         return cls(labels, cost, settings.display_cost)
 
@@ -37,7 +44,7 @@ class Budget:
     def after_leases(cls, campaign: Campaign, ahead: Sequence[Displayed] = ()) -> Budget:
         """Call it under the campaign's lock. `ahead` are displays that the state lacks so far."""
         left, leases = cls.after_labels(campaign), campaign.state.leases.live(campaign.now)
-        costs = [cost for lease in leases for cost in lease.costs.values()]
+        costs = [cost for lease in leases if not lease.review for cost in lease.costs.values()]
         labels = left.labels - len(costs) - sum(len(display.slots) for display in ahead)
         cost = left.cost - sum(costs) - sum(display.cost for display in ahead)
         return cls(labels, cost, left.display_cost)

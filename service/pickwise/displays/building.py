@@ -52,7 +52,8 @@ def build_display(
                     **pick.forecast._asdict(),
                     audit=audit,
                     cost=cost_of[pick.row],
-                    repeat=places_of[pick.row] < settings.labels_per_item,
+                    repeat=places_of[pick.row] < settings.labels_per_item
+                    or pick.row in state.requeued,
                     known_classes=len(state.answers.labels.names),
                 )
                 places_of[pick.row] = 0

@@ -17,8 +17,8 @@ class Eligibility:
     """An item has a place for each vote that the campaign wants, and a vote or a lease takes one.
 
     An annotator is barred from the items that they have answered or hold, and everyone from the
-    unavailable ones. Make and use this under the campaign's lock. `ahead` are displays that the
-    state does not have yet.
+    unavailable and the settled ones. Make and use this under the campaign's lock. `ahead` are
+    displays that the state does not have yet.
     """
 
     def __init__(
@@ -26,12 +26,14 @@ class Eligibility:
     ) -> None:
         state = campaign.state
         self._answers, self._places = state.answers, state.settings.labels_per_item
-        leases = [(lease.annotator, list(lease.costs)) for lease in state.leases.live(campaign.now)]
+        live = (lease for lease in state.leases.live(campaign.now) if not lease.review)
+        leases = [(lease.annotator, list(lease.costs)) for lease in live]
         leases += [(display.annotator, [slot.row for slot in display.slots]) for display in ahead]
         self.leased = np.array([row for _, rows in leases for row in rows], np.int64)
         self._held = [row for who, rows in leases if who in annotators for row in rows]
-        unavailable = np.array(list(state.answers.unavailable), np.int64)
-        self._barred = np.concatenate([unavailable, *map(state.answers.answered_by, annotators)])
+        closed = np.array([*state.answers.unavailable, *state.answers.finals], np.int64)
+        self._barred = np.concatenate([closed, *map(state.answers.answered_by, annotators)])
+        self._requeued = np.fromiter(state.requeued, np.int64)
 
     @cached_property
     def taken(self) -> Ints:
@@ -47,12 +49,12 @@ class Eligibility:
         return np.where(are_in(rows, self._barred) | are_in(rows, self._held), 0, left)
 
     def untouched(self, allowed: RowSet) -> RowSet:
-        """The items that have all their places left."""
-        return allowed.without(self.taken, self._barred)
+        """The items that have all their places left, and are not queued again."""
+        return allowed.without(self.taken, self._barred, self._requeued)
 
     def unfinished(self, allowed: RowSet) -> Ints:
-        """The items that have some of their places left. They are offered before new ones."""
-        begun = np.unique(self.taken) if self._places > 1 else NO_ROWS
+        """The begun or requeued items that have a place left. They are offered before new ones."""
+        begun = np.union1d(self.taken if self._places > 1 else NO_ROWS, self._requeued)
         return np.compress(allowed.has(begun) & (self.places(begun) > 0), begun)
 
     def lacking_votes(self, allowed: RowSet) -> RowSet:

@@ -78,9 +78,9 @@ def _short_reason(
         is_leased = eligibility.may_come_back(allowed)
         return ShortReason.ITEMS_LEASED if is_leased else ShortReason.POOL_EXHAUSTED
     cost_left = budget.cost_left(request.max_cost)
-    if len(costs) and (cost_left == math.inf or (not display.slots and costs.min() <= cost_left)):
+    if cost_left == math.inf or (len(costs) and not display.slots and costs.min() <= cost_left):
         raise OvertakenError
-    if not picks.has_spares and cost_left < math.inf:
+    if not picks.has_spares:
         rows = np.array(
             [pick.row for pick in (*picks.unfinished[0], *picks.audits, *picks.drawn)], int
         )

@@ -8,6 +8,7 @@ from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.labelling import mark_unavailable
 from pickwise.displays.footprints import room_to_select
 from pickwise.displays.request import DisplayRequest
+from pickwise.displays.reviewing import select_review
 from pickwise.displays.selecting import select_displays
 from pickwise.errors import CancelledError, ServiceError
 from pickwise.store.events.campaign_pb2 import Displayed
@@ -23,7 +24,11 @@ class DisplayQueue:
 
     def select(self, request: DisplayRequest) -> Displayed:
         earlier = self.campaign.answer_to(request.key)  # which spares a repeated request the work
-        return earlier.displayed if earlier else self._batcher.submit(request)
+        if earlier:
+            return earlier.displayed
+        if request.review:  # its model is slow to fit, and annotators must not wait for that
+            return select_review(self.campaign, request)
+        return self._batcher.submit(request)
 
     def replace_item(self, item: str, request: DisplayRequest) -> Displayed:
         key = request.key

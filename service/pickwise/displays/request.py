@@ -35,6 +35,7 @@ class DisplayRequest:
     wanted_class: str = ""
     like_ids: Sequence[str] = ()
     like_vectors: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    review: bool = False
     key: RequestKey = field(default_factory=RequestKey)
     check_cancelled: CancelCheck = never_cancelled
 
@@ -48,6 +49,11 @@ class DisplayRequest:
         if self.wanted_class and self.examples:
             like = "like_ids" if self.like_ids else "like_vectors"
             raise InvalidError(f"give wanted_class or {like}, not both")
+        if self.review and (self.is_query or self.max_cost):
+            raise InvalidError(
+                "a review display takes a size, and no wanted_class, like_ids, like_vectors or"
+                " max_cost"
+            )
 
     @property
     def examples(self) -> int:

@@ -32,7 +32,7 @@ def select_displays(
         campaign.pool().rows([*requests[0].like_ids, *(requests[0].within or ())])  # unknown ids
         return [Displayed(short_reason=ShortReason.POOL_EXHAUSTED)]
     demand, rng = Demand.of(view, requests), np.random.default_rng(view.seed)
-    if len(requests) > 1 and not demand.can_be_shared:
+    if len(requests) > 1 and (not demand.can_be_shared or _has_requeued(campaign, demand)):
         demand = Demand.of(view, requests[:1])
     plan = plan_display(view, requests[0], demand.open, rng)  # the head, the terms, their weights
     picker = Picker(view, plan, rng)
@@ -42,3 +42,10 @@ def select_displays(
             return lease(view, plan, demand, picks)
         demand = Demand.of(view, demand.requests)
     raise UnavailableError("other servers kept taking the chosen items first")
+
+
+def _has_requeued(campaign: Campaign, demand: Demand) -> bool:
+    """Each request would pick the same ones, and all but the first would fall back on new items."""
+    return any(
+        row in campaign.state.requeued for rows in demand.unfinished for row in rows.tolist()
+    )

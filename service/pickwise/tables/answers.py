@@ -1,6 +1,6 @@
-"""Reads label files: the columns `id` and `label`, and optionally `annotator` and `outcome`."""
+"""Reads label files: `id` and `label`, and optionally `annotator`, `outcome` and `final`."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -22,23 +22,54 @@ from pickwise_client.values import Label, classes_in
 
 _TASKS_KEPT = 200
 _OUTCOMES = {outcome.value: outcome for outcome in NoLabel}
+_FLAGS = {"": False, "false": False, "true": True}
+_MARKS = (
+    _FLAGS
+    | dict.fromkeys(("x", "yes", "y", "ok", "1", "1.0", "\N{CHECK MARK}"), True)
+    | dict.fromkeys(("no", "n", "0", "0.0"), False)
+)
 
 
 @dataclass
 class Answers:
     by_annotator: dict[str, dict[str, Label | NoLabel]] = field(default_factory=dict)
+    finals: dict[str, dict[str, Label | NoLabel]] = field(default_factory=dict)  # likewise
     blank: int = 0  # rows that have not been answered yet
     by_index: str | None = None  # the index that gave the ids, for want of a column of them
     tasks: dict[str, set[str]] = field(default_factory=dict)  # texts, by possible task number
 
+    def all_final(self) -> Answers:
+        finals = {
+            who: self.by_annotator.get(who, {}) | self.finals.get(who, {})
+            for who in self.by_annotator | self.finals
+        }
+        return replace(self, by_annotator={}, finals=finals)
 
-def _texts(rows: Rows, name: str) -> list[str]:
+
+def read_texts(rows: Rows, name: str) -> list[str]:
     if name not in rows.cells:
         return [""] * len(rows)
     return list(map(unguarded, rows.texts(name))) if rows.untyped else rows.texts(name)
 
 
-def _tables(path: Path, columns: Columns) -> Iterator[Rows]:
+def read_marks(rows: Rows, name: str) -> list[bool]:
+    """Whether each row is ticked."""
+    texts = [text.strip().lower() for text in rows.texts(name)]
+    for row, text in enumerate(texts):
+        if text not in _MARKS:
+            raise rows.error(row, f"column {name!r} must have `x` or nothing, not {text[:60]!r}")
+    return [_MARKS[text] for text in texts]
+
+
+def _are_final(rows: Rows) -> list[bool]:
+    """As an export writes it. A column of that name with any other values is the user's own."""
+    cells = rows.values("final") if "final" in rows.cells else ()
+    flags = [_FLAGS.get("" if is_blank(cell) else str(cell).lower()) for cell in cells]
+    is_ours = flags and None not in flags and rows.label_column() != "final"
+    return list(map(bool, flags)) if is_ours else [False] * len(rows)
+
+
+def tables_of(path: Path, columns: Columns) -> Iterator[Rows]:
     return read_table(path, replace(columns, by_answer=True))
 
 
@@ -50,7 +81,9 @@ def _label_column(rows: Rows, classes: Collection[str], answered: list[bool]) ->
     if name is None and "outcome" not in rows.cells:
         raise rows.lacks("column 'label'", ". Name the column of labels with --label-column")
     if name is not None and rows.untyped:
-        rows = replace(rows, cells={**rows.cells, name: pa.array(_texts(rows, name), pa.string())})
+        rows = replace(
+            rows, cells={**rows.cells, name: pa.array(read_texts(rows, name), pa.string())}
+        )
     return LabelColumn.of(rows if name is None else rows.masked(name, answered), name)
 
 
@@ -85,7 +118,7 @@ def _person(rows: Rows, row: int, who: str, people: dict[str, str]) -> str:
 
 def read_classes(path: Path, columns: Columns) -> list[str]:
     """The classes in the labels of any table, sorted."""
-    parts = (_label_column(rows, (), [True] * len(rows)) for rows in _tables(path, columns))
+    parts = (_label_column(rows, (), [True] * len(rows)) for rows in tables_of(path, columns))
     labels = LabelColumn.joined(parts).labels(columns.task or "class")
     return sorted({name for label in labels for name in classes_in(label)})
 
@@ -94,18 +127,24 @@ def read_answers(
     path: Path, columns: Columns, annotator: str = "", classes: Collection[str] = ()
 ) -> Answers:
     """`annotator` stands in where a row names none. `classes` are the campaign's so far."""
+    return answers_in(path, tables_of(path, columns), columns, annotator, classes)
+
+
+def answers_in(
+    path: Path, tables: Iterable[Rows], columns: Columns, annotator: str, classes: Collection[str]
+) -> Answers:
     answers, chunks, parts, controls = Answers(), [], [], set()
-    for rows in _tables(path, columns):
+    for rows in tables:
         parts.append(_label_column(rows, classes, annotated(rows)))
         controls |= answered_controls(rows)
         if (id_column := rows.id_column()) is None:
             raise rows.lacks("column 'id'", ". Name the column of ids with --id-column")
-        cells = [_texts(rows, name) for name in (id_column, "annotator", "outcome")]
+        cells = [read_texts(rows, name) for name in (id_column, "annotator", "outcome")]
         if id_column == rows.key and columns.id is None:
             answers.by_index = id_column
         if id_column == "id" and columns.id is None and not answers.tasks:
             answers.tasks = numbered_tasks(rows, _TASKS_KEPT)
-        chunks.append((replace(rows, cells={}, originals={}), cells))
+        chunks.append((replace(rows, cells={}, originals={}), cells, _are_final(rows)))
     # Only now, since what one label means may depend on the others.
     labels = LabelColumn.joined(parts).labels(columns.task or "class", classes)
     if controls and all(label in (None, [], {}) for label in labels):
@@ -114,7 +153,7 @@ def read_answers(
             f" task {columns.task!r}{'' if columns.label is None else ' under --label-column'}"
         )
     people: dict[str, str] = {}
-    for rows, cells in chunks:
+    for rows, cells, finals in chunks:
         own = labels[rows.first : rows.first + len(cells[0])]
         for row, (label, item, who, outcome) in enumerate(zip(own, *cells, strict=True)):
             if label is None and not outcome:
@@ -131,7 +170,8 @@ def read_answers(
             answer = _OUTCOMES[outcome.lower()] if label is None else label
             if who and who not in answers.by_annotator and not columns.exact_labels:
                 who = _person(rows, row, who, people)
-            earlier = answers.by_annotator.setdefault(who or annotator, {}).setdefault(item, answer)
+            among = answers.finals if finals[row] else answers.by_annotator
+            earlier = among.setdefault(who or annotator, {}).setdefault(item, answer)
             if earlier != answer:
                 said = earlier.value if isinstance(earlier, NoLabel) else earlier
                 raise rows.error(

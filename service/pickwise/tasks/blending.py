@@ -11,11 +11,12 @@ from pickwise.tasks.consensus import Settled
 
 @dataclass(frozen=True)
 class Blend:
-    """The first three have a value for each item."""
+    """The first four have a value for each item."""
 
     labels: Sequence[str]
     agreement: Floats
     disputed: Bools
+    dissent: Floats
     reliability: Floats  # by annotator
 
 
@@ -31,23 +32,34 @@ def settle_by_blending(
     winners[item[by_time]] = by_time
     disputed = 2 * against == cast
     is_rejected = np.where(disputed, rejects[winners], 2 * against > cast)
+    is_rejected[item[votes["final"]]] = rejects[votes["final"]]
     agreeing = by_time[(rejects == is_rejected[item])[by_time]]
     winners[item[agreeing]] = agreeing
     agreement = np.where(is_rejected, against, cast - against) / cast
+    dissent = 1 - agreement
     shared = np.bincount(votes["annotator"][cast[item] > 1], minlength=annotators)
     in_step = votes["annotator"][agreeing[cast[item[agreeing]] > 1]]
     reliability = np.bincount(in_step, minlength=annotators) / np.maximum(shared, 1)
     is_blended = ~is_rejected & (cast - against > 1)
     chosen = is_blended[item] & ~rejects
     if not chosen.any():
-        return Settled(winners, agreement, disputed, reliability, shared)
+        return Settled(winners, agreement, disputed, dissent, reliability, shared)
     found = blend((np.cumsum(is_blended) - 1)[item[chosen]], votes[chosen])
     agreement[is_blended] *= found.agreement
     disputed[is_blended] |= found.disputed
+    dissent[is_blended] = np.maximum(dissent[is_blended], found.dissent)
     blended = dict(zip(np.flatnonzero(is_blended).tolist(), found.labels, strict=True))
     is_rated = np.bincount(votes["annotator"][chosen], minlength=annotators) > 0
     reliability[is_rated] *= found.reliability[is_rated]
-    return Settled(winners, agreement, disputed, reliability, shared, blended)
+    return Settled(winners, agreement, disputed, dissent, reliability, shared, blended)
+
+
+def ranges(group: Ints, values: Floats) -> Floats:
+    """From the lowest value of each group to its highest."""
+    low, high = np.full(group.max() + 1, np.inf), np.full(group.max() + 1, -np.inf)
+    np.minimum.at(low, group, values.astype(float))
+    np.maximum.at(high, group, values.astype(float))
+    return high - low
 
 
 def medians(group: Ints, values: Floats) -> Floats:

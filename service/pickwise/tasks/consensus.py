@@ -11,14 +11,34 @@ from pickwise.arrays import Array, Bools, Floats, Ints
 
 @dataclass(frozen=True)
 class Settled:
-    """How a task settles the votes. The first three have a value for each item."""
+    """How a task settles the votes. The first four have a value for each item."""
 
     winners: Ints  # a vote for the item's label
     agreement: Floats
     disputed: Bools  # only the order of the votes decided
+    dissent: Floats  # from 0, if the votes agree, to 1
     reliability: Floats  # by annotator
     shared: Ints  # by annotator: votes on items that have other votes
     blended: Mapping[int, str] = field(default_factory=dict)  # by item, in place of its winner
+
+    @classmethod
+    def unopposed(cls, items: int, annotators: int) -> Settled:
+        """For items that have one vote each."""
+        calm = np.ones(items), np.zeros(items, bool), np.zeros(items)
+        return cls(np.arange(items), *calm, np.full(annotators, np.nan), np.zeros(annotators, int))
+
+    def overruled(self, item: Ints, is_final: Bools) -> Settled:
+        """The final votes win their items outright. No item has two."""
+        winners, is_open = self.winners.copy(), np.ones(len(self.winners), bool)
+        winners[item[is_final]], is_open[item[is_final]] = np.flatnonzero(is_final), False
+        return replace(
+            self,
+            winners=winners,
+            agreement=np.where(is_open, self.agreement, 1.0),
+            disputed=self.disputed & is_open,
+            dissent=self.dissent * is_open,
+            blended={number: text for number, text in self.blended.items() if is_open[number]},
+        )
 
 
 @dataclass(frozen=True)
@@ -30,8 +50,10 @@ class Consensus:
     predicted: Ints  # positions in `names`, or -1
     agreement: Floats
     disputed: Bools
+    dissent: Floats
+    final: Bools  # a final answer has settled it
     first: Array  # each item's first vote, as a record of `Answers`
-    cast: Ints  # by annotator: votes
+    cast: Ints  # by annotator: votes, without the final ones
     reliability: Floats
     shared: Ints
 
@@ -76,6 +98,8 @@ class Consensus:
             predicted=predicted,
             agreement=self.agreement[keep],
             disputed=self.disputed[keep],
+            dissent=self.dissent[keep],
+            final=self.final[keep],
             first=self.first[keep],
         )
 

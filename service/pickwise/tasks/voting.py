@@ -1,7 +1,8 @@
 """Settles the items that have several votes, and estimates how reliable each annotator is.
 
 The label with the most votes wins, and on a tie the latest. Weighing the votes by reliability can
-overturn that, but only by setting aside annotators whom third parties show to be worse.
+overturn that, but only by setting aside annotators whom third parties show to be worse. A final
+answer is taken as the truth, so it shows whose votes were right.
 """
 
 import numpy as np
@@ -13,6 +14,7 @@ from pickwise.tasks.consensus import Settled
 _PRIOR_RELIABILITY, _PRIOR_VOTES = 0.75, 4.0  # an annotator starts right 3 times in 4
 _ROUNDS = 20
 _EVIDENCE = 3.0  # standard errors
+_CERTAIN = 1e6  # the weight of a final answer
 
 
 class Ballot:
@@ -23,6 +25,7 @@ class Ballot:
 
     def __init__(self, item: Ints, votes: Array, annotators: int, asked_for: int) -> None:
         self._item, self._voter, self._order = item, votes["annotator"], votes["order"]
+        self._is_final = votes["final"]
         span = int(votes["label"].max()) + 1
         options, self._option = np.unique(item * span + votes["label"], return_inverse=True)
         self._item_of_option = options // span
@@ -54,7 +57,9 @@ class Ballot:
             count[winners] / self._votes_on_item[winners],
         )
         disputed = np.bincount(item, is_level) > 0
-        return Settled(winners, share, disputed, self.reliability, self.shared)
+        is_split = np.bincount(self._item_of_option) > 1
+        dissent = np.where(is_split, 1 - share, 0)
+        return Settled(winners, share, disputed, dissent, self.reliability, self.shared)
 
     def _highest(self, *keys: Array) -> Ints:
         """Each item's vote that is highest by the first key, then by the second, and so on."""
@@ -69,7 +74,7 @@ class Ballot:
     def _weights(self, reliability: Floats) -> Floats:
         """Of each vote."""
         odds = self._rivals * reliability / (1 - reliability)
-        return np.asarray(np.maximum(np.log(odds), 0.01)[self._voter])
+        return np.where(self._is_final, _CERTAIN, np.maximum(np.log(odds), 0.01)[self._voter])
 
     def _estimate_reliability(self) -> Floats:
         """Dawid and Skene's estimation, with one accuracy for each annotator."""

@@ -148,9 +148,12 @@ class DisplayItem(_message.Message):
     AUDIT_FIELD_NUMBER: _builtins.int
     ANSWERS_FIELD_NUMBER: _builtins.int
     SUGGESTED_FIELD_NUMBER: _builtins.int
+    DOUBT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     audit: _builtins.bool
     """Drawn at random as part of the campaign's audit share."""
+    doubt: _builtins.float
+    """From 0 to 1, beside `suggested`, as in `Suspect`."""
     @_builtins.property
     def contributions(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """Each term's weight times the log of the item's usability. Higher means more wanted."""
@@ -171,10 +174,11 @@ class DisplayItem(_message.Message):
         audit: _builtins.bool | None = ...,
         answers: _labels_pb2.LabelledItem | None = ...,
         suggested: _labels_pb2.Label | None = ...,
+        doubt: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "suggested", b"suggested"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "audit", b"audit", "contributions", b"contributions", "id", b"id", "suggested", b"suggested"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "audit", b"audit", "contributions", b"contributions", "doubt", b"doubt", "id", b"id", "suggested", b"suggested"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -357,7 +361,7 @@ class SelectDisplayRequest(_message.Message):
     """Picks the items likeliest to be of this class, in place of the campaign's strategy."""
     review: _builtins.bool
     """Picks the disputed and doubtful items that have no final answer, the worst first, in place of
-    the campaign's strategy. It takes the role `reviewer`.
+    the campaign's strategy. It costs no budget, and takes the role `reviewer`.
     """
     @_builtins.property
     def within(self) -> Global___IdList:

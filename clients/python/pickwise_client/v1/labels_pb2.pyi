@@ -179,7 +179,10 @@ class SubmitLabelsRequest(_message.Message):
     annotator: _builtins.str
     request_id: _builtins.str
     final: _builtins.bool
-    """These labels and rejects settle their items, whatever the votes say. It takes the role `reviewer`."""
+    """These labels and rejects settle their items, whatever the votes say, and the latest one stands.
+    They are kept beside the annotator's ordinary answers, so only another final answer corrects or
+    withdraws one. It takes the role `reviewer`.
+    """
     @_builtins.property
     def answers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Answer]: ...
     def __init__(
@@ -273,11 +276,12 @@ class Vote(_message.Message):
     FINAL_FIELD_NUMBER: _builtins.int
     annotator: _builtins.str
     final: _builtins.bool
+    """It was submitted with `final`."""
     @_builtins.property
     def answer(self) -> Global___Answer: ...
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
-        """When it was given."""
+        """When it was given. In a list of withdrawn labels, when it was taken back."""
 
     def __init__(
         self,
@@ -310,6 +314,7 @@ class LabelledItem(_message.Message):
     FINAL_FIELD_NUMBER: _builtins.int
     AUDIT_FIELD_NUMBER: _builtins.int
     TEST_FIELD_NUMBER: _builtins.int
+    DISSENT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     rejected: _builtins.bool
     agreement: _builtins.float
@@ -322,9 +327,12 @@ class LabelledItem(_message.Message):
     """The item was drawn at random, as part of the audit share."""
     test: _builtins.bool
     """The item is in the test set, so no model learns from it."""
+    dissent: _builtins.float
+    """How far the votes disagree, from 0 to 1. A review display offers any item that is above 0."""
     @_builtins.property
     def label(self) -> Global___Label:
-        """The consensus: the label with the most votes, unless third parties show that another has the
+        """The latest final answer, if there is one. Otherwise it is
+        the consensus: the label with the most votes, unless third parties show that another has the
         more reliable annotator. Tags and counts are settled class by class, and numbers by a robust
         mean, so those may match no single vote. Unset if the consensus is to reject the item, or if it
         has no vote.
@@ -344,10 +352,11 @@ class LabelledItem(_message.Message):
         final: _builtins.bool | None = ...,
         audit: _builtins.bool | None = ...,
         test: _builtins.bool | None = ...,
+        dissent: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["label", b"label"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreement", b"agreement", "audit", b"audit", "disputed", b"disputed", "final", b"final", "id", b"id", "label", b"label", "rejected", b"rejected", "test", b"test", "votes", b"votes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreement", b"agreement", "audit", b"audit", "disputed", b"disputed", "dissent", b"dissent", "final", b"final", "id", b"id", "label", b"label", "rejected", b"rejected", "test", b"test", "votes", b"votes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -381,7 +390,7 @@ Global___ListLabelsResponse: _TypeAlias = ListLabelsResponse  # noqa: Y015
 
 @_typing.final
 class ReviewLabelsRequest(_message.Message):
-    """Asks for the doubtful labels."""
+    """Asks for the doubtful labels that no final answer has confirmed."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

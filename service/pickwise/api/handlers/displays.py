@@ -1,28 +1,25 @@
 from typing import Any
 
-from google.protobuf.timestamp_pb2 import Timestamp
-
 from pickwise import limits
 from pickwise.analysis.synthesis import synthesise
-from pickwise.api.handlers.handler import Call, batch, matrix, packed, request_key, rpc
+from pickwise.api.handlers.answers import item_message, timestamp
+from pickwise.api.handlers.handler import Call, batch, matrix, packed, page, request_key, rpc
 from pickwise.api.handlers.pools import neighbours
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.leases import DEFAULT_SECONDS
-from pickwise.displays import leasing
+from pickwise.campaign.listing import items_on
+from pickwise.displays import leasing, listing
 from pickwise.displays.request import DisplayRequest
 from pickwise.displays.triage import triage
 from pickwise.pool.attributes import Condition
 from pickwise.store.events.campaign_pb2 import Displayed
 from pickwise_client.v1 import displays_pb2 as pb
-
-
-def _timestamp(seconds: float) -> Timestamp:
-    return Timestamp(seconds=int(seconds), nanos=int(seconds % 1 * 1e9))
+from pickwise_client.values import fill_label
 
 
 def _message(campaign: Campaign, display: Displayed) -> pb.Display:
     ids, terms = campaign.pool().ids([slot.row for slot in display.slots]), list(display.terms)
-    return pb.Display(
+    message = pb.Display(
         number=display.number,
         items=[
             pb.DisplayItem(
@@ -32,7 +29,7 @@ def _message(campaign: Campaign, display: Displayed) -> pb.Display:
             )
             for item, slot in zip(ids, display.slots, strict=True)
         ],
-        expires_at=_timestamp(display.expires_at) if ids else None,
+        expires_at=timestamp(display.expires_at),
         weights=display.weights,
         abstained=display.abstained,
         failed=display.failed,
@@ -40,6 +37,19 @@ def _message(campaign: Campaign, display: Displayed) -> pb.Display:
         short_reason=pb.ShortReason.Value(f"SHORT_REASON_{display.short_reason or 'UNSPECIFIED'}"),
         cost=display.cost,
     )
+    if display.review:
+        _add_reviews(campaign, display, message)
+    return message
+
+
+def _add_reviews(campaign: Campaign, display: Displayed, message: pb.Display) -> None:
+    answered = items_on(campaign, [slot.row for slot in display.slots])
+    for item, slot in zip(message.items, display.slots, strict=True):
+        if slot.row in answered:  # as a rule; a repeated request may come after a withdrawal
+            item.answers.CopyFrom(item_message(answered[slot.row]))
+        if slot.HasField("suggested"):
+            fill_label(item.suggested, campaign.task.decode(slot.suggested), item.id)
+            item.doubt = slot.doubt
 
 
 def _display_request(call: Call, request: Any, size: int, **more: Any) -> DisplayRequest:
@@ -69,16 +79,30 @@ def select_display(call: Call, request: pb.SelectDisplayRequest) -> pb.SelectDis
         max_cost=request.max_cost,
         wanted_class=request.wanted_class,
         like_ids=list(request.like_ids),
+        review=request.review,
         **like,
     )
     return pb.SelectDisplayResponse(display=_message(displays.campaign, displays.select(wanted)))
 
 
 @rpc
+def list_displays(call: Call, request: pb.ListDisplaysRequest) -> pb.ListDisplaysResponse:
+    campaign = call.engine.campaign(request.campaign)
+    found, following = listing.list_displays(
+        campaign, *page(request.page_size, request.page_token, 1000), request.open
+    )
+    times = ({"time": timestamp(d.time), "expires_at": timestamp(d.expires_at)} for d in found)
+    return pb.ListDisplaysResponse(
+        displays=[vars(display) | when for display, when in zip(found, times, strict=True)],
+        next_page_token=str(following or ""),
+    )
+
+
+@rpc
 def renew_lease(call: Call, request: pb.RenewLeaseRequest) -> pb.RenewLeaseResponse:
     campaign = call.engine.campaign(request.campaign)
     end = leasing.renew_lease(campaign, request.display, request.lease_seconds or DEFAULT_SECONDS)
-    return pb.RenewLeaseResponse(expires_at=_timestamp(end))
+    return pb.RenewLeaseResponse(expires_at=timestamp(end))
 
 
 @rpc

@@ -2,11 +2,11 @@ from dataclasses import asdict
 
 from pickwise import limits
 from pickwise.analysis.review import Suspect, find_suspects, rate_annotators
+from pickwise.api.handlers.answers import item_message
 from pickwise.api.handlers.handler import Call, page, request_key, rpc
 from pickwise.campaign import labelling, listing
 from pickwise.campaign.answers import Outcome
 from pickwise.campaign.labelling import Answer
-from pickwise.campaign.listing import LabelledItem
 from pickwise.errors import InvalidError
 from pickwise_client.v1 import labels_pb2 as pb
 from pickwise_client.values import fill_label, label_value
@@ -19,22 +19,6 @@ def _answer(message: pb.Answer) -> Answer:
     if outcome is None or not getattr(message, outcome):
         raise InvalidError(f"the answer for id {message.id[:200]!r} has no outcome")
     return Answer(message.id, Outcome[outcome.upper()])
-
-
-def _message(item: LabelledItem) -> pb.LabelledItem:
-    message = pb.LabelledItem(
-        id=item.id, rejected=item.rejected, agreement=item.agreement, disputed=item.disputed
-    )
-    if item.label is not None:
-        fill_label(message.label, item.label, item.id)
-    for annotator, answer in item.answers:
-        vote = message.votes.add(annotator=annotator).answer
-        vote.id = item.id
-        if answer.outcome == Outcome.LABEL:
-            fill_label(vote.label, answer.label, item.id)
-        else:
-            setattr(vote, answer.outcome.name.lower(), True)
-    return message
 
 
 def _suspect(suspect: Suspect) -> pb.Suspect:
@@ -50,7 +34,9 @@ def _suspect(suspect: Suspect) -> pb.Suspect:
 def submit_labels(call: Call, request: pb.SubmitLabelsRequest) -> pb.SubmitLabelsResponse:
     answers = [_answer(answer) for answer in request.answers]
     campaign = call.engine.campaign(request.campaign)
-    labelling.submit_labels(campaign, answers, request.annotator, request_key(request))
+    labelling.submit_labels(
+        campaign, answers, request.annotator, request_key(request), request.final
+    )
     return pb.SubmitLabelsResponse(accepted=len(answers))
 
 
@@ -58,9 +44,14 @@ def submit_labels(call: Call, request: pb.SubmitLabelsRequest) -> pb.SubmitLabel
 def list_labels(call: Call, request: pb.ListLabelsRequest) -> pb.ListLabelsResponse:
     campaign = call.engine.campaign(request.campaign)
     items, following = listing.list_labels(
-        campaign, *page(request.page_size, request.page_token, 1000), request.withdrawn
+        campaign,
+        *page(request.page_size, request.page_token, 1000),
+        request.withdrawn,
+        request.history,
     )
-    return pb.ListLabelsResponse(items=map(_message, items), next_page_token=str(following or ""))
+    return pb.ListLabelsResponse(
+        items=map(item_message, items), next_page_token=str(following or "")
+    )
 
 
 @rpc

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pickwise.arrays import Array, Ints
-from pickwise.tasks.blending import Blend, medians
+from pickwise.tasks.blending import Blend, medians, ranges
 from pickwise.tasks.tags.counts import Counts
 from pickwise.tasks.voting import Ballot
 
@@ -26,7 +26,7 @@ def blend_by_class(
     mentioned = csr_array((np.ones(len(item)), (item, np.arange(len(item))))) @ table
     labels: list[dict[str, int]] = [{} for _ in range(items)]
     if not mentioned.nnz:
-        unanimous = np.ones(items), np.zeros(items, bool), np.ones(annotators)
+        unanimous = np.ones(items), np.zeros(items, bool), np.zeros(items), np.ones(annotators)
         return Blend(list(map(text_of, labels)), *unanimous)
     # A question is a class that some vote on an item names. Each vote on the item answers it.
     of_item, about = np.repeat(np.arange(items), np.diff(mentioned.indptr)), mentioned.indices
@@ -43,4 +43,7 @@ def blend_by_class(
     questions = np.bincount(of_item, minlength=items)
     disagreement = np.bincount(of_item, 1 - settled.agreement, items) / np.maximum(questions, 1)
     disputed = np.bincount(of_item, settled.disputed, items) > 0
-    return Blend(list(map(text_of, labels)), 1 - disagreement, disputed, settled.reliability)
+    gaps, dissent = ranges(question[saw], counts[saw]), np.zeros(items)  # among those who saw it
+    np.maximum.at(dissent, of_item, np.maximum(settled.dissent, gaps / (gaps + 2 * sizes)))
+    texts = list(map(text_of, labels))
+    return Blend(texts, 1 - disagreement, disputed, dissent, settled.reliability)

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file pickwise/v1/labels.proto.
  */
 export const file_pickwise_v1_labels: GenFile = /*@__PURE__*/
-  fileDesc("ChhwaWNrd2lzZS92MS9sYWJlbHMucHJvdG8SC3BpY2t3aXNlLnYxIhUKBFRhZ3MSDQoFbmFtZXMYASADKAkidAoMUmVnaW9uQ291bnRzEjUKBmNvdW50cxgBIAMoCzIlLnBpY2t3aXNlLnYxLlJlZ2lvbkNvdW50cy5Db3VudHNFbnRyeRotCgtDb3VudHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAU6AjgBIokBCgVMYWJlbBIUCgpjbGFzc19uYW1lGAEgASgJSAASIQoEdGFncxgCIAEoCzIRLnBpY2t3aXNlLnYxLlRhZ3NIABIQCgZudW1iZXIYAyABKAFIABIsCgdyZWdpb25zGAQgASgLMhkucGlja3dpc2UudjEuUmVnaW9uQ291bnRzSABCBwoFdmFsdWUikQEKBkFuc3dlchIKCgJpZBgBIAEoCRIjCgVsYWJlbBgCIAEoCzISLnBpY2t3aXNlLnYxLkxhYmVsSAASDgoEc2tpcBgDIAEoCEgAEhIKCHdpdGhkcmF3GAQgASgISAASEAoGcmVqZWN0GAUgASgISAASFQoLdW5hdmFpbGFibGUYBiABKAhIAEIJCgdvdXRjb21lIoMBChNTdWJtaXRMYWJlbHNSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEiQKB2Fuc3dlcnMYAiADKAsyEy5waWNrd2lzZS52MS5BbnN3ZXISEQoJYW5ub3RhdG9yGAMgASgJEhIKCnJlcXVlc3RfaWQYBCABKAkSDQoFZmluYWwYBSABKAgiKAoUU3VibWl0TGFiZWxzUmVzcG9uc2USEAoIYWNjZXB0ZWQYASABKA0icAoRTGlzdExhYmVsc1JlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSEQoJcGFnZV9zaXplGAIgASgNEhIKCnBhZ2VfdG9rZW4YAyABKAkSEQoJd2l0aGRyYXduGAQgASgIEg8KB2hpc3RvcnkYBSABKAgidwoEVm90ZRIRCglhbm5vdGF0b3IYASABKAkSIwoGYW5zd2VyGAIgASgLMhMucGlja3dpc2UudjEuQW5zd2VyEigKBHRpbWUYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg0KBWZpbmFsGAQgASgIIsIBCgxMYWJlbGxlZEl0ZW0SCgoCaWQYASABKAkSIQoFbGFiZWwYAiABKAsyEi5waWNrd2lzZS52MS5MYWJlbBIQCghyZWplY3RlZBgDIAEoCBIRCglhZ3JlZW1lbnQYBCABKAISIAoFdm90ZXMYBSADKAsyES5waWNrd2lzZS52MS5Wb3RlEhAKCGRpc3B1dGVkGAYgASgIEg0KBWZpbmFsGAcgASgIEg0KBWF1ZGl0GAggASgIEgwKBHRlc3QYCSABKAgiVwoSTGlzdExhYmVsc1Jlc3BvbnNlEigKBWl0ZW1zGAEgAygLMhkucGlja3dpc2UudjEuTGFiZWxsZWRJdGVtEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI2ChNSZXZpZXdMYWJlbHNSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEg0KBWNvdW50GAIgASgNImMKCUFubm90YXRvchIMCgRuYW1lGAEgASgJEg4KBmxhYmVscxgCIAEoDRIOCgZzaGFyZWQYAyABKA0SGAoLcmVsaWFiaWxpdHkYBCABKAFIAIgBAUIOCgxfcmVsaWFiaWxpdHkilgEKB1N1c3BlY3QSCgoCaWQYASABKAkSDQoFbGFiZWwYAiABKAkSEQoJc3VnZ2VzdGVkGAMgASgJEg0KBWRvdWJ0GAQgASgBEiEKBXZhbHVlGAUgASgLMhIucGlja3dpc2UudjEuTGFiZWwSKwoPc3VnZ2VzdGVkX3ZhbHVlGAYgASgLMhIucGlja3dpc2UudjEuTGFiZWwiagoUUmV2aWV3TGFiZWxzUmVzcG9uc2USKgoKYW5ub3RhdG9ycxgBIAMoCzIWLnBpY2t3aXNlLnYxLkFubm90YXRvchImCghzdXNwZWN0cxgCIAMoCzIULnBpY2t3aXNlLnYxLlN1c3BlY3RCJwoLcGlja3dpc2UudjFQAVoWcGlja3dpc2UvdjE7cGlja3dpc2V2MWIGcHJvdG8z", [file_google_protobuf_timestamp]);
+  fileDesc("ChhwaWNrd2lzZS92MS9sYWJlbHMucHJvdG8SC3BpY2t3aXNlLnYxIhUKBFRhZ3MSDQoFbmFtZXMYASADKAkidAoMUmVnaW9uQ291bnRzEjUKBmNvdW50cxgBIAMoCzIlLnBpY2t3aXNlLnYxLlJlZ2lvbkNvdW50cy5Db3VudHNFbnRyeRotCgtDb3VudHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAU6AjgBIokBCgVMYWJlbBIUCgpjbGFzc19uYW1lGAEgASgJSAASIQoEdGFncxgCIAEoCzIRLnBpY2t3aXNlLnYxLlRhZ3NIABIQCgZudW1iZXIYAyABKAFIABIsCgdyZWdpb25zGAQgASgLMhkucGlja3dpc2UudjEuUmVnaW9uQ291bnRzSABCBwoFdmFsdWUikQEKBkFuc3dlchIKCgJpZBgBIAEoCRIjCgVsYWJlbBgCIAEoCzISLnBpY2t3aXNlLnYxLkxhYmVsSAASDgoEc2tpcBgDIAEoCEgAEhIKCHdpdGhkcmF3GAQgASgISAASEAoGcmVqZWN0GAUgASgISAASFQoLdW5hdmFpbGFibGUYBiABKAhIAEIJCgdvdXRjb21lIoMBChNTdWJtaXRMYWJlbHNSZXF1ZXN0EhAKCGNhbXBhaWduGAEgASgJEiQKB2Fuc3dlcnMYAiADKAsyEy5waWNrd2lzZS52MS5BbnN3ZXISEQoJYW5ub3RhdG9yGAMgASgJEhIKCnJlcXVlc3RfaWQYBCABKAkSDQoFZmluYWwYBSABKAgiKAoUU3VibWl0TGFiZWxzUmVzcG9uc2USEAoIYWNjZXB0ZWQYASABKA0icAoRTGlzdExhYmVsc1JlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSEQoJcGFnZV9zaXplGAIgASgNEhIKCnBhZ2VfdG9rZW4YAyABKAkSEQoJd2l0aGRyYXduGAQgASgIEg8KB2hpc3RvcnkYBSABKAgidwoEVm90ZRIRCglhbm5vdGF0b3IYASABKAkSIwoGYW5zd2VyGAIgASgLMhMucGlja3dpc2UudjEuQW5zd2VyEigKBHRpbWUYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg0KBWZpbmFsGAQgASgIItMBCgxMYWJlbGxlZEl0ZW0SCgoCaWQYASABKAkSIQoFbGFiZWwYAiABKAsyEi5waWNrd2lzZS52MS5MYWJlbBIQCghyZWplY3RlZBgDIAEoCBIRCglhZ3JlZW1lbnQYBCABKAISIAoFdm90ZXMYBSADKAsyES5waWNrd2lzZS52MS5Wb3RlEhAKCGRpc3B1dGVkGAYgASgIEg0KBWZpbmFsGAcgASgIEg0KBWF1ZGl0GAggASgIEgwKBHRlc3QYCSABKAgSDwoHZGlzc2VudBgKIAEoAiJXChJMaXN0TGFiZWxzUmVzcG9uc2USKAoFaXRlbXMYASADKAsyGS5waWNrd2lzZS52MS5MYWJlbGxlZEl0ZW0SFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIjYKE1Jldmlld0xhYmVsc1JlcXVlc3QSEAoIY2FtcGFpZ24YASABKAkSDQoFY291bnQYAiABKA0iYwoJQW5ub3RhdG9yEgwKBG5hbWUYASABKAkSDgoGbGFiZWxzGAIgASgNEg4KBnNoYXJlZBgDIAEoDRIYCgtyZWxpYWJpbGl0eRgEIAEoAUgAiAEBQg4KDF9yZWxpYWJpbGl0eSKWAQoHU3VzcGVjdBIKCgJpZBgBIAEoCRINCgVsYWJlbBgCIAEoCRIRCglzdWdnZXN0ZWQYAyABKAkSDQoFZG91YnQYBCABKAESIQoFdmFsdWUYBSABKAsyEi5waWNrd2lzZS52MS5MYWJlbBIrCg9zdWdnZXN0ZWRfdmFsdWUYBiABKAsyEi5waWNrd2lzZS52MS5MYWJlbCJqChRSZXZpZXdMYWJlbHNSZXNwb25zZRIqCgphbm5vdGF0b3JzGAEgAygLMhYucGlja3dpc2UudjEuQW5ub3RhdG9yEiYKCHN1c3BlY3RzGAIgAygLMhQucGlja3dpc2UudjEuU3VzcGVjdEInCgtwaWNrd2lzZS52MVABWhZwaWNrd2lzZS92MTtwaWNrd2lzZXYxYgZwcm90bzM", [file_google_protobuf_timestamp]);
 
 /**
  * The classes that an item has. An empty set is a label too.
@@ -189,7 +189,9 @@ export type SubmitLabelsRequest = Message<"pickwise.v1.SubmitLabelsRequest"> & {
   requestId: string;
 
   /**
-   * These labels and rejects settle their items, whatever the votes say. It takes the role `reviewer`.
+   * These labels and rejects settle their items, whatever the votes say, and the latest one stands.
+   * They are kept beside the annotator's ordinary answers, so only another final answer corrects or
+   * withdraws one. It takes the role `reviewer`.
    *
    * @generated from field: bool final = 5;
    */
@@ -288,13 +290,15 @@ export type Vote = Message<"pickwise.v1.Vote"> & {
   answer?: Answer | undefined;
 
   /**
-   * When it was given.
+   * When it was given. In a list of withdrawn labels, when it was taken back.
    *
    * @generated from field: google.protobuf.Timestamp time = 3;
    */
   time?: Timestamp | undefined;
 
   /**
+   * It was submitted with `final`.
+   *
    * @generated from field: bool final = 4;
    */
   final: boolean;
@@ -319,7 +323,8 @@ export type LabelledItem = Message<"pickwise.v1.LabelledItem"> & {
   id: string;
 
   /**
-   * The consensus: the label with the most votes, unless third parties show that another has the
+   * The latest final answer, if there is one. Otherwise it is
+   * the consensus: the label with the most votes, unless third parties show that another has the
    * more reliable annotator. Tags and counts are settled class by class, and numbers by a robust
    * mean, so those may match no single vote. Unset if the consensus is to reject the item, or if it
    * has no vote.
@@ -372,6 +377,13 @@ export type LabelledItem = Message<"pickwise.v1.LabelledItem"> & {
    * @generated from field: bool test = 9;
    */
   test: boolean;
+
+  /**
+   * How far the votes disagree, from 0 to 1. A review display offers any item that is above 0.
+   *
+   * @generated from field: float dissent = 10;
+   */
+  dissent: number;
 };
 
 /**
@@ -408,7 +420,7 @@ export const ListLabelsResponseSchema: GenMessage<ListLabelsResponse> = /*@__PUR
   messageDesc(file_pickwise_v1_labels, 9);
 
 /**
- * Asks for the doubtful labels.
+ * Asks for the doubtful labels that no final answer has confirmed.
  *
  * @generated from message pickwise.v1.ReviewLabelsRequest
  */
