@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from pickwise.analysis.testing import advice_on, score_test_set
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.view import CampaignView
 from pickwise.displays.budget import Budget
@@ -13,8 +14,11 @@ from pickwise.threads import CancelCheck, never_cancelled
 
 def diagnose(campaign: Campaign, check_cancelled: CancelCheck = never_cancelled) -> Diagnosis:
     view, settings = CampaignView.of(campaign, check_cancelled), campaign.state.settings
-    labels, training = (view.consensus, view.training) if view else (campaign.consensus(), None)
+    training = view.training if view else None
+    labels = training.outside_test if training else campaign.consensus()
     found = settings.rules.diagnose(labels, settings.classes, training, ending(campaign))
+    found.test_set = score_test_set(view) if view else None
+    found.advice += advice_on(found.test_set)
     return replace(found, training_errors=campaign.pool().ids(found.training_errors))
 
 

@@ -33,23 +33,33 @@ class ListedLabels:
     deviations: Floats | None
 
 
-def _model(
+def can_predict(view: CampaignView) -> bool:
+    return bool(view.training.labels.names or view.training.class_vectors)
+
+
+def current_model(view: CampaignView, by_frequency: bool = True) -> Model:
+    campaign = view.campaign
+    return campaign.task.model(view.training, campaign.state.settings.classes, by_frequency)
+
+
+def view_and_model(
     campaign: Campaign, by_frequency: bool, check_cancelled: CancelCheck
 ) -> tuple[CampaignView, Model]:
     view = CampaignView.of(campaign, check_cancelled)
-    if view is None or not (view.training.labels.names or view.training.class_vectors):
+    if view is None or not can_predict(view):
         name = campaign.entry.name
         if campaign.state.class_vectors:
             raise NotReadyError(f"campaign {name!r} can predict once its pool has items")
-        raise NotReadyError(f"campaign {name!r} has no labels to predict from")
-    return view, campaign.task.model(view.training, campaign.state.settings.classes, by_frequency)
+        but = " outside its test set" if campaign.state.test_rows else ""
+        raise NotReadyError(f"campaign {name!r} has no labels{but} to predict from")
+    return view, current_model(view, by_frequency)
 
 
 def _outputs_for_stored(model: Model, locations: Locations) -> Floats:
     return model.outputs(locations.read())
 
 
-def _predict_rows(view: CampaignView, model: Model, rows: Ints) -> Prediction:
+def predict_rows(view: CampaignView, model: Model, rows: Ints) -> Prediction:
     jobs = [view.items.directory.locate(rows[part]) for part in blocks(len(rows), _ROWS_PER_JOB)]
     work = partial(_outputs_for_stored, model)
     parts = run_each(view.items.executor, work, dict(enumerate(jobs)), view.check_cancelled)
@@ -63,9 +73,9 @@ def predict_ids(
     check_cancelled: CancelCheck = never_cancelled,
 ) -> Prediction:
     rows = campaign.pool().rows(ids)
-    view, model = _model(campaign, by_frequency, check_cancelled)
+    view, model = view_and_model(campaign, by_frequency, check_cancelled)
     limits.NUMBERS.check("items times classes", len(ids) * model.width)
-    return _predict_rows(view, model, rows)
+    return predict_rows(view, model, rows)
 
 
 def predict_vectors(
@@ -74,7 +84,7 @@ def predict_vectors(
     by_frequency: bool = True,
     check_cancelled: CancelCheck = never_cancelled,
 ) -> Prediction:
-    _, model = _model(campaign, by_frequency, check_cancelled)
+    _, model = view_and_model(campaign, by_frequency, check_cancelled)
     limits.NUMBERS.check("items times classes", len(raw) * model.width)
     return model.prediction(model.outputs(raw, check_cancelled))
 
@@ -90,7 +100,7 @@ def list_predictions(
 ) -> tuple[ListedLabels, int | None]:
     """The items among `count` rows from `start`, and where the next page starts."""
     limits.SHARE.check("min_confidence", min_confidence)
-    view, model = _model(campaign, by_frequency, check_cancelled)
+    view, model = view_and_model(campaign, by_frequency, check_cancelled)
     task, people = campaign.task, view.consensus
     stop = start + min(count, limits.NUMBERS.most // model.width)
     rows = start + np.flatnonzero(view.items.alive[start:stop])
@@ -106,7 +116,7 @@ def list_predictions(
     )
     labelled = ~people.rejected[theirs]
     labels[at[labelled]] = np.fromiter(map(task.decode, people.labels(theirs[labelled])), object)
-    predicted = _predict_rows(view, model, rows[~by_person])
+    predicted = predict_rows(view, model, rows[~by_person])
     labels[~by_person], rejected[~by_person] = (
         np.fromiter(predicted.labels, object),
         predicted.rejected,

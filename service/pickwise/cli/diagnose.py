@@ -8,7 +8,7 @@ from pickwise.cli.output import counted, json_option, print_facts, print_json, p
 from pickwise.cli.remote import remote, task_of
 from pickwise.errors import listed
 from pickwise_client import Client, Diagnosis
-from pickwise_client.reports import ClassScore
+from pickwise_client.reports import ClassScore, TestScore, TestSet
 
 _UNKNOWN = "not known yet"
 _SUSPECTS = 10
@@ -28,6 +28,7 @@ def diagnose(client: Client, name: str, as_json: bool) -> None:
     if task != "class":  # which alone has training errors
         doubtful = [suspect.id for suspect in client.review_labels(name, _SUSPECTS).suspects]
     facts = {"class": _class_facts, "number": _number_facts}.get(task, _tag_facts)(found)
+    facts |= _test_facts(found.test_set)
     facts["labels worth checking"] = listed(doubtful, _SUSPECTS)
     print_facts(facts | {"stop": "yes" if found.should_stop else "not yet"})
     for advice in found.advice:
@@ -98,6 +99,20 @@ def _number_facts(found: Diagnosis) -> dict[str, str]:
         "latest labels in their 90% intervals": _percent(found.agreement),
         "predictions changed lately": _percent(found.prediction_change),
     }
+
+
+def _test_facts(test_set: TestSet | None) -> dict[str, str]:
+    if test_set is None:
+        return {}
+    facts = {"test set": f"{counted(test_set.items, 'item')}, {test_set.labelled:,} labelled"}
+    return facts | dict(map(_test_fact, test_set.scores.values()))
+
+
+def _test_fact(score: TestScore) -> tuple[str, str]:
+    name = score.name.replace("_", " ").replace("f1", "F1").replace("r squared", "R squared")
+    show = {"R squared": "{:.3f}".format}.get(name, _amount if "error" in name else _percent)
+    value, low, high = map(show, (score.value, score.low, score.high))
+    return f"test {name}", f"{value} (95% interval {low} to {high})"
 
 
 def _amount(error: float) -> str:

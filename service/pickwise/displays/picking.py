@@ -1,4 +1,4 @@
-"""Meets a demand with picks: the audit items at random, and the others by the strategy."""
+"""Meets a demand with picks: audit and test items at random, and the others by the strategy."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pickwise.arrays import NO_ROWS, Ints
+from pickwise.arrays import NO_ROWS, Ints, are_in
 from pickwise.campaign.view import CampaignView
 from pickwise.displays.budget import due
 from pickwise.displays.demand import Demand
@@ -18,6 +18,7 @@ from pickwise.pool.rowset import RowSet
 from pickwise.selection.shortlist import Pick, Shortlist
 
 _AVOIDED = 1024  # the latest leases and rejections; of older ones, only near copies are avoided
+_TEST_SHARE = 0.5  # of the slots, for as long as test items lack their labels
 _SOUGHT = 2048  # the size of the display whose shortlist is searched when near copies abound
 
 
@@ -41,22 +42,35 @@ class Picker:
 
     def _pick(self, demand: Demand, with_spares: bool) -> Picks:
         count = demand.count + (demand.count // 2 + 8 if with_spares and demand.count else 0)
-        audits = self._audits(demand, count)
-        drawable = demand.open.without(demand.copies, audits)
-        if self._kept is None or not _can_supply(self._kept, drawable, count):
-            self._kept = self._shortlist(drawable, count)
-        drawn, explain = self._draw(self._kept, demand, drawable, count, audits), self._kept.explain
-        if len(drawn) < count:
-            drawn += explain(self._rng.permutation(demand.copies)[: count - len(drawn)].tolist())
+        test_rows = self._view.training.test_rows
+        tests = self._rng.permutation(test_rows[demand.open.has(test_rows)])[:count]
+        test_slots = [] if demand.requests[0].is_query else _test_slots(demand, count)[: len(tests)]
+        others, wanted = demand.open.without(test_rows), count - len(test_slots)
+        audits = self._audits(demand, others, count)
+        drawable = others.without(demand.copies, audits)
+        if self._kept is None or not _can_supply(self._kept, drawable, wanted):
+            self._kept = self._shortlist(drawable, wanted)
+        drawn, explain = (
+            self._draw(self._kept, demand, drawable, wanted, audits),
+            self._kept.explain,
+        )
+        if len(drawn) < wanted:
+            copies = demand.copies[~are_in(demand.copies, test_rows)]
+            drawn += explain(self._rng.permutation(copies)[: wanted - len(drawn)].tolist())
+        # Test items also fill the slots for which nothing else is left.
+        tested = explain(tests[: count - len(drawn)].tolist())
+        for slot, pick in zip(test_slots, tested, strict=False):
+            drawn.insert(slot, pick)
+        drawn += tested[len(test_slots) :]
         unfinished = [explain(rows.tolist()) for rows in demand.unfinished]
         return Picks(drawn, explain(audits.tolist()), unfinished, with_spares)
 
-    def _audits(self, demand: Demand, count: int) -> Ints:
+    def _audits(self, demand: Demand, rows: RowSet, count: int) -> Ints:
         """Only from a whole pool, since a sample of a part says nothing about the rest."""
         request, share = demand.requests[0], self._view.campaign.state.settings.audit_share
         if request.is_query or request.is_filtered:
             return NO_ROWS
-        return demand.open.sample(due(share, demand.slots, count), self._rng)
+        return rows.sample(due(share, demand.slots, count), self._rng)
 
     def _shortlist(self, rows: RowSet, size: int) -> Shortlist:
         view, plan = self._view, self._plan
@@ -69,7 +83,7 @@ class Picker:
     ) -> list[Pick]:
         """New items from the shortlist, then new items from the rest, and then near copies."""
         view, campaign, plan, drawn = self._view, self._view.campaign, self._plan, list[Pick]()
-        avoided = view.consensus.rejected_rows, demand.leased
+        avoided = view.training.outside_test.rejected_rows, demand.leased
         older_rows = np.concatenate([rows[:-_AVOIDED] for rows in avoided])
         older = older_items(campaign.entry.uid, view.items, older_rows)
 
@@ -97,6 +111,11 @@ class Picker:
                 draw_from(self._shortlist(rest, max(count - len(drawn), _SOUGHT)), older)
             draw_from(shortlist, None)
         return drawn
+
+
+def _test_slots(demand: Demand, count: int) -> list[int]:
+    """Evenly spaced, since the picks may be cut short or shared among several displays."""
+    return [slot for slot in range(count) if due(_TEST_SHARE, demand.slots + slot + 1, 1)]
 
 
 def _can_supply(shortlist: Shortlist, drawable: RowSet, count: int) -> bool:

@@ -79,6 +79,22 @@ class ConfusedPair:
     labels: int
 
 
+@dataclass(frozen=True)
+class TestScore:
+    name: str
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class TestSet:
+    items: int
+    labelled: int
+    waiting: int
+    scores: list[TestScore]
+
+
 @dataclass
 class Diagnosis:
     agreement: float | None = None
@@ -101,3 +117,4 @@ class Diagnosis:
     has_class_list: bool = False
     tag_scores: TagScores | None = None
     number_scores: NumberScores | None = None
+    test_set: TestSet | None = None

@@ -18,7 +18,7 @@ from pickwise.selection.strategy import Strategy
 from pickwise.store.events.campaign_pb2 import Slot
 from pickwise.tasks.class_vectors import ClassVectors
 from pickwise.tasks.consensus import Consensus, Settled
-from pickwise.tasks.results import Diagnosis, Prediction, Suspect
+from pickwise.tasks.results import Diagnosis, Prediction, Suspect, TestScore
 from pickwise.tasks.training import Training
 from pickwise.terms import Context
 from pickwise.threads import CancelCheck
@@ -157,6 +157,10 @@ class Task(ABC):
         self, labels: Consensus, declared: Sequence[str], training: Training | None, end: str | None
     ) -> Diagnosis:
         """`end` is why no more labels can be asked for, if that is so."""
+
+    @abstractmethod
+    def test_scores(self, given: Sequence[Any], predicted: Sequence[Any]) -> list[TestScore]:
+        """Of one or more decoded labels. The main score is first."""
 
     @abstractmethod
     def suspects(self, training: Training, count: int) -> list[Suspect]: ...

@@ -1,0 +1,19 @@
+from pickwise.api.handlers.handler import Call, page, request_key, rpc
+from pickwise.campaign import testing
+from pickwise_client.v1 import models_pb2 as pb
+
+
+@rpc
+def set_aside_items(call: Call, request: pb.SetAsideItemsRequest) -> pb.SetAsideItemsResponse:
+    campaign, ids = call.engine.campaign(request.campaign), list(request.ids)
+    moved = testing.set_aside(campaign, ids, request.count, request.release, request_key(request))
+    return pb.SetAsideItemsResponse(ids=moved)
+
+
+@rpc
+def list_test_items(call: Call, request: pb.ListTestItemsRequest) -> pb.ListTestItemsResponse:
+    campaign = call.engine.campaign(request.campaign)
+    ids, following = testing.list_test_items(
+        campaign, *page(request.page_size, request.page_token, 10_000)
+    )
+    return pb.ListTestItemsResponse(ids=ids, next_page_token=str(following or ""))

@@ -13,6 +13,8 @@ from pickwise.tasks.classes.scores import SCORES
 from pickwise.tasks.classes.strategies import STRATEGIES
 from pickwise.tasks.classes.validation import Fits
 from pickwise.tasks.consensus import Settled
+from pickwise.tasks.intervals import f1_scores, share_score
+from pickwise.tasks.results import TestScore
 from pickwise.tasks.task import Expectation, Task
 from pickwise.tasks.training import Training
 from pickwise.tasks.voting import Ballot
@@ -62,6 +64,11 @@ class ClassTask(Task):
 
     def recent_scores(self, given: Sequence[str], predicted: Sequence[str]) -> dict[str, float]:
         return {"accuracy_ratio": sum(map(str.__eq__, given, predicted, strict=True)) / len(given)}
+
+    def test_scores(self, given: Sequence[str], predicted: Sequence[str]) -> list[TestScore]:
+        right = sum(map(str.__eq__, given, predicted, strict=True))
+        macro, _ = f1_scores([[name] for name in given], [[name] for name in predicted])
+        return [share_score("accuracy", right, len(given)), macro]
 
     def read_output(self, sent: Submission) -> Output:
         for label, item in zip(sent.labels, sent.ids, strict=False):

@@ -38,6 +38,7 @@ class NumberTask(Task):
     takes = "a number"
     has_classes = False
     strategies = named_strategies(AUTO, "deviation")
+    test_scores = staticmethod(scores.test_scores)
     scores = scores.SCORES
 
     context = staticmethod(selecting.context)

@@ -49,7 +49,7 @@ class PlatformPredictor:
         total, voters = np.zeros((2, *own.shape), "f4")
         for model in self.submitted.sources(PREDICTIONS):
             for theirs, output in self.submitted.sent(model, block.rows):
-                total[theirs] += output.dense(self.classes)
+                total[theirs] += output.chances_of_any(self.classes)
                 voters[theirs] += self._known_to[model]
         if (signals := PlatformSignals(self.submitted, self.classes)).has_regions:
             regions, absent = signals.regions(block.rows), np.ones_like(own)

@@ -16,6 +16,7 @@ from pickwise.tasks.blending import settle_by_blending
 from pickwise.tasks.class_vectors import ClassVectors
 from pickwise.tasks.consensus import Consensus, Settled
 from pickwise.tasks.footprint import ridge_bytes
+from pickwise.tasks.intervals import f1_scores
 from pickwise.tasks.results import Diagnosis, Suspect
 from pickwise.tasks.strategies import IN_EVERY_AUTO, named_strategies
 from pickwise.tasks.tags import diagnosis, platform, review, selecting
@@ -41,6 +42,7 @@ class TagsTask(Task):
     context = staticmethod(selecting.context)
     holdout_score = staticmethod(selecting.holdout_f1)
     model = staticmethod(TagModel.of)
+    test_scores = staticmethod(f1_scores)
 
     def text_of(self, counts: Mapping[str, int]) -> str:
         return tags_text(counts)
