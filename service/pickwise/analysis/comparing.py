@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 
 from pickwise.arrays import Array, Bools, Floats, Ints, are_in
 from pickwise.campaign.campaign import Campaign
+from pickwise.campaign.cloning import rows_or_absent
 from pickwise.displays.footprints import pool_bytes
 from pickwise.errors import InvalidError, NotReadyError
 from pickwise.pool.cache import CACHE
@@ -54,7 +55,7 @@ def compare_embeddings(
     if len(pools) < 2:
         raise InvalidError(f"pools must name one other than the campaign's own, {own.entry.name!r}")
     ids = own.ids(labels.rows)
-    rows = {name: _rows_or_absent(pool, ids) for name, pool in pools.items()}
+    rows = {name: rows_or_absent(pool, ids) for name, pool in pools.items()}
     missing = {name: int(np.count_nonzero(theirs < 0)) for name, theirs in rows.items()}
     unpicked = _are_unpicked(labels)
     used = _sample(np.min([*rows.values()], axis=0) >= 0, unpicked)
@@ -89,11 +90,6 @@ def _labels(campaign: Campaign) -> Consensus:
     """The test set has no part in choosing anything."""
     labels = campaign.consensus()
     return labels.only(~labels.rejected & ~are_in(labels.rows, list(campaign.state.test_rows)))
-
-
-def _rows_or_absent(pool: Pool, ids: Sequence[str]) -> Ints:
-    with pool.journal.lock:
-        return np.array([pool.state.row_of.get(item, -1) for item in ids], np.int64)
 
 
 def _are_unpicked(labels: Consensus) -> Bools:

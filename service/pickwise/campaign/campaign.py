@@ -11,6 +11,7 @@ import numpy as np
 from pickwise.arrays import Floats, Ints
 from pickwise.campaign.class_vectors import check_change
 from pickwise.campaign.consensus import reach_consensus
+from pickwise.campaign.holding import ItemKeeper
 from pickwise.campaign.settings import Settings
 from pickwise.campaign.snapshots import decode_state, encode_state
 from pickwise.campaign.weighting import carried_over, changed, current_weights
@@ -97,7 +98,8 @@ class Campaign:
         self.state, offset = decode_state(store.snapshot(log))
         self.journal = Journal(store, log, CampaignEvent, self.state.apply, self._published)
         self.journal.offset = offset
-        self._consensus: tuple[int, Consensus] | None = None
+        self._keeper = ItemKeeper(pool)
+        self._consensus: tuple[tuple[int, bool], Consensus] | None = None
 
     @property
     def now(self) -> float:
@@ -149,9 +151,12 @@ class Campaign:
         """The same object for as long as the votes are the same."""
         with self.journal.lock:
             answers = self.state.answers
-            if self._consensus is not None and self._consensus[0] == answers.version:
+            holds_out = self.toolkit.policy(self.state.settings.definition).holdout > 0
+            version = answers.version, holds_out
+            if self._consensus is not None and self._consensus[0] == version:
                 return self._consensus[1]
-            version, records = answers.version, answers.records.copy()
+            records = answers.records.copy()
+            records["holdout"] &= holds_out  # what an earlier strategy held out is learned from
             names, annotators = list(answers.labels.names), len(answers.annotators.names)
         consensus = reach_consensus(records, names, annotators, self.state.settings)
         self._consensus = version, consensus
@@ -233,6 +238,7 @@ class Campaign:
     ) -> CampaignEvent | None:
         if (event := decide(ahead)) is not None:
             event.time = self.now
+            self._keeper.keep(event, self.journal.offset)
         return event
 
     def _snapshot_if_due(self) -> None:

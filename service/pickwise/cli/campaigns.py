@@ -6,6 +6,7 @@ from typing import Any
 import click
 from google.protobuf.json_format import MessageToDict
 
+from pickwise.cli import changes
 from pickwise.cli.class_names import Naming, embed_classes, naming_options
 from pickwise.cli.columns import FORMAT_FIELDS, options_for
 from pickwise.cli.diagnose import diagnose
@@ -100,6 +101,8 @@ def _print_campaign(found: pb.Campaign, as_json: bool) -> None:
             "strategy": f"{_strategy(found) or 'auto'}, seed {settings.seed}",
             "labels": _out_of(f"{found.labels:,}", settings.budget),
             "labelled items": f"{found.labelled_items:,}",
+            "queued again": f"{found.requeued:,}" if found.requeued else None,
+            "test items": f"{found.test_items:,}" if found.test_items else None,
             "leased": f"{found.leased:,}",
             "displays": f"{found.displays:,}",
             "cost": _out_of(f"{found.spent:,.10g}", settings.cost_budget),
@@ -271,6 +274,10 @@ def update(
 
 
 campaign.add_command(diagnose)
+campaign.add_command(changes.map_classes)
+campaign.add_command(changes.split_class)
+campaign.add_command(changes.clone)
+campaign.add_command(changes.compare_embeddings)
 
 
 @campaign.command()

@@ -1,10 +1,14 @@
 from dataclasses import asdict
+from itertools import accumulate, compress
 
 from pickwise.analysis import comparing
 from pickwise.api.handlers.campaigns import campaign_message
 from pickwise.api.handlers.handler import Call, request_key, rpc
 from pickwise.campaign import class_changes
+from pickwise.engine import cloning
 from pickwise_client.v1 import changes_pb2 as pb
+
+_ID_BYTES = 2_000_000  # gRPC clients take 4 MiB unless told otherwise
 
 
 @rpc
@@ -19,6 +23,19 @@ def split_class(call: Call, request: pb.SplitClassRequest) -> pb.SplitClassRespo
     campaign, key = call.engine.campaign(request.campaign), request_key(request)
     requeued = class_changes.split_class(campaign, request.class_name, list(request.into), key)
     return pb.SplitClassResponse(campaign=campaign_message(campaign), requeued=requeued)
+
+
+@rpc
+def clone_campaign(call: Call, request: pb.CloneCampaignRequest) -> pb.CloneCampaignResponse:
+    names, key = (request.source, request.campaign, request.pool), request_key(request)
+    clone = cloning.clone_campaign(call.engine, *names, key)
+    sizes = accumulate(len(item.encode()) + 3 for item in clone.missing_ids)
+    return pb.CloneCampaignResponse(
+        campaign=campaign_message(clone.campaign),
+        missing_ids=compress(clone.missing_ids, (size <= _ID_BYTES for size in sizes)),
+        missing=len(clone.missing_ids),
+        left_behind=clone.left_behind,
+    )
 
 
 @rpc
