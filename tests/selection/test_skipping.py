@@ -126,6 +126,25 @@ def test_every_item_of_a_rare_kind_is_found(service):
     assert set(service.client.select_display("c", 30).ids) == {f"i{row}" for row in rare}
 
 
+def test_a_long_pass_is_cut_short_and_its_chances_still_add_up_to_the_pool(service):
+    """A few items are worth 300 times the rest, so an exact pass would score them all."""
+    worth = np.where(np.arange(ITEMS) % 2000 == 0, 1, 1 / 300)
+    start(service, worth)
+    found = [passes(service)(count=100, alpha=0.0, seed=seed) for seed in range(150)]
+    assert sum(SCORED) / len(found) < ITEMS / 4
+    rows = np.concatenate([one.rows for one in found])
+    chances = np.concatenate([one.chances(np.log(worth / worth.sum())[one.rows]) for one in found])
+    stood_for = np.bincount(worth[rows] == 1, 1 / chances) / len(found)
+    assert stood_for == pytest.approx([ITEMS - 20, 20], rel=0.15)
+    assert np.mean(worth[rows] == 1) > 40 * 20 / ITEMS
+
+
+def test_a_rare_kind_that_could_just_fill_the_shortlist_fills_it(service):
+    rare = np.random.default_rng(0).choice(ITEMS, 150, replace=False)
+    start(service, np.isin(np.arange(ITEMS), rare) * 1.0)
+    assert np.isin(passes(service)(count=100, alpha=0.0, seed=0).rows, rare).sum() >= 95
+
+
 @pytest.mark.parametrize(
     ("term", "draw", "skips"),
     [

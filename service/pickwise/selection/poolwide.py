@@ -1,12 +1,13 @@
 """The pass over the pool: the items with the largest keys under the membership.
 
 It scores the items in waves, the luckiest noise first, and stops once no item that is left could
-get on the shortlist even at the lowest cost that the terms allow.
+get on the shortlist even at the lowest cost that the terms allow. Where that would take long, it
+stops sooner, which evens out the chances of the likeliest items.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -25,6 +26,8 @@ _LEAST_TO_SKIP = 16  # items for each place on the shortlist; a smaller pool is 
 _LAST_HORIZON = 0.7  # half the items lie before it, and gathering more costs what it saves
 _SPARE = 1.3  # on the horizon that should do, so that a further wave is seldom needed
 _SAMPLE_RESOLVES = 200  # items for each place; the pool's sample may miss what is rarer
+_ALWAYS_HONOURED = 50  # times the mean membership
+_MOST_EVENED = 8  # a rare class lifts the ceiling by far more, and so is still sought everywhere
 _TIE_BREAK = 1e-12
 
 
@@ -37,9 +40,15 @@ class Membership:
     rows: Ints
     cells: Ints
     keys: Floats  # log membership plus noise
+    horizon: float = math.inf  # items with a later time were not scored
 
     def of(self, cost: Floats, cluster: Ints) -> Floats:
         return solver.log_membership(cost, cluster, self.offsets, self.gamma)
+
+    def chances(self, log_membership: Floats) -> Floats:
+        """That items with those memberships had of being among `rows`."""
+        latest = np.exp(np.clip(log_membership - self.keys[-1], -20, 20))
+        return np.asarray(-np.expm1(-np.minimum(latest, self.horizon)))
 
 
 def solve(
@@ -68,7 +77,7 @@ def solve(
     stop = math.inf
     if gamma and least_cost > -math.inf:
         log_z = _sampled_sums(context, weighted, gamma) + math.log(len(open_rows))
-        highest = solver.highest_log_membership(log_z, least_cost, alpha, gamma)
+        highest = _honoured(log_z, least_cost, alpha, gamma, len(open_rows))
         stop, resolved = _horizon(highest, count), _SAMPLE_RESOLVES * count / len(open_rows)
         if resolved < _LAST_HORIZON / 10:  # cheap to try before the whole pool
             stop = min(stop, resolved)
@@ -90,10 +99,13 @@ def solve(
         best = _best(scored, offsets, gamma, sampled, count)
         if wave.stop == math.inf:
             return best
-        highest = solver.highest_log_membership(log_z, least_cost, alpha, gamma)
-        if len(best.keys) == count and best.keys[-1] >= highest - math.log(wave.stop):
-            return best
-        wave = Wave(seed, wave.number + 1, wave.stop, _horizon(highest, count, wave.stop))
+        highest = _honoured(log_z, least_cost, alpha, gamma, len(open_rows))
+        enough = wave.stop  # a horizon, going by the last key so far
+        if len(best.keys) == count:
+            enough = math.exp(min(highest - best.keys[-1], 0))
+            if enough <= wave.stop:
+                return replace(best, horizon=wave.stop)
+        wave = Wave(seed, wave.number + 1, wave.stop, _horizon(highest, count, enough))
 
 
 def _sampled_sums(context: Context, weighted: Weighted, gamma: float) -> Floats:
@@ -108,9 +120,15 @@ def _sampled_sums(context: Context, weighted: Weighted, gamma: float) -> Floats:
     return sums - math.log(count)
 
 
-def _horizon(highest: float, count: int, reached: float = 0.0) -> float:
+def _honoured(log_z: Floats, least_cost: float, alpha: float, gamma: float, items: int) -> float:
+    """The log membership up to which an item has its full chance. Any above it count as at it."""
+    highest = solver.highest_log_membership(log_z, least_cost, alpha, gamma)
+    return min(highest, max(highest - math.log(_MOST_EVENED), math.log(_ALWAYS_HONOURED / items)))
+
+
+def _horizon(highest: float, count: int, least: float = 0.0) -> float:
     """Where a wave ends. The memberships add up to 1, so the last key is near -log(count)."""
-    horizon = _SPARE * max(count * math.exp(min(highest, 0)), reached)
+    horizon = _SPARE * max(count * math.exp(min(highest, 0)), least)
     return horizon if horizon < _LAST_HORIZON else math.inf
 
 

@@ -89,14 +89,13 @@ class Shortlist:
                 log_membership += np.logaddexp.reduce(drawn_under) - np.logaddexp.reduce(
                     log_membership
                 )
-            inclusion = -np.expm1(-np.exp(np.clip(drawn_under - membership.keys[-1], -20, 20)))
             are_few = len(items) * len(context.classes) <= 2 * MOST_FLOATS
             teaches = context.predicts and context.exclusive and are_few
             candidates = Candidates(
                 items,
                 log_membership,
                 noise=membership.keys - drawn_under,
-                stands_for=(1 / inclusion).astype("f4"),
+                stands_for=(1 / membership.chances(drawn_under)).astype("f4"),
                 probabilities=items.probabilities if teaches else None,
             )
             self._scored = ScoredCandidates(candidates, weighted, contributions)
