@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from pickwise.campaign import class_vectors
 from pickwise.campaign.answers import Outcome
 from pickwise.campaign.contents import Contents
-from pickwise.campaign.restating import rename_classes
+from pickwise.campaign.restating import rename_classes, without
 from pickwise.campaign.settings import Settings
 from pickwise.campaign.weighting import current_weights
 from pickwise.errors import NewerError
@@ -65,6 +67,11 @@ class CampaignState(Contents):
                 self._classes_changed(event.classes_changed)
             case "set_aside":
                 self._set_aside(event.set_aside)
+            case "forgotten" if event.forgotten.erased:
+                vars(self).update(vars(without(self, np.array(event.forgotten.rows, np.int64))))
+            case "forgotten":
+                for row in event.forgotten.rows:
+                    self.shown.pop(row, None)
 
     def _configured(self, settings: Settings) -> None:
         if settings.strategy != self.settings.strategy:  # its policy did not draw these

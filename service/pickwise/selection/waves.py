@@ -107,7 +107,7 @@ def _in_wave(
     static: Weighted, context: Context, wave: Wave, job: ShardJob, most_gathered: int
 ) -> Iterator[_Unscored]:
     shard = job.load()
-    positions, times = wave.draw(job.start, job.stop - job.start)
+    positions, times = wave.draw(job.start, job.size)
     is_open = job.open.flags() if wave.stop == math.inf else job.open.has(positions)
     scores = [(_static_scores(scorer, context, shard, job), weight) for scorer, weight in static]
 
@@ -131,7 +131,8 @@ def _in_wave(
 def _static_scores(scorer: Scorer, context: Context, shard: Shard, job: ShardJob) -> Floats:
     if (key := scorer.key(context)) not in shard.memos:
         whole = context.items(
-            shard.block, lambda name, rows: job.attributes[name][rows - job.start]
+            shard.block,
+            lambda name, rows: job.attributes[name][shard.block.rows.searchsorted(rows)],
         )
         parts = blocks(len(whole), rows_per_call(context))
         shard.memos[key] = np.concatenate([scorer(whole[part], context) for part in parts])

@@ -737,6 +737,60 @@ class SetAside(_message.Message):
 Global___SetAside: _TypeAlias = SetAside  # noqa: Y015
 
 @_typing.final
+class Forgotten(_message.Message):
+    """Items have left the pool for good."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROWS_FIELD_NUMBER: _builtins.int
+    ERASED_FIELD_NUMBER: _builtins.int
+    erased: _builtins.bool
+    """Their answers and leases go too. Otherwise they had none."""
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    def __init__(
+        self,
+        *,
+        rows: _abc.Iterable[_builtins.int] | None = ...,
+        erased: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["erased", b"erased", "rows", b"rows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Forgotten: _TypeAlias = Forgotten  # noqa: Y015
+
+@_typing.final
+class KeptReplies(_message.Message):
+    """What a repeated request needs of the records that were trimmed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVENTS_FIELD_NUMBER: _builtins.int
+    DROPPED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___CampaignEvent]: ...
+    @_builtins.property
+    def dropped(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of requests whose replies were not kept."""
+
+    def __init__(
+        self,
+        *,
+        events: _abc.Iterable[Global___CampaignEvent] | None = ...,
+        dropped: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dropped", b"dropped", "events", b"events"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___KeptReplies: _TypeAlias = KeptReplies  # noqa: Y015
+
+@_typing.final
 class CampaignEvent(_message.Message):
     """One record of a campaign's log."""
 
@@ -746,6 +800,7 @@ class CampaignEvent(_message.Message):
     REQUEST_FIELD_NUMBER: _builtins.int
     WEIGHTING_FIELD_NUMBER: _builtins.int
     CLASS_VECTORS_FIELD_NUMBER: _builtins.int
+    REPLIES_FIELD_NUMBER: _builtins.int
     CONFIGURED_FIELD_NUMBER: _builtins.int
     DISPLAYED_FIELD_NUMBER: _builtins.int
     ANSWERED_FIELD_NUMBER: _builtins.int
@@ -754,6 +809,7 @@ class CampaignEvent(_message.Message):
     CLASSES_CHANGED_FIELD_NUMBER: _builtins.int
     SET_ASIDE_FIELD_NUMBER: _builtins.int
     RESTATED_FIELD_NUMBER: _builtins.int
+    FORGOTTEN_FIELD_NUMBER: _builtins.int
     time: _builtins.float
     """Seconds since 1970 on the store's clock."""
     configured: _builtins.str
@@ -771,6 +827,10 @@ class CampaignEvent(_message.Message):
         """Set beside `configured`, when they changed."""
 
     @_builtins.property
+    def replies(self) -> Global___KeptReplies:
+        """Set beside `restated`."""
+
+    @_builtins.property
     def displayed(self) -> Global___Displayed: ...
     @_builtins.property
     def answered(self) -> Global___Answered: ...
@@ -782,6 +842,8 @@ class CampaignEvent(_message.Message):
     def classes_changed(self) -> Global___ClassesChanged: ...
     @_builtins.property
     def set_aside(self) -> Global___SetAside: ...
+    @_builtins.property
+    def forgotten(self) -> Global___Forgotten: ...
     def __init__(
         self,
         *,
@@ -789,6 +851,7 @@ class CampaignEvent(_message.Message):
         request: _catalog_pb2.RequestKey | None = ...,
         weighting: Global___Weighting | None = ...,
         class_vectors: Global___ClassVectorsStored | None = ...,
+        replies: Global___KeptReplies | None = ...,
         configured: _builtins.str | None = ...,
         displayed: Global___Displayed | None = ...,
         answered: Global___Answered | None = ...,
@@ -797,12 +860,13 @@ class CampaignEvent(_message.Message):
         classes_changed: Global___ClassesChanged | None = ...,
         set_aside: Global___SetAside | None = ...,
         restated: _builtins.bytes | None = ...,
+        forgotten: Global___Forgotten | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "change", b"change", "class_vectors", b"class_vectors", "classes_changed", b"classes_changed", "configured", b"configured", "displayed", b"displayed", "lease_changed", b"lease_changed", "predicted", b"predicted", "request", b"request", "restated", b"restated", "set_aside", b"set_aside", "weighting", b"weighting"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "change", b"change", "class_vectors", b"class_vectors", "classes_changed", b"classes_changed", "configured", b"configured", "displayed", b"displayed", "forgotten", b"forgotten", "lease_changed", b"lease_changed", "predicted", b"predicted", "replies", b"replies", "request", b"request", "restated", b"restated", "set_aside", b"set_aside", "weighting", b"weighting"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "change", b"change", "class_vectors", b"class_vectors", "classes_changed", b"classes_changed", "configured", b"configured", "displayed", b"displayed", "lease_changed", b"lease_changed", "predicted", b"predicted", "request", b"request", "restated", b"restated", "set_aside", b"set_aside", "time", b"time", "weighting", b"weighting"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "change", b"change", "class_vectors", b"class_vectors", "classes_changed", b"classes_changed", "configured", b"configured", "displayed", b"displayed", "forgotten", b"forgotten", "lease_changed", b"lease_changed", "predicted", b"predicted", "replies", b"replies", "request", b"request", "restated", b"restated", "set_aside", b"set_aside", "time", b"time", "weighting", b"weighting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_change: _TypeAlias = _typing.Literal["configured", "displayed", "answered", "lease_changed", "predicted", "classes_changed", "set_aside", "restated"]  # noqa: Y015
+    _WhichOneofReturnType_change: _TypeAlias = _typing.Literal["configured", "displayed", "answered", "lease_changed", "predicted", "classes_changed", "set_aside", "restated", "forgotten"]  # noqa: Y015
     _WhichOneofArgType_change: _TypeAlias = _typing.Literal["change", b"change"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_change) -> _WhichOneofReturnType_change | None: ...
 
