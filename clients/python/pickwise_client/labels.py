@@ -22,7 +22,7 @@ class LabelCalls(Paging):
         annotator: str | None = None,
         request_id: str | None = None,
         final: bool = False,
-    ) -> None:
+    ) -> pb.SubmitLabelsResponse:
         """Stores all or none. An annotator's second label on an item corrects the first.
 
         `final` labels outrank every vote, and only another call with `final` changes them.
@@ -35,7 +35,7 @@ class LabelCalls(Paging):
             request_id=fresh_id(request_id),
             final=final,
         )
-        self._call(pb.SubmitLabelsResponse, request)
+        return self._call(pb.SubmitLabelsResponse, request)
 
     @refusing
     def labels(self, campaign: str) -> dict[str, Any]:

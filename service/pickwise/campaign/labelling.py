@@ -9,6 +9,7 @@ import numpy as np
 from pickwise import limits
 from pickwise.campaign.answers import Outcome
 from pickwise.campaign.campaign import Campaign
+from pickwise.campaign.former_names import FormerNames
 from pickwise.campaign.weighting import changed, learned_in
 from pickwise.errors import InvalidError
 from pickwise.store.events.campaign_pb2 import Answered, CampaignEvent
@@ -31,23 +32,26 @@ def submit_labels(
     annotator: str = "",
     key: RequestKey = NO_KEY,
     final: bool = False,
-) -> None:
+) -> int:
+    """Returns how many labels went to the history, since their class has been split."""
     answered, classes = _encoded(campaign, answers, annotator)  # the labels
     answered.final = final
 
     def decide(ahead: Sequence[CampaignEvent]) -> CampaignEvent | None:
-        _check_classes(campaign, classes, ahead)
-        event = CampaignEvent(answered=answered)
+        former = FormerNames.of(campaign.state)
+        _check_classes(campaign, former.named(classes), ahead)
+        event = CampaignEvent(answered=former.answered(answered))
         if final:
             _waive_costs(campaign, event.answered, ahead)
-        if feedback := _feedback(campaign, answered, ahead):  # the reward
+        if feedback := _feedback(campaign, event.answered, ahead):  # the reward
             policy = campaign.toolkit.policy(campaign.state.settings.definition)
             latest = campaign.weighting_after(ahead)
             learned = policy.after_labels(learned_in(latest), feedback)
             event.weighting.CopyFrom(changed(latest, learned=learned))  # the weights
         return event if answers else None
 
-    campaign.commit_together([(key, decide)], beside="answered")  # the log
+    (event,) = campaign.commit_together([(key, decide)], beside="answered")  # the log
+    return len(event.answered.outdated) if event else 0
 
 
 def _encoded(
@@ -116,6 +120,7 @@ def _feedback(
         for row, outcome in zip(event.answered.rows, event.answered.outcomes, strict=True)
         if outcome <= Outcome.REJECT
     }
+    voted.update(answered.outdated)  # which are no votes
     numbers, pinned = state.answers.labels.numbers, set(state.weighting.pinned)
     for row, outcome, label in zip(answered.rows, answered.outcomes, answered.labels, strict=True):
         slot = None if row in state.test_rows else state.shown.get(row)

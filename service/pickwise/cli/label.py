@@ -60,16 +60,23 @@ def label(
 
 def submit(client: Client, campaign: str, file: Path, answers: Answers, as_json: bool) -> None:
     """The final answers go first, so that a token which may not give them stores nothing."""
-    stored = 0
+    stored = outdated = 0
     for final, by_annotator in ((True, answers.finals), (False, answers.by_annotator)):
         for who, part in ((who, p) for who, theirs in by_annotator.items() for p in _parts(theirs)):
             try:
-                client.submit_labels(campaign, part, annotator=who, final=final)
+                reply = client.submit_labels(campaign, part, annotator=who, final=final)
             except PickwiseError as error:
                 kept = f". Stored: {counted(stored, 'answer')}; it is safe to submit them again"
                 raise InvalidError(f"{file}: {error}{kept if stored else ''}") from error
             stored += len(part)
+            outdated += reply.outdated
     after = client.get_campaign(campaign)
+    if outdated:
+        say(
+            f"Warning: {counted(outdated, 'label')} of a class that has been split went to the"
+            " history, and will not be used.",
+            err=True,
+        )
     if as_json:
         print_json({"submitted": stored, "unanswered": answers.blank, "labels": after.labels})
         return

@@ -27,13 +27,20 @@ class OvertakenError(Exception):
     """Other calls have changed the campaign so that the picks must be drawn again."""
 
 
-def lease(view: CampaignView, plan: DisplayPlan, demand: Demand, picks: Picks) -> list[Displayed]:
-    """A display for each of the demand's requests. They are committed together, or none is."""
+def lease(
+    view: CampaignView, plan: DisplayPlan, demand: Demand, picks: Picks, basis: object
+) -> list[Displayed]:
+    """A display for each of the demand's requests. They are committed together, or none is.
+
+    `basis` is the campaign's, from before the view was taken.
+    """
     campaign, state, description = view.campaign, view.campaign.state, plan.description()
 
     def decide(
         request: DisplayRequest, unfinished: Sequence[Pick], events: Sequence[CampaignEvent]
     ) -> CampaignEvent | None:
+        if campaign.basis != basis:
+            raise OvertakenError
         if state.tallies.displays != demand.displays and not picks.has_spares:
             raise OvertakenError  # the new leases may be near copies of these picks
         if request.is_cancelled:

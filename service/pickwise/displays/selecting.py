@@ -27,6 +27,7 @@ def select_displays(
     No lock is held while it scores. If other calls take its picks before it commits, it draws
     again from the same scores.
     """
+    basis = campaign.basis
     view = CampaignView.of(campaign, check_cancelled)  # the state: labels, leases and the pool
     if view is None:
         campaign.pool().rows([*requests[0].like_ids, *(requests[0].within or ())])  # unknown ids
@@ -39,7 +40,9 @@ def select_displays(
     for attempt in range(_ATTEMPTS):
         picks = picker.pick(demand, with_spares=attempt > 0)  # the membership, and the draw
         with suppress(OvertakenError):
-            return lease(view, plan, demand, picks)
+            return lease(view, plan, demand, picks, basis)
+        if campaign.basis != basis:  # the plan has old class names or old terms
+            return select_displays(campaign, requests, check_cancelled)
         demand = Demand.of(view, demand.requests)
     raise UnavailableError("other servers kept taking the chosen items first")
 

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 from pickwise import limits
@@ -12,13 +13,16 @@ from pickwise.displays import leasing, listing
 from pickwise.displays.request import DisplayRequest
 from pickwise.displays.triage import triage
 from pickwise.pool.attributes import Condition
-from pickwise.store.events.campaign_pb2 import Displayed
+from pickwise.store.events.campaign_pb2 import Displayed, Slot
 from pickwise_client.v1 import displays_pb2 as pb
 from pickwise_client.values import fill_label
 
 
 def _message(campaign: Campaign, display: Displayed) -> pb.Display:
-    ids, terms = campaign.pool().ids([slot.row for slot in display.slots]), list(display.terms)
+    """A repeated request's display may name items that have been erased since."""
+    ids = campaign.pool().ids_or_blanks([slot.row for slot in display.slots])
+    slots = {item: slot for item, slot in zip(ids, display.slots, strict=True) if item}
+    terms = list(display.terms)
     message = pb.Display(
         number=display.number,
         items=[
@@ -27,7 +31,7 @@ def _message(campaign: Campaign, display: Displayed) -> pb.Display:
                 contributions=dict(zip(terms, slot.contributions, strict=True)),
                 audit=slot.audit,
             )
-            for item, slot in zip(ids, display.slots, strict=True)
+            for item, slot in slots.items()
         ],
         expires_at=timestamp(display.expires_at),
         weights=display.weights,
@@ -38,13 +42,13 @@ def _message(campaign: Campaign, display: Displayed) -> pb.Display:
         cost=display.cost,
     )
     if display.review:
-        _add_reviews(campaign, display, message)
+        _add_reviews(campaign, list(slots.values()), message)
     return message
 
 
-def _add_reviews(campaign: Campaign, display: Displayed, message: pb.Display) -> None:
-    answered = items_on(campaign, [slot.row for slot in display.slots])
-    for item, slot in zip(message.items, display.slots, strict=True):
+def _add_reviews(campaign: Campaign, slots: Sequence[Slot], message: pb.Display) -> None:
+    answered = items_on(campaign, [slot.row for slot in slots])
+    for item, slot in zip(message.items, slots, strict=True):
         if slot.row in answered:  # as a rule; a repeated request may come after a withdrawal
             item.answers.CopyFrom(item_message(answered[slot.row]))
         if slot.HasField("suggested"):
