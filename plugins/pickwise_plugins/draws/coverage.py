@@ -74,6 +74,12 @@ def _known(slots: Slots, items: Items, context: Context) -> Chosen:
     return known
 
 
+def _labelled_among(known: Chosen) -> Ints:
+    """Positions in `context.labelled`."""
+    _, positions = known[0]
+    return positions
+
+
 def _conditioned(
     shape: Shape, slots: Slots, candidates: Candidates, context: Context
 ) -> list[Region]:
@@ -82,7 +88,8 @@ def _conditioned(
     known = _known(slots, items, context)
     count = sum(len(positions) for _, positions in known)
     # A process that sees a small part of the labels has nothing to teach the head.
-    teaches = candidates.probabilities if len(known[0][1]) == len(context.labelled) else None
+    sees_all = len(_labelled_among(known)) == len(context.labelled)
+    teaches = candidates.probabilities if sees_all else None
     usual = np.empty(0) if teaches is None else teaches.mean(axis=0)
     mass = np.maximum(np.exp(candidates.log_membership), 1 / len(items)).astype("f4")
     searched, parts = None, [np.arange(len(items))]
@@ -101,7 +108,7 @@ def _conditioned(
         covariance, errors = posterior(
             kernel,
             len(members),
-            context.labelled.classes[near[0][1]],
+            context.labelled.classes[_labelled_among(near)],
             None if teaches is None else HeadBeliefs(teaches[members], usual),
         )
         share = -(-slots.count * len(members) // len(items))
