@@ -90,7 +90,7 @@ def test_a_journal_that_is_new_or_behind_goes_on_from_the_first_kept_record(stor
     new.refresh()
     assert seen_new == [(2, "c"), (3, "d"), (4, "e")]
     assert seen_behind == [(0, "a"), *seen_new]
-    assert (new.event_at(1), new.event_at(2).name) == (None, "c")
+    assert [new.event_at(offset).name for offset in (1, 2, 3)] == ["c", "c", "d"]
 
 
 def test_after_a_purge_no_file_holds_what_was_trimmed_or_dropped(store, tmp_path):

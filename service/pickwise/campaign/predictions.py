@@ -6,12 +6,16 @@ Readers hold no locks. A selection that misses a file goes on with the one that 
 import contextlib
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from weakref import WeakValueDictionary
 
+import numpy as np
+
 from pickwise import limits
+from pickwise.arrays import Ints, are_in
 from pickwise.campaign.campaign import Campaign
-from pickwise.errors import ExhaustedError, GoneError, InvalidError, ServiceError
+from pickwise.campaign.former_names import FormerNames
+from pickwise.errors import ExhaustedError, GoneError, InvalidError, ServiceError, StaleError
 from pickwise.models.platform import storage
 from pickwise.models.platform.outputs import Output
 from pickwise.models.platform.storage import RECENT, REGIONS, SCORES, Files, Source
@@ -19,6 +23,9 @@ from pickwise.models.platform.submitted import Submitted
 from pickwise.store.events.campaign_pb2 import CampaignEvent, PredictionFile, PredictionsStored
 from pickwise.store.events.catalog_pb2 import RequestKey
 from pickwise.store.requests import NO_KEY
+
+# Given a source's files by range, the new content of those that change, or None for one that goes.
+type _Changes = Callable[[Mapping[int, PredictionFile]], Iterator[tuple[int, Output | None]]]
 
 # A file that no log names may belong to a submission under way. One commits within half of this
 # time or not at all, so an older file was left by a crash.
@@ -30,7 +37,7 @@ def submitted_predictions(campaign: Campaign) -> Submitted:
     """A lost file is reported here, since without the log it looks like one that was cleared."""
     folder = campaign.folder
     while files := _current_files(campaign):
-        present = {path.name for path in folder.data.glob(f"*{storage.SUFFIX}")}
+        present = stored_files(campaign)
         try:
             recent = {
                 source: storage.load(folder, file)
@@ -73,12 +80,56 @@ def submit_predictions(
     limits.NAME_LENGTH.check_texts("model", [source.model], empty=True)
     if source.form == REGIONS and not campaign.task.takes_regions:
         raise InvalidError(f"the campaign's task is {campaign.task.name!r}, so it takes no regions")
-    classes = () if source.form == SCORES else output.classes
-    campaign.state.settings.check_classes(classes)
+
+    def changes(own: Mapping[int, PredictionFile]) -> Iterator[tuple[int, Output | None]]:
+        with campaign.journal.lock:
+            staying, former = campaign.state.predictions, FormerNames.of(campaign.state)
+        sent = output if source.form == SCORES else former.output(output)
+        campaign.state.settings.check_classes(() if source.form == SCORES else sent.classes)
+        if clear:
+            staying = {place: file for place, file in staying.items() if place[0] != source}
+        if len(sent.rows):
+            sources = {source, *(other for other, _ in staying)}
+            limits.MODELS.check_room(sum(other.form == source.form for other in sources))
+            limits.CLASSES.check_room(len({*sent.classes, *storage.classes_in(staying)}))
+        new = set()
+        for shard, content in storage.rewritten(campaign.folder, {} if clear else own, sent):
+            new.add(shard)
+            yield shard, content
+        for shard in own.keys() - new:
+            if clear or (new and shard == RECENT):  # whose items have moved to their ranges
+                yield shard, None
+
+    _store(campaign, source, changes, key, output.rows)
+    if clear:
+        storage.forget(campaign.folder, source)
+
+
+def drop_predictions(campaign: Campaign, rows: Ints) -> None:
+    """Rewrites the files that have any of those rows."""
+
+    def changes(own: Mapping[int, PredictionFile]) -> Iterator[tuple[int, Output | None]]:
+        for shard in own.keys() & {RECENT, *np.unique(rows // storage.FILE_ROWS).tolist()}:
+            output = storage.load(campaign.folder, own[shard])
+            kept = np.flatnonzero(~are_in(output.rows, rows))
+            if len(kept) < len(output.rows):
+                yield shard, output[kept] if len(kept) else None
+
+    for source in {source for source, _ in _current_files(campaign)}:
+        _store(campaign, source, changes, NO_KEY, rows[:0])
+
+
+def stored_files(campaign: Campaign) -> set[str]:
+    return {path.name for path in campaign.folder.data.glob(f"*{storage.SUFFIX}")}
+
+
+def _store(
+    campaign: Campaign, source: Source, changes: _Changes, key: RequestKey, rows: Ints
+) -> None:
     with _turns.setdefault((campaign, source), threading.Lock()):
         while campaign.answer_to(key) is None:  # again if another server's submission got in first
             try:
-                if _try_to_store(campaign, source, output, clear, key):
+                if _try_to_store(campaign, source, changes, key, rows):
                     return
             except GoneError as error:
                 _raise_if_lost(campaign, error)
@@ -93,51 +144,55 @@ def _of_source(files: Files, source: Source) -> dict[int, PredictionFile]:
 
 
 def _try_to_store(
-    campaign: Campaign, source: Source, output: Output, clear: bool, key: RequestKey
+    campaign: Campaign, source: Source, changes: _Changes, key: RequestKey, rows: Ints
 ) -> bool:
-    before, folder, began = campaign.state.predictions, campaign.folder, time.time()
-    staying = {
-        place: file for place, file in before.items() if not (clear and Source.of(file) == source)
-    }
-    if len(output.rows):
-        sources = {source, *(other for other, _ in staying)}
-        limits.MODELS.check_room(sum(other.form == source.form for other in sources))
-        limits.CLASSES.check_room(len({*output.classes, *storage.classes_in(staying)}))
-    own, written = _of_source(staying, source), {}
+    state = campaign.state
+    with campaign.journal.lock:
+        before, basis, answers = state.predictions, campaign.basis, state.answers
+    began = time.time()
+    own, written, emptied = _of_source(before, source), {}, set()
     try:
-        for shard, content in storage.rewritten(folder, own, output):
-            written[shard] = storage.write(folder, source, shard, content)
+        for shard, content in changes(own):
+            if content is None:
+                emptied.add(shard)
+            else:
+                written[shard] = storage.write(campaign.folder, source, shard, content)
     except ServiceError:
-        _sweep(campaign, written.values())
+        sweep(campaign, _names(written.values()))
         raise
-    stored = PredictionsStored(**source._asdict(), clear=clear, files=written.values())
-    if written and RECENT in own.keys() - written.keys():  # its items have moved to their ranges
-        ranges = [file for shard, file in (own | written).items() if shard != RECENT]
-        stored = PredictionsStored(**source._asdict(), clear=True, files=ranges)
+    if not (written or emptied or key.id):
+        return True
+    files = own | written if emptied else written
+    stored = PredictionsStored(
+        **source._asdict(),
+        clear=bool(emptied),
+        files=[file for shard, file in files.items() if shard not in emptied],
+    )
 
     def decide() -> CampaignEvent | None:
-        is_overtaken = _of_source(campaign.state.predictions, source) != _of_source(before, source)
-        if is_overtaken or time.time() > began + ABANDONED_SECONDS / 2:
+        if len(rows):
+            campaign.pool().check_held(rows)
+        is_overtaken = _of_source(state.predictions, source) != own or campaign.basis != basis
+        is_swept = state.answers is not answers  # an erasure replaces them, and deletes new files
+        if is_overtaken or is_swept or time.time() > began + ABANDONED_SECONDS / 2:
             return None
         return CampaignEvent(predicted=stored)
 
     try:
         done = campaign.commit(key, decide) is not None
-    except ExhaustedError, InvalidError:  # after any other error the log may name the files
-        _sweep(campaign, written.values())
+    except ExhaustedError, InvalidError, StaleError:  # after any other the log may name the files
+        sweep(campaign, _names(written.values()))
         raise
-    _sweep(campaign, [*before.values(), *written.values()])
-    if clear:
-        storage.forget(folder, source)
+    sweep(campaign, _names([*before.values(), *written.values()]))
     return done
 
 
-def _sweep(campaign: Campaign, settled: Iterable[PredictionFile]) -> None:
-    """No later commit can bring back one of the `settled` files."""
-    current, known = _names(campaign.state.predictions.values()), _names(settled)
+def sweep(campaign: Campaign, settled: Collection[str]) -> None:
+    """Deletes files that the state does not name. No later commit can name a `settled` one."""
+    current = _names(campaign.state.predictions.values())
     for path in campaign.folder.data.glob(f"*{storage.SUFFIX}"):
         with contextlib.suppress(OSError):
             if path.name not in current and (
-                path.name in known or path.stat().st_mtime < time.time() - ABANDONED_SECONDS
+                path.name in settled or path.stat().st_mtime < time.time() - ABANDONED_SECONDS
             ):
                 path.unlink()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from google.protobuf.message import Message
 
 from pickwise.batching import Batcher
+from pickwise.errors import GoneError
 from pickwise.instruments import STORE_SECONDS
 from pickwise.store.base import LogGoneError, Published, Store
 from pickwise.store.records import parse
@@ -39,6 +40,7 @@ class Journal[Event: Message]:
         self.offset = 0
         self.first = 0  # where the log began when it was last read
         self.now = 0.0
+        self._folded = 0, 0  # records after the first, and their bytes
         self._kind, self._apply, self._publish = kind, apply, publish
         self._commits = Batcher(self._commit_together)
 
@@ -52,19 +54,23 @@ class Journal[Event: Message]:
                 raise LogGoneError(self.log)
             start = max(start, tail.first)
             events = [self._parse(record, at) for at, record in enumerate(tail.records, start)]
-            with self.lock:
-                self.now = max(self.now, tail.now)
-                self.first = max(self.first, tail.first)
-                self._fold(events, start)
+            try:
+                with self.lock:
+                    self.now = max(self.now, tail.now)
+                    self._note_first(tail.first)
+                    self._fold(events, start)
+            except GoneError:  # a trim since the read may have freed a file that the record names
+                if self.store.read(self.log, 0, 0).first <= max(self.offset - 1, tail.first):
+                    raise
             if self.offset >= tail.length:
                 return
 
-    def event_at(self, offset: int) -> Event | None:
-        """None if it has been trimmed."""
+    def event_at(self, offset: int) -> Event:
+        """Or, if that has been trimmed, the one that restates it."""
         tail = self.store.read(self.log, offset, 1)
         if not tail.records:
             raise LogGoneError(self.log)
-        return None if offset < tail.first else self._parse(tail.records[0], offset)
+        return self._parse(tail.records[0], max(offset, tail.first))
 
     def trim(self, offset: int, restated: Event | None = None) -> None:
         """Drops the records before `offset`, where a record must restate the whole state.
@@ -74,7 +80,17 @@ class Journal[Event: Message]:
         """
         self.store.trim(self.log, offset, restated and restated.SerializeToString())
         with self.lock:
-            self.first = max(self.first, offset)
+            self._note_first(offset)
+
+    @property
+    def untrimmed_bytes(self) -> int:
+        """About how much the log has grown since it was trimmed, to judge by the records seen."""
+        count, size = self._folded
+        return (self.offset - self.first - 1) * size // max(count, 1)
+
+    def _note_first(self, first: int) -> None:
+        if first > self.first:
+            self.first, self._folded = first, (0, 0)
 
     def commit(self, decide: Decision[Event]) -> Sequence[Event]:
         """Returns once the decision's events are durable. Waiting calls share one append."""
@@ -98,6 +114,8 @@ class Journal[Event: Message]:
             if offset >= self.offset:  # another thread may have applied the first few
                 self._apply(event, offset)
                 self.offset = offset + 1
+                if offset > self.first:
+                    self._folded = self._folded[0] + 1, self._folded[1] + event.ByteSize()
 
     def _commit_together(
         self, decisions: list[Decision[Event]]
@@ -118,12 +136,16 @@ class Journal[Event: Message]:
                     else:
                         outcomes.append(decided)
                         events += decided
+                published = self._publish(events) if events else None
             if not events:
                 return outcomes
             records = [event.SerializeToString() for event in events]
             with STORE_SECONDS.labels("append").time():
-                appended = self.store.append(self.log, start, records, self._publish(events))
+                appended = self.store.append(self.log, start, records, published)
             if appended:
-                with self.lock:
-                    self._fold(events, start)
+                try:
+                    with self.lock:
+                        self._fold(events, start)
+                except GoneError:
+                    self.refresh()
                 return outcomes

@@ -3,8 +3,8 @@
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 
-from pickwise.errors import InvalidError
-from pickwise.store.events.campaign_pb2 import CampaignEvent
+from pickwise.errors import InvalidError, NotReadyError
+from pickwise.store.events.campaign_pb2 import CampaignEvent, KeptReplies
 from pickwise.store.events.catalog_pb2 import CatalogEvent, RequestKey
 from pickwise.store.journal import Journal, NextCommit
 
@@ -15,6 +15,17 @@ type Request[Event: (CampaignEvent, CatalogEvent)] = tuple[
 
 NO_KEY = RequestKey()
 REMEMBERED = 20_000
+
+
+def _kept_reply(replies: KeptReplies, key: RequestKey) -> CampaignEvent:
+    """Most replies say only that the call succeeded, and need nothing of its event."""
+    if key.id in replies.dropped:
+        raise NotReadyError(
+            f"request_id {key.id!r} was answered long ago, and that answer is no longer kept."
+            " Send a new request_id"
+        )
+    kept = (event for event in reversed(replies.events) if event.request.id == key.id)
+    return next(kept, CampaignEvent(request=key))
 
 
 class Requests:
@@ -33,7 +44,12 @@ class Requests:
         """The event that answered the request before, if one did."""
         with journal.lock:
             offset = self._offset(key)
-        return None if offset is None else journal.event_at(offset)
+        if offset is None:
+            return None
+        event = journal.event_at(offset)
+        if isinstance(event, CampaignEvent) and event.HasField("restated"):
+            return _kept_reply(event.replies, key)
+        return event
 
     def commit[Event: (CampaignEvent, CatalogEvent)](
         self,

@@ -45,7 +45,8 @@ COMMIT;
 """
 # Every statement here is sound, so a plain error means that the tables are not.
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-_JOURNAL_LIMIT = f"PRAGMA journal_size_limit = {16 << 20}"
+# By default the write-ahead log takes 4 MB, which is more than a small pool does.
+_SHORT_WAL = "PRAGMA wal_autocheckpoint = 250", f"PRAGMA journal_size_limit = {1 << 20}"
 _CHECKPOINT = "PRAGMA wal_checkpoint(TRUNCATE)"
 _BUSY_SECONDS = 30
 _UNKNOWN = 0, -1  # an extent that ends at no offset
@@ -129,7 +130,7 @@ class SqliteStore:
             except (OSError, sqlite3.OperationalError) as error:
                 raise NotReadyError(f"cannot keep state in {folder}: {error}") from error
             synchronous = f"PRAGMA synchronous = {'OFF' if is_scratch(folder) else 'FULL'}"
-            with self._writer.transaction(synchronous, _JOURNAL_LIMIT) as database:
+            with self._writer.transaction(synchronous, *_SHORT_WAL) as database:
                 version = database.execute("PRAGMA user_version").fetchone()[0]
                 check_format(str(path), version)
                 if not version:
