@@ -1,6 +1,7 @@
 """Array types, and small array tools that every layer uses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import wraps
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -35,6 +36,37 @@ class Column:
     def put(self, rows: Ints, values: ArrayLike) -> None:
         self.grow_to(int(rows.max(initial=-1)) + 1)
         self.values[rows] = values
+
+
+def traceable[**Arguments, Result](
+    function: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
+    """Lets an argument answer for the function, as NumPy's own do through `__array_function__`.
+
+    The export of a model needs that where a step cannot be followed as plain arithmetic.
+    """
+
+    @wraps(function)
+    def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        for argument in arguments:
+            answer = getattr(argument, "__array_function__", None)
+            if answer is not None and not isinstance(argument, np.ndarray):
+                result: Result = answer(call, (), arguments, options)
+                return result
+        return function(*arguments, **options)
+
+    return call
+
+
+@traceable
+def filled(rows: Floats, width: int, value: float) -> Floats:
+    """So many columns of the value, for each of the rows."""
+    return np.full((len(rows), width), value, "f4")
+
+
+@traceable
+def looked_up(table: Floats, positions: Ints) -> Floats:
+    return table[positions]
 
 
 def are_in(values: Array, others: ArrayLike) -> Bools:
@@ -88,6 +120,7 @@ def largest(values: Floats, count: int) -> Ints:
     return best[np.argsort(-values[best], kind="stable")]
 
 
+@traceable
 def squared_norms(vectors: Floats) -> Floats:
     norms: Floats = np.einsum("ij,ij->i", vectors, vectors)
     return norms

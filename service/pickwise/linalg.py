@@ -6,7 +6,7 @@ The work is torch's, since SciPy's solvers would hold the interpreter's lock.
 import numpy as np
 import torch
 
-from pickwise.arrays import Floats
+from pickwise.arrays import Floats, traceable
 from pickwise.threads import by_rows
 
 
@@ -21,6 +21,7 @@ def cholesky(matrix: Floats, noise: Floats | float) -> Floats:
     return cholesky(matrix, 10 * noise) if failed else np.asarray(root.numpy())
 
 
+@traceable
 def whiten(rows: Floats, root: Floats) -> Floats:
     """`rows @ inv(root).T`, whose inner products are those of `rows` under the matrix's inverse."""
     factor, right = torch.from_numpy(root).T, torch.from_numpy(rows)

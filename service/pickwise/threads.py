@@ -13,7 +13,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from pickwise.arrays import Floats, blocks
+from pickwise.arrays import Floats, blocks, traceable
 from pickwise.libraries import limit_this_thread
 
 # Raises CancelledError once nobody waits for the result any more.
@@ -146,6 +146,7 @@ def together(*calls: Callable[[], Any]) -> list[Any]:
     return parallel(operator.call, calls)
 
 
+@traceable
 def by_rows(
     function: Callable[[Floats], Floats],
     matrix: Floats,

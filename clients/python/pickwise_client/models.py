@@ -1,6 +1,7 @@
 """The calls that test the campaign's model, and that take it away."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from pickwise_client.arguments import texts
 from pickwise_client.connection import fresh_id
@@ -10,6 +11,21 @@ from pickwise_client.v1 import models_pb2 as pb
 
 
 class ModelCalls(Paging):
+    @refusing
+    def export_model(
+        self, campaign: str, path: str | Path | None = None, *, by_frequency: bool = True
+    ) -> bytes:
+        """The model behind `predict`, as an ONNX file. It is also written to any `path`.
+
+        The file takes raw `vectors` and gives `probabilities`, or `values` for numbers. It holds
+        vectors of the pool's items.
+        """
+        request = pb.ExportModelRequest(campaign=campaign, by_frequency=by_frequency)
+        onnx = self._call(pb.ExportModelResponse, request).onnx
+        if path is not None:
+            Path(path).write_bytes(onnx)
+        return onnx
+
     @refusing
     def set_aside_items(
         self,

@@ -9,7 +9,7 @@ from pickwise.cli.contents import with_contents
 from pickwise.cli.output import counted, json_option, print_json, say
 from pickwise.cli.parameters import out_option
 from pickwise.cli.remote import remote, task_of
-from pickwise.tables.writing import LABEL_TYPES, WRITERS, Header, Pages, write_table
+from pickwise.tables.writing import LABEL_TYPES, WRITERS, Header, Pages, replacing, write_table
 from pickwise_client import Client, label_value, predicted_labels
 from pickwise_client.v1.labels_pb2 import LabelledItem
 from pickwise_client.v1.predictions_pb2 import ListPredictionsResponse
@@ -21,6 +21,11 @@ _VOTES: dict[str, type] = {"id": str, "annotator": str, "label": str, "outcome":
 _PREDICTIONS = {"id": str, "label": str, "confidence": float, "rejected": bool, "source": str}
 _ALSO_PREDICTED: dict[str, Header] = {"number": {"deviation": float}, "regions": {"classes": list}}
 _out = out_option(WRITERS, required=True, help=f"Ending in {', '.join(WRITERS)}.")
+_by_frequency = click.option(
+    "--by-frequency/--balanced",
+    default=True,
+    help="Allow for how common each class is (the default), or count every class the same.",
+)
 
 
 def _write(out: Path, header: Header, pages: Pages, noun: str, as_json: bool) -> None:
@@ -69,7 +74,7 @@ def _for_task(header: Header, task: str) -> Header:
 
 @click.group()
 def export() -> None:
-    """Write a campaign's labels or predictions to a file, with the items' texts or paths."""
+    """Write a campaign's labels, predictions or model to a file."""
 
 
 @export.command()
@@ -107,11 +112,7 @@ def labels(
 @click.option(
     "--min-confidence", default=0.0, type=click.FloatRange(0, 1), help="Leave out the less sure."
 )
-@click.option(
-    "--by-frequency/--balanced",
-    default=True,
-    help="Allow for how common each class is (the default), or count every class the same.",
-)
+@_by_frequency
 @json_option
 @remote
 def predictions(client: Client, campaign: str, out: Path, as_json: bool, **choice: Any) -> None:
@@ -120,3 +121,23 @@ def predictions(client: Client, campaign: str, out: Path, as_json: bool, **choic
     header = _for_task({**_PREDICTIONS, **_ALSO_PREDICTED.get(task, {})}, task)
     pages = (_predictions(page, task) for page in client.prediction_pages(campaign, **choice))
     _write(out, *with_contents(client, campaign, header, pages), "prediction", as_json)
+
+
+@export.command()
+@click.argument("campaign")
+@out_option([".onnx"], required=True, help="Ending in .onnx.")
+@_by_frequency
+@json_option
+@remote
+def model(client: Client, campaign: str, out: Path, by_frequency: bool, as_json: bool) -> None:
+    """Write the model as one ONNX file, which runs without Pickwise.
+
+    The file holds vectors of the pool's items, so guard it as you guard the pool.
+    """
+    onnx = client.export_model(campaign, by_frequency=by_frequency)
+    with replacing(out) as draft:
+        draft.write_bytes(onnx)
+    if as_json:
+        print_json({"file": str(out), "bytes": len(onnx)})
+    else:
+        say(f"Wrote the model to {out} ({len(onnx) / 1e6:,.2f} MB).")

@@ -36,7 +36,8 @@ class Axes:
         if len(self.variances) < FEW_DIMENSIONS:
             return along
         shrunk = along * np.sqrt(self.variances / (self.variances + self.variances.mean()))
-        return np.asarray(shrunk / np.sqrt(squared_norms(shrunk) + 1e-12)[:, None])
+        placed: Floats = shrunk / np.sqrt(squared_norms(shrunk) + 1e-12)[:, None]
+        return placed
 
 
 def sample_and_axes(atlas: Atlas) -> tuple[Block, Axes]:

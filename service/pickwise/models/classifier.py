@@ -6,15 +6,16 @@ teach on a sample of the pool, and for a table a logistic regression.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from pickwise.arrays import Floats, Ints, blocks, softmax
+from pickwise.arrays import Floats, Ints, filled, softmax
 from pickwise.models.forms import Form, Support
 from pickwise.models.ridge import Ridge, kernel
 from pickwise.models.self_training import linear_probabilities
 from pickwise.pool.atlas import Atlas
-from pickwise.threads import CancelCheck, never_cancelled, parallel
+from pickwise.threads import CancelCheck, by_rows, never_cancelled
 
 # The fits weigh every class the same. Undoing all of that would seldom predict a rare class at all.
 _COUNTS_RESTORED = 0.6  # as a power of each class's size
@@ -92,7 +93,7 @@ class Classifier:
 
     def _combine(self, vectors: Floats, to_support: Mapping[Form, Floats]) -> Floats:
         if self.slopes is None:
-            return np.ones((len(vectors), len(self.classes)), "f4")
+            return filled(vectors, len(self.classes), 1)
         parts = [ridge.probabilities(to_support[form]) for form, ridge in self.ridges.items()]
         weights = [form.weight for form in self.ridges]
         parts = [*map(self._restored, parts), self._linear_parts(vectors, self.slopes)]
@@ -111,17 +112,18 @@ def probabilities_under(
     classifiers: Sequence[Classifier], vectors: Floats, check_cancelled: CancelCheck
 ) -> list[Floats]:
     """The classifiers must be fits to the same labels, and so have the same support."""
-    support, forms = classifiers[0].support, {form for one in classifiers for form in one.ridges}
-    if not forms or not len(vectors):  # with one class there is no ridge, and no need of a kernel
-        return [np.ones((len(vectors), len(one.classes)), "f4") for one in classifiers]
+    support = classifiers[0].support
+    forms = [form for form in Form if any(form in one.ridges for one in classifiers)]
+    if not forms or vectors.shape[0] == 0:  # one class has no ridge, and no need of a kernel
+        return [filled(vectors, len(one.classes), 1) for one in classifiers]
     supports = {form: support.vectors(form) for form in forms}
 
-    def classify(part: slice) -> list[Floats]:
+    def classify(rows: Floats) -> Floats:
         to_support = {
-            form: kernel(form.of_vectors(support.atlas, vectors[part]), supports[form])
-            for form in forms
+            form: kernel(form.of_vectors(support.atlas, rows), supports[form]) for form in forms
         }
-        return [classifier._combine(vectors[part], to_support) for classifier in classifiers]
+        return np.hstack([classifier._combine(rows, to_support) for classifier in classifiers])
 
-    found = parallel(classify, list(blocks(len(vectors), 512)), check_cancelled)
-    return [np.vstack(parts) for parts in zip(*found, strict=True)]
+    found = by_rows(classify, vectors, check_cancelled)
+    ends = accumulate((len(one.classes) for one in classifiers), initial=0)
+    return [found[:, start:stop] for start, stop in pairwise(ends)]

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from pickwise.arrays import Floats
+from pickwise.arrays import Floats, Ints, looked_up, traceable
 from pickwise.models.ridge import MOST_SUPPORT
 from pickwise.pool.atlas import SMOOTHING_NEIGHBOURS, Atlas, Block
 from pickwise.pool.clustering import nearest_among
@@ -74,12 +74,24 @@ class Support:
         return np.vstack([items, form.of_vectors(self.atlas, self.guides)])
 
 
+@traceable
+def neighbours(vectors: Floats, centres: Floats, count: int) -> Ints:
+    return nearest_among(vectors, centres, count)[1]
+
+
 def _smoothed(atlas: Atlas, vectors: Floats) -> Floats:
-    if atlas.exact:  # as the items themselves were smoothed
-        near = nearest_among(vectors, atlas.centres, SMOOTHING_NEIGHBOURS)[1]
-        around = sum((atlas.centres[n] + atlas.surroundings[n] for n in near.T), np.float32(0))
-        return np.asarray((vectors + around / (2 * near.shape[1])) * atlas.stretch)
-    return atlas.place(vectors, np.full(len(vectors), -1)).smoothed()
+    """As the items themselves were smoothed."""
+    centres, surroundings = atlas.centres, atlas.surroundings
+    if atlas.exact:
+        count = min(SMOOTHING_NEIGHBOURS, len(centres))
+        near = neighbours(vectors, centres, count)
+        columns = (near[:, rank] for rank in range(count))
+        hops = (looked_up(centres, cell) + looked_up(surroundings, cell) for cell in columns)
+        around = sum(hops, np.float32(0)) / (2 * count)
+    else:
+        around = looked_up(surroundings, atlas.cells_in_large_pool(vectors))
+    smoothed: Floats = (vectors + around) * atlas.stretch
+    return smoothed
 
 
 @dataclass(frozen=True)
@@ -107,4 +119,4 @@ class _Steps:
         steps *= self.slopes
         steps.clip(0, 1, out=steps)
         steps *= self.scale
-        return steps.reshape(len(vectors), self.starts.size)
+        return steps.reshape(-1, self.starts.size)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pickwise.arrays import Floats, Ints, blocks
+from pickwise.arrays import Floats, Ints
 from pickwise.models.kernel_ridge import KernelRidge
 from pickwise.models.matern import Matern, fit_matern
 from pickwise.models.ridge import MOST_FITTED, MOST_SUPPORT
@@ -17,7 +17,7 @@ from pickwise.models.warping import Warp, tamed, warps
 from pickwise.pool.atlas import Block
 from pickwise.pool.geometry import FEATURES
 from pickwise.pool.portable import PortableBlock
-from pickwise.threads import CancelCheck, never_cancelled, parallel
+from pickwise.threads import CancelCheck, by_rows, never_cancelled
 
 INTERVAL = 1.6449  # deviations on each side, which hold nine labels in ten
 MOST_SEARCHED = 512  # labels that the kernel and the warp are chosen on
@@ -52,18 +52,17 @@ class Regressor(Travelling):
         """The mean and the deviation of each vector's warped label."""
         support, anchors = self.support.block.compact.vectors(), slice(len(self.spread.errors))
 
-        def predict(part: slice) -> Floats:
-            to_support = self.spread.kernel(vectors[part], support)
-            deviations = self.spread.at(vectors[part], support[anchors], to_support[:, anchors])
+        def predict(rows: Floats) -> Floats:
+            to_support = self.spread.kernel(rows, support)
+            deviations = self.spread.at(rows, support[anchors], to_support[:, anchors])
             means = to_support @ self.coefficients[:, 0]
             if self.rough is not None:
-                placed = self.rough.place(vectors[part])
+                placed = self.rough.place(rows)
                 means += self.rough(placed, self._rough_support) @ self.coefficients[:, 1]
-            return np.array([means, deviations])
+            return np.column_stack([means, deviations])
 
-        parts = parallel(predict, list(blocks(len(vectors), 512)), check_cancelled)
-        means, deviations = np.hstack([np.empty((2, 0)), *parts])
-        return means, deviations
+        found = by_rows(predict, vectors, check_cancelled).astype("f8")
+        return found[:, 0], found[:, 1]
 
     def restore(self, means: Floats, deviations: Floats) -> tuple[Floats, Floats]:
         values, deviations = self.warp.restore(means, deviations)

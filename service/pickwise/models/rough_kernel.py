@@ -5,12 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from pickwise.arrays import Floats, squared_distances
+from pickwise.arrays import Floats, Ints, looked_up, squared_distances, traceable
 from pickwise.models.axes import FEW_DIMENSIONS, Axes, sample_and_axes
 from pickwise.pool.atlas import Atlas
 
 _CONSTANT = 0.3
 _MOST_FEATURES = 32
+
+
+@traceable
+def doubled_ranks(ordered: Floats, vectors: Floats) -> Ints:
+    """Of each number among its feature's row of `ordered`. Equal numbers share the middle rank."""
+    ranks = [
+        known.searchsorted(values) + known.searchsorted(values, "right")
+        for known, values in zip(ordered, vectors.T, strict=True)
+    ]
+    return np.column_stack(ranks)
 
 
 @dataclass(frozen=True)
@@ -29,12 +39,10 @@ class NormalScores:
         return cls(ordered, axes.directions * factors / np.sqrt(axes.variances @ factors**2 + 1e-6))
 
     def apply(self, vectors: Floats) -> Floats:
-        ranks = [
-            known.searchsorted(values) + known.searchsorted(values, "right") + 1
-            for known, values in zip(self.ordered, vectors.T, strict=True)
-        ]
-        scores = ndtri(np.column_stack(ranks) / (2 * self.ordered.shape[1] + 2))
-        return np.asarray(scores @ self.mixing, "f4")
+        steps = 2 * self.ordered.shape[1] + 2
+        by_rank = ndtri(np.arange(1, steps) / steps)
+        mixed: Floats = looked_up(by_rank, doubled_ranks(self.ordered, vectors)) @ self.mixing
+        return mixed.astype("f4")
 
 
 @dataclass(frozen=True)
@@ -59,10 +67,12 @@ class RoughKernel:
         return np.hstack([vectors, self.space.apply(vectors)])
 
     def __call__(self, placed: Floats, others: Floats) -> Floats:
-        (a, first), (b, second) = (np.hsplit(side, [self.dim]) for side in (placed, others))
+        dim = self.dim
+        (a, first), (b, second) = ((side[:, :dim], side[:, dim:]) for side in (placed, others))
         values: Floats = np.exp(-np.sqrt(squared_distances(first, second)) / 2)
         values += (self.linear * first) @ second.T + _CONSTANT
-        if (dim := self.dim) <= _MOST_FEATURES:
-            for ours, theirs in zip(a.T * dim**0.5 / 2, b.T * dim**0.5 / 2, strict=True):
-                values += np.exp(-np.abs(ours[:, None] - theirs)) / dim
+        if dim <= _MOST_FEATURES:
+            ours = a * dim**0.5 / 2
+            for column, theirs in enumerate(b.T * dim**0.5 / 2):
+                values += np.exp(-np.abs(ours[:, column : column + 1] - theirs)) / dim
         return values

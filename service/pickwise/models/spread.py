@@ -27,7 +27,7 @@ class Spread:
     size: float
 
     def at(self, vectors: Floats, anchors: Floats, to_anchors: Floats) -> Floats:
-        explained = squared_norms(whiten(np.ascontiguousarray(to_anchors), self.root))
+        explained = squared_norms(whiten(to_anchors.copy(), self.root))
         variance = np.maximum(self.kernel.diagonal(vectors) - explained, 0) + self.kernel.noise
         return self.size * np.sqrt(variance) * self.nearby(vectors, anchors)
 
@@ -36,11 +36,12 @@ class Spread:
         distances = squared_distances(vectors * scales, anchors * scales)
         if are_anchors:
             np.fill_diagonal(distances, np.inf)
-        reach = np.partition(distances, near, axis=1)[:, near, None]
+        reach = np.partition(distances, near, axis=1)[:, near : near + 1]
         weights = np.sqrt(np.maximum(1 - distances / np.minimum(reach + 1e-12, 1e30), 0))
         weights *= near / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
         total = weights @ self.errors + _USUAL_LABELS
-        return np.asarray(total / (weights.sum(axis=1) + _USUAL_LABELS))
+        errors: Floats = total / (weights.sum(axis=1) + _USUAL_LABELS)
+        return errors
 
 
 def fit_spread(

@@ -20,7 +20,8 @@ class TagCalibration:
     intercepts: Floats
 
     def __call__(self, scores: Floats) -> Floats:
-        return np.asarray(expit(self.slopes * scores + self.intercepts), "f4")
+        chances: Floats = expit(self.slopes * scores + self.intercepts)
+        return chances.astype("f4", copy=False)
 
     @classmethod
     def fit(

@@ -42,7 +42,8 @@ class Scorer:
     offsets: Floats
 
     def __call__(self, to_support: Floats, along: Floats) -> Floats:
-        return np.asarray(to_support @ self.coefficients + along @ self.slopes + self.offsets)
+        scores: Floats = to_support @ self.coefficients + along @ self.slopes + self.offsets
+        return scores
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,9 @@ class TaggerFit:
 
 
 class _Fitting:
-    def __init__(self, block: Block, tags: csr_array, guides: TagGuides | None, test_rows: Ints) -> None:
+    def __init__(
+        self, block: Block, tags: csr_array, guides: TagGuides | None, test_rows: Ints
+    ) -> None:
         self.fitted, self._guides, self._count = _chosen_for_fitting(tags), guides, tags.shape[0]
         block, self.tags = block[self.fitted], tags[self.fitted].toarray().astype("f4")
         sample, self.axes = sample_and_axes(block.atlas)
@@ -154,7 +157,11 @@ def _chosen_for_fitting(tags: csr_array) -> Ints:
 
 
 def fit_tagger(
-    block: Block, tags: csr_array, guides: TagGuides | None, test_rows: Ints, check_cancelled: CancelCheck
+    block: Block,
+    tags: csr_array,
+    guides: TagGuides | None,
+    test_rows: Ints,
+    check_cancelled: CancelCheck,
 ) -> TaggerFit:
     """`tags` has a row for each item of the block, with 1 for each tag that it has.
 

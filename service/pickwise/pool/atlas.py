@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from pickwise.arrays import (
+    NO_ROWS,
     Array,
     Floats,
     Ints,
@@ -21,6 +22,7 @@ from pickwise.arrays import (
     row_blocks,
     squared_distances,
     squared_norms,
+    traceable,
 )
 from pickwise.errors import UnavailableError
 from pickwise.pool.cache import CACHE
@@ -128,6 +130,10 @@ class Atlas:
 
     def read(self, locations: Locations, rows: Ints, cell: Ints | None = None) -> Block:
         return self.place(self.geometry.apply_in_place(locations.read()), rows, cell)
+
+    @traceable
+    def cells_in_large_pool(self, vectors: Floats) -> Ints:
+        return self._cells_of(vectors, Compact.of(vectors), NO_ROWS)
 
     def _cells_of(self, vectors: Floats, compact: Compact, rows: Ints) -> Ints:
         if not self.exact:  # from the bytes, so that an item's cell is the same however it is held

@@ -53,11 +53,10 @@ class Geometry:
             vectors *= 1 / np.sqrt(np.maximum(squared_norms(vectors), 1e-12))[:, None]
             return vectors
         fence = _FENCE / len(self.mean) ** 0.5
-        if max(vectors.max(initial=0), -vectors.min(initial=0)) > fence:
-            far = np.abs(vectors) > fence
+        if (far := np.abs(vectors) > fence).any():
             vectors[far] = np.copysign(_log_beyond(np.abs(vectors[far]), fence), vectors[far])
         lengths = np.sqrt(squared_norms(vectors))
-        long = np.flatnonzero(lengths > _LONGEST)
+        long = lengths > _LONGEST
         vectors[long] *= (_log_beyond(lengths[long], _LONGEST) / lengths[long])[:, None]
         return vectors
 
@@ -75,7 +74,8 @@ def _log_beyond(sizes: Floats, start: float) -> Floats:
 
 def _bent(centred: Floats, knee: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return np.asarray(np.arcsinh((centred / knee).clip(-_LARGEST, _LARGEST)))
+        bent: Floats = np.arcsinh((centred / knee).clip(-_LARGEST, _LARGEST))
+    return bent
 
 
 def _ascending(deviations: Floats) -> Floats:

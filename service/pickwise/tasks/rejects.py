@@ -49,5 +49,6 @@ class RejectBorder:
 
     def rejects(self, vectors: Floats) -> Bools:
         if self.weights is None:
-            return np.zeros(len(vectors), bool)
-        return np.asarray(vectors @ self.weights[:-1] + self.weights[-1] > 0)
+            return np.zeros_like(vectors[:, 0], bool)
+        rejected: Bools = vectors @ self.weights[:-1] + self.weights[-1] > 0
+        return rejected

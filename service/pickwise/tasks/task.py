@@ -20,6 +20,7 @@ from pickwise.tasks.class_vectors import ClassVectors
 from pickwise.tasks.consensus import Consensus, Settled
 from pickwise.tasks.results import Diagnosis, Prediction, Suspect, TestScore
 from pickwise.tasks.training import Training
+from pickwise.tasks.yardstick import Yardstick
 from pickwise.terms import Context
 from pickwise.threads import CancelCheck
 
@@ -46,7 +47,15 @@ class Model(Protocol):
     def width(self) -> int:
         """How many numbers it gives for an item."""
 
-    def outputs(self, raw: Floats, check_cancelled: CancelCheck = ...) -> Floats: ...
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        """What it takes to read labels from `results`."""
+
+    def outputs(self, raw: Floats, check_cancelled: CancelCheck = ...) -> Floats:
+        """This and `results` must keep to what `models/export` can follow."""
+
+    def results(self, outputs: Floats) -> dict[str, Array]:
+        """By the names that they have in an exported file. The main one is first."""
 
     def prediction(self, outputs: Floats) -> Prediction: ...
 
@@ -59,6 +68,7 @@ class Task(ABC):
     takes_regions = False  # from the platform's model
     strategies: Mapping[str, Strategy]  # by name, `auto` with its prior weights among them
     scores: Mapping[str, Callable[[Any, Any], float]]  # in a simulation: of truth and predictions
+    yardstick: Yardstick  # in a comparison of embeddings
 
     # Labels
 

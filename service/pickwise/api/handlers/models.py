@@ -1,6 +1,16 @@
+from pickwise.analysis import exporting
 from pickwise.api.handlers.handler import Call, page, request_key, rpc
 from pickwise.campaign import testing
 from pickwise_client.v1 import models_pb2 as pb
+
+
+@rpc
+def export_model(call: Call, request: pb.ExportModelRequest) -> pb.ExportModelResponse:
+    campaign = call.engine.campaign(request.campaign)
+    embedder = call.engine.pool_summary(campaign.entry.pool).model
+    by_frequency = request.by_frequency or not request.HasField("by_frequency")
+    onnx = exporting.export_model(campaign, embedder, by_frequency, call.check_cancelled)
+    return pb.ExportModelResponse(onnx=onnx)
 
 
 @rpc

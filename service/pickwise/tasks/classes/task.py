@@ -12,6 +12,7 @@ from pickwise.tasks.classes.model import ClassModel
 from pickwise.tasks.classes.scores import SCORES
 from pickwise.tasks.classes.strategies import STRATEGIES
 from pickwise.tasks.classes.validation import Fits
+from pickwise.tasks.classes.yardstick import YARDSTICK
 from pickwise.tasks.consensus import Settled
 from pickwise.tasks.intervals import f1_scores, share_score
 from pickwise.tasks.results import TestScore
@@ -28,6 +29,7 @@ class ClassTask(Task):
     label_is_text = True
     strategies = STRATEGIES
     scores = SCORES
+    yardstick = YARDSTICK
 
     context = staticmethod(selecting.context)
     cluster_agreement = staticmethod(selecting.cluster_agreement)

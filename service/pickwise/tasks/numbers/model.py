@@ -1,11 +1,12 @@
 """The model that answers Predict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from pickwise.arrays import Floats
+from pickwise.arrays import Array, Floats
 from pickwise.instruments import STAGE_SECONDS
 from pickwise.models.regressor import Regressor, RegressorFit, fit_regressor
 from pickwise.pool.geometry import Geometry
@@ -52,14 +53,19 @@ class NumberModel:
         border, geometry = RejectBorder.of(training), training.view.atlas.geometry
         return cls(regressor, float(deviation), border, geometry)
 
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        return {"classes": ()}
+
     def outputs(self, raw: Floats, check_cancelled: CancelCheck = never_cancelled) -> Floats:
         vectors = self.geometry.apply(raw)
         predicted = self.regressor.predict(vectors, check_cancelled)
         return np.column_stack([*predicted, self.border.rejects(vectors)])
 
+    def results(self, outputs: Floats) -> dict[str, Array]:
+        return {"values": outputs[:, 0], "deviations": outputs[:, 1], "rejected": outputs[:, 2] > 0}
+
     def prediction(self, outputs: Floats) -> Prediction:
-        values, deviations, rejected = outputs.T
+        values, deviations, rejected = self.results(outputs).values()
         confidences = 1 - np.square(deviations / np.maximum(deviations, self.deviation))
-        return Prediction(
-            values.tolist(), confidences, (), outputs[:, :0], rejected > 0, deviations
-        )
+        return Prediction(values.tolist(), confidences, (), outputs[:, :0], rejected, deviations)

@@ -19,6 +19,7 @@ from pickwise.tasks.footprint import ridge_bytes
 from pickwise.tasks.numbers import diagnosis, platform, review, scores, selecting
 from pickwise.tasks.numbers.model import REGRESSOR, NumberModel
 from pickwise.tasks.numbers.voting import blend_numbers, tolerance_of
+from pickwise.tasks.numbers.yardstick import YARDSTICK
 from pickwise.tasks.strategies import IN_EVERY_AUTO, named_strategies
 from pickwise.tasks.task import Analysis, Expectation, Task
 from pickwise_client.values import USABLE_NUMBER, is_usable
@@ -40,6 +41,7 @@ class NumberTask(Task):
     strategies = named_strategies(AUTO, "deviation")
     test_scores = staticmethod(scores.test_scores)
     scores = scores.SCORES
+    yardstick = YARDSTICK
 
     context = staticmethod(selecting.context)
     holdout_score = staticmethod(selecting.holdout_r_squared)

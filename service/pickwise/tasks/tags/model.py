@@ -1,11 +1,12 @@
 """The model that answers Predict, with the names of its classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from pickwise.arrays import Floats
+from pickwise.arrays import Array, Floats, filled
 from pickwise.instruments import STAGE_SECONDS
 from pickwise.models.tagger import Tagger, TaggerFit, fit_tagger
 from pickwise.pool.geometry import Geometry
@@ -17,6 +18,7 @@ from pickwise.tasks.training import Training
 from pickwise.threads import CancelCheck, never_cancelled
 
 TAGGER = "tagger"
+_THRESHOLD = 0.5
 
 
 def current_fit(training: Training) -> TaggerFit | None:
@@ -57,18 +59,22 @@ class TagModel:
     def width(self) -> int:
         return len(self.classes) + 1  # the last says whether the item would be rejected
 
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        return {"classes": self.classes, "threshold": _THRESHOLD}
+
     def outputs(self, raw: Floats, check_cancelled: CancelCheck = never_cancelled) -> Floats:
-        vectors, found = (
-            self.geometry.apply(raw),
-            np.full((len(raw), self.width), self.unseen, "f4"),
-        )
+        vectors, found = self.geometry.apply(raw), filled(raw, self.width, self.unseen)
         if self.tagger is not None:
             found[:, [*self.learned, False]] = self.tagger.probabilities(vectors, check_cancelled)
         found[:, -1] = self.border.rejects(vectors)
         return found
 
+    def results(self, outputs: Floats) -> dict[str, Array]:
+        return {"probabilities": outputs[:, :-1], "rejected": outputs[:, -1] > 0}
+
     def prediction(self, outputs: Floats) -> Prediction:
-        chances = outputs[:, :-1]
+        chances, rejected = self.results(outputs).values()
         confidences = np.maximum(chances, 1 - chances).prod(axis=1)
-        labels = named(self.classes, chances > 0.5)
-        return Prediction(labels, confidences, self.classes, chances, outputs[:, -1] > 0)
+        labels = named(self.classes, chances > _THRESHOLD)
+        return Prediction(labels, confidences, self.classes, chances, rejected)

@@ -24,6 +24,7 @@ from pickwise.tasks.tags.counts import counts_in, tags_text
 from pickwise.tasks.tags.model import TAGGER, TagModel
 from pickwise.tasks.tags.scores import SCORES, pooled_f1
 from pickwise.tasks.tags.voting import blend_by_class
+from pickwise.tasks.tags.yardstick import YARDSTICK
 from pickwise.tasks.task import Analysis, Expectation, Task
 from pickwise.tasks.training import Training
 
@@ -38,6 +39,7 @@ class TagsTask(Task):
     takes = "a list of classes"
     strategies = named_strategies(AUTO, "tag-doubt")
     scores = SCORES
+    yardstick = YARDSTICK
 
     context = staticmethod(selecting.context)
     holdout_score = staticmethod(selecting.holdout_f1)

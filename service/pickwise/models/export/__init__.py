@@ -1,0 +1,1 @@
+"""Writes a model as ONNX, by following the code that answers Predict."""
