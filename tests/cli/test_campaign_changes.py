@@ -59,3 +59,32 @@ def test_the_audit_share_can_be_changed(pickwise, client, before, after):
     assert len(client.select_display("c", 10).audit_ids) == 10 * before
     pickwise(f"campaign update c --audit-share {after}")
     assert len(client.select_display("c", 10).audit_ids) == 10 * after
+
+
+def test_classes_are_merged_and_split_from_the_command_line(pickwise, client):
+    begin(client, DATA)
+    client.submit_labels("c", {"i0": "a", "i1": "b", "i2": "size>=5"})
+    assert "is not OLD=NEW" in pickwise.refusal("campaign map-classes c 'size>=5=big'", 2)
+    assert "two new names" in pickwise.refusal("campaign map-classes c a=x a=y", 2)
+    mapped = pickwise.json("campaign map-classes c a=b 'size>==5=big'")
+    assert mapped["class_counts"] == {"b": 2, "big": 1}
+    asked = pickwise.run("campaign split-class c b x y", status=1, answer="n\n")
+    assert "the 2 labels of 'b'" in asked.stderr
+    assert "its 2 items" in pickwise("campaign split-class c b x y --yes")
+    assert client.labels("c") == {"i2": "big"}
+
+
+def test_a_campaign_moves_to_better_embeddings_from_the_command_line(pickwise, client):
+    begin(client, blobs((60,)))  # the same ids, with vectors that say nothing of the classes
+    client.submit_labels("c", DATA.labels_of(DATA.ids[::2]))
+    client.create_pool("better", dim=8)
+    client.add_items("better", DATA.ids[1:], DATA.vectors[1:])
+    report = pickwise("campaign compare-embeddings c better")
+    assert report.splitlines()[1].split() == ["better", "1.000"]
+    assert "Pool 'better' suits the labels best." in report
+    cloned = pickwise.run("campaign clone c moved --pool better")
+    assert "with 29 labelled items" in cloned.stdout
+    assert "'i0'" in cloned.stderr
+    assert pickwise.json("campaign clone c again --pool better")["missing_ids"] == ["i0"]
+    changed = pickwise.json("campaign update moved --strategy random")
+    assert changed["settings"]["strategy"] == "random"

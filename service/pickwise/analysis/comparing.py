@@ -25,6 +25,8 @@ LEAST_ITEMS, MOST_ITEMS = 20, 4000
 ENOUGH_UNPICKED = 100  # to be scored alone
 _FOLDS = 5
 _GROUPS = 40  # of the jackknife
+# Folds share most of their training labels, so their errors go together (Nadeau and Bengio).
+_WIDENING = math.sqrt(1 + _FOLDS / (_FOLDS - 1))
 
 
 @dataclass(frozen=True)
@@ -152,7 +154,7 @@ def _ranked(
         for name, theirs in said.items()
     }
     ranking = sorted(scores, key=lambda name: -scores[name])
-    best, width = ranking[0], stdtrit(count - 1, 0.975) * math.sqrt(count - 1)
+    best, width = ranking[0], _WIDENING * stdtrit(count - 1, 0.975) * math.sqrt(count - 1)
 
     def beside_best(name: str) -> EmbeddingScore:
         behind = scores[best] - scores[name]
