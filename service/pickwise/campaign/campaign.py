@@ -10,6 +10,7 @@ import numpy as np
 
 from pickwise.arrays import Floats, Ints
 from pickwise.campaign.class_vectors import check_change
+from pickwise.campaign.compacting import Compactor
 from pickwise.campaign.consensus import reach_consensus
 from pickwise.campaign.holding import ItemKeeper
 from pickwise.campaign.settings import Settings
@@ -100,6 +101,7 @@ class Campaign:
         self.journal.offset = offset
         self._keeper = ItemKeeper(pool)
         self._consensus: tuple[tuple[int, bool], Consensus] | None = None
+        self.compactor = Compactor(self.journal, self.state)
 
     @property
     def now(self) -> float:
@@ -228,6 +230,7 @@ class Campaign:
         """For decisions that allow for events of the kind `beside`, and so can share an append."""
         timed = [(key, partial(self._timed, decide)) for key, decide in requests]
         events = self.state.requests.commit(self.journal, timed, beside, _is_change)
+        self.compactor.compact_if_due()
         self._snapshot_if_due()
         return events
 
@@ -246,16 +249,15 @@ class Campaign:
             if self.state.unsaved < _SNAPSHOT_AFTER:
                 return
             self.state.unsaved = 0
-            snapshot = encode_state(self.state, self.journal.offset)
+            offset = self.journal.offset
+            snapshot = encode_state(self.state, offset)
 
         def save() -> None:
             with contextlib.suppress(ServiceError):  # the next start only takes longer
-                self.journal.store.save_snapshot(self.journal.log, snapshot)
+                self.journal.store.save_snapshot(self.journal.log, snapshot, offset)
 
         SPARE.submit(save)
 
-    def _published(self, events: Sequence[CampaignEvent]) -> Published | None:
-        for event in reversed(events):
-            if event.HasField("weighting"):
-                return Published(self.entry.name, current_weights(event.weighting))
-        return None
+    def _published(self, events: Sequence[CampaignEvent]) -> Published:
+        """With every append, which mends any that Redis kept from half of an earlier one."""
+        return Published(self.entry.name, current_weights(self.weighting_after(events)))
