@@ -5,7 +5,7 @@ from google.protobuf.message_factory import GetMessageClass
 from pickwise.api.methods import SERVICE
 from pickwise.api.tokens import Tokens, parse_tokens
 from pickwise.errors import InvalidError
-from pickwise_client import Client, PickwiseError
+from pickwise_client import WITHDRAW, Client, PickwiseError
 from pickwise_client.v1 import pools_pb2
 from support.docs import code_blocks
 from support.operations import CALLS, http, operated, refused
@@ -13,6 +13,7 @@ from support.pools import begin, blobs
 
 ACCESS = """
 root = {secret = "s-root", role = "admin"}
+reviewer = {secret = "s-reviewer", role = "reviewer"}
 labeller = {secret = "s-labeller", role = "labeller"}
 reader = {secret = "s-reader", role = "read-only"}
 prometheus = {secret = "s-metrics", role = "metrics"}
@@ -27,6 +28,7 @@ READER = {
     *("GetPool", "ListPools", "GetItems", "ListItems", "SearchItems"),
     *("GetCampaign", "ListCampaigns", "ListLabels", "ReviewLabels"),
     *("Predict", "ListPredictions", "Diagnose", "SynthesiseQuery"),
+    *("ListDisplays", "ListTestItems", "CompareEmbeddings", "ExportModel"),
 }
 LABELLER = READER | {"SelectDisplay", "ReplaceItem", "RenewLease", "ReleaseLease", "SubmitLabels"}
 
@@ -44,7 +46,7 @@ def statuses(service, token, name="absent"):
     found, metadata = {}, [("authorization", f"Bearer {token}")] if token else []
     with grpc.insecure_channel(service.addresses.grpc) as channel:
         for method in SERVICE.methods:
-            fields = {"pool", "campaign"} & set(method.input_type.fields_by_name)
+            fields = {"pool", "campaign", "source"} & set(method.input_type.fields_by_name)
             request = GetMessageClass(method.input_type)(**dict.fromkeys(fields, name))
             try:
                 channel.unary_unary(CALLS + method.name)(request.SerializeToString(), 60, metadata)
@@ -69,9 +71,52 @@ def test_no_method_answers_without_a_known_token(locked, token):
 
 def test_each_role_may_call_its_own_methods_and_no_others(locked):
     assert allowed(locked, "s-root") == METHODS
+    assert allowed(locked, "s-reviewer") == LABELLER
     assert allowed(locked, "s-labeller") == LABELLER
     assert allowed(locked, "s-reader") == READER
     assert allowed(locked, "s-metrics") == set()
+
+
+def test_finals_and_review_displays_need_a_reviewer(locked):
+    def statuses_for(token):
+        answers = [{"id": "i0", "label": {"className": token}}]
+        calls = {
+            "SubmitLabels": {"campaign": "a", "answers": answers, "final": True},
+            "SelectDisplay": {"campaign": "a", "size": 1, "review": True},
+        }
+        address = locked.addresses.http
+        return [
+            http(address, CALLS + name, token, body).status_code for name, body in calls.items()
+        ]
+
+    assert statuses_for("s-reviewer") == [200, 200]
+    assert statuses_for("s-labeller") == [403, 403]
+    with Client(locked.addresses.grpc, "s-labeller") as client:
+        with refused("PERMISSION_DENIED", "takes the role reviewer"):
+            client.submit_labels("a", {"i0": WITHDRAW}, final=True)
+        client.submit_labels("a", {"i0": WITHDRAW})
+        assert client.labels("a")["i0"] == "s-reviewer"
+
+
+def test_a_clone_needs_its_source_in_scope_and_a_pool_that_the_token_may_change(locked):
+    for token, source, pool in (
+        ("s-pool", "b", "a"),
+        ("s-pool", "a", "b"),
+        ("s-pool", "b", None),
+        ("s-campaign", "a", None),
+    ):
+        with Client(locked.addresses.grpc, token) as client, refused("PERMISSION_DENIED", "scope"):
+            client.clone_campaign(source, "new", pool=pool)
+    with Client(locked.addresses.grpc, "s-pool") as client:
+        assert client.clone_campaign("a", "new").campaign.pool == "a"
+
+
+def test_a_comparison_needs_every_pool_in_scope(locked):
+    with (
+        Client(locked.addresses.grpc, "s-pool") as client,
+        refused("PERMISSION_DENIED", "pool 'b'"),
+    ):
+        client.compare_embeddings("a", ["a", "b"])
 
 
 def test_a_platforms_regions_and_scores_need_an_admin_of_the_campaign(locked):
@@ -179,7 +224,7 @@ def test_the_client_refuses_a_token_that_no_header_can_carry_without_quoting_it(
         ("[a]\nsecret = hunter2", "not valid TOML.*line 2"),
         ('secret = "hunter2"', r"under a line \[NAME\]"),
         ('[a]\nsecret = "hunter2"', "needs a role"),
-        ('[a]\nsecret = "hunter2"\nrole = "owner"', "admin, labeller, read-only"),
+        ('[a]\nsecret = "hunter2"\nrole = "owner"', "admin, reviewer, labeller, read-only"),
         ('[a]\nrole = "admin"', "needs a secret"),
         ('[a]\nsecret = ""\nrole = "admin"', "printable ASCII"),
         ('[a]\nsecret = "hunter2 x"\nrole = "admin"', "no spaces"),
@@ -197,7 +242,13 @@ def test_a_faulty_access_file_is_refused_without_quoting_a_secret(text, cause):
 
 def test_the_access_file_in_the_manual_is_accepted():
     holders = [holder for _, holder in parse_tokens(code_blocks("docs/security.md", "toml")[0])]
-    assert {holder.role for holder in holders} == {"admin", "labeller", "read-only", "metrics"}
+    assert {holder.role for holder in holders} == {
+        "admin",
+        "reviewer",
+        "labeller",
+        "read-only",
+        "metrics",
+    }
 
 
 def test_weights_come_only_from_a_campaign_that_the_token_may_read(locked):
