@@ -7,6 +7,7 @@ calls go on meanwhile, and a server that has read that far never needs the new r
 import contextlib
 import threading
 from collections.abc import Iterator
+from copy import copy
 
 from pickwise.campaign.replies import kept_replies
 from pickwise.campaign.restating import restated
@@ -47,7 +48,9 @@ class Compactor:
         """On return the store has none of the records that the state has been folded from."""
         journal, state = self._journal, self._state
         with journal.lock:
-            last, event = journal.offset - 1, restated(state)
+            contents = copy(state)
+            contents.requests = state.requests.restated()
+            last, event = journal.offset - 1, restated(contents)
             event.weighting.CopyFrom(state.weighting)  # for a restore to publish
             remembered, now = set(state.requests.seen), max(journal.now, state.time)
             leased = {n for n, lease in state.leases.by_number.items() if lease.expires_at > now}

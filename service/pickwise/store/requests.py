@@ -38,6 +38,12 @@ class Requests:
             if len(self.seen) > REMEMBERED:
                 self.seen.popitem(last=False)
 
+    def restated(self) -> Requests:
+        """A copy in which the log's first record has every reply, wherever the log then begins."""
+        new = Requests()
+        new.seen.update((name, (0, digest)) for name, (_, digest) in self.seen.items())
+        return new
+
     def answer_to[Event: (CampaignEvent, CatalogEvent)](
         self, journal: Journal[Event], key: RequestKey
     ) -> Event | None:
