@@ -59,7 +59,7 @@ def trial(file: Path, seed: int, count: int) -> list[float]:
 @click.option("--labels", default=300)
 def main(files: tuple[Path, ...], seeds: int, labels: int) -> None:
     headings = "Noisier pool last", "And called worse", "Equal pools told apart"
-    row("Data", *headings, "Lean of picked items")
+    row("Data", *headings, "Lean of picked items", header=True)
     for file in files:
         *counts, lean = np.sum([trial(file, seed, labels) for seed in range(seeds)], axis=0)
         row(file.stem, *(f"{count:.0f} of {seeds}" for count in counts), f"{lean / seeds:+.3f}")
