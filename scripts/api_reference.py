@@ -1,39 +1,23 @@
-"""Writes the second part of docs/api.md from proto/. With --check, fails if that part is stale."""
+"""Writes the second part of docs/api.md and the OpenAPI description from proto/.
 
-import re
+With --check, fails if either is stale.
+"""
+
 import sys
-import tempfile
 from collections.abc import Iterator
-from importlib.resources import files
 from pathlib import Path
 
+from descriptors import ENUM, MEMBER, MESSAGE, ROOT, SERVICE, comments_of, parse
 from google.protobuf.descriptor_pb2 import (
     DescriptorProto,
     FieldDescriptorProto,
     FileDescriptorProto,
-    FileDescriptorSet,
     MethodOptions,
 )
-from grpc_tools import protoc
+from openapi import describe
 
-ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "docs/api.md"
+PAGE, OPENAPI = ROOT / "docs/api.md", ROOT / "service/pickwise/api/web/openapi.json"
 MARK = "<!-- `make generate` writes the rest from the comments in proto/. -->\n"
-ORDER = "service pools campaigns changes displays labels predictions models diagnosis"
-# The numbers of the fields of descriptor.proto, which make up the path to a comment.
-MESSAGE, ENUM, SERVICE, MEMBER = 4, 5, 6, 2
-
-
-def parse() -> list[FileDescriptorProto]:
-    sources = sorted((ROOT / "proto/pickwise/v1").glob("*.proto"))
-    with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder, "api.pb")
-        includes = [f"-I{ROOT / 'proto'}", f"-I{files('grpc_tools') / '_proto'}"]
-        options = [f"--descriptor_set_out={out}", "--include_source_info"]
-        if protoc.main(["protoc", *includes, *options, *map(str, sources)]):
-            sys.exit("protoc failed")
-        parsed = FileDescriptorSet.FromString(out.read_bytes()).file
-    return sorted(parsed, key=lambda file: ORDER.split().index(Path(file.name).stem))
 
 
 def link(type_name: str) -> str:
@@ -61,11 +45,7 @@ def table(columns: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
 
 
 def paragraphs(file: FileDescriptorProto) -> Iterator[str]:
-    comments = {tuple(at.path): at.leading_comments for at in file.source_code_info.location}
-
-    def comment(*path: int) -> str:
-        return re.sub(r"(?<!\n)\n ", " ", comments[path]).replace("\n ", "\n").strip()
-
+    comment = comments_of(file)
     yield "## Methods" if file.service else f"## {Path(file.name).stem.title()}"
     for at, service in enumerate(file.service):
         yield comment(SERVICE, at)
@@ -91,13 +71,14 @@ def paragraphs(file: FileDescriptorProto) -> Iterator[str]:
 
 
 def main() -> None:
-    committed = PAGE.read_text("utf-8")
+    committed, files = PAGE.read_text("utf-8"), parse()
     parts = [committed[: committed.index(MARK)] + MARK.strip()]
-    fresh = "\n\n".join(parts + [text for file in parse() for text in paragraphs(file)]) + "\n"
-    if "--check" not in sys.argv:
-        PAGE.write_text(fresh, "utf-8")
-    elif fresh != committed:
-        sys.exit("docs/api.md is out of date: run `make generate`")
+    page = "\n\n".join(parts + [text for file in files for text in paragraphs(file)]) + "\n"
+    for path, fresh in {PAGE: page, OPENAPI: describe(files)}.items():
+        if "--check" not in sys.argv:
+            path.write_text(fresh, "utf-8")
+        elif fresh != path.read_text("utf-8"):
+            sys.exit(f"{path.relative_to(ROOT)} is out of date: run `make generate`")
 
 
 if __name__ == "__main__":

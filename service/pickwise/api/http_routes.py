@@ -1,6 +1,7 @@
 """The paths of the HTTP port."""
 
 from collections.abc import Callable
+from importlib.resources import files
 
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.applications import Starlette
@@ -20,6 +21,7 @@ from pickwise.errors import NotFoundError, ServiceError
 from pickwise.threads import thread_pool
 
 _CALLS = f"/{SERVICE.full_name}"
+_OPENAPI = files("pickwise.api.web").joinpath("openapi.json").read_bytes()
 
 
 class Application:
@@ -31,6 +33,7 @@ class Application:
             routes=[
                 Route(_CALLS + "/{method}", calls.answer, methods=["POST"]),
                 Route("/healthz", _health),
+                self._get("/openapi.json", self._description),
                 self._get("/readyz", self._readiness),
                 self._get("/metrics", self._metrics),
                 self._get("/", self._pages.index),
@@ -53,6 +56,10 @@ class Application:
 
     def _metrics(self, request: Request) -> Response:
         return Response(self._dispatcher.metrics(token_of(request)), media_type=CONTENT_TYPE_LATEST)
+
+    def _description(self, request: Request) -> Response:
+        self._dispatcher.tokens.holder(token_of(request))  # any token will do, as for reflection
+        return Response(_OPENAPI, media_type="application/json")
 
     def _readiness(self, request: Request) -> Response:
         problem = self._dispatcher.readiness.problem()

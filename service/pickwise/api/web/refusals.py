@@ -41,8 +41,12 @@ def status_of(error: ServiceError) -> int:
     return error.http_status if isinstance(error, HttpError) else STATUSES[error.status]
 
 
+def code_of(status: str) -> str:
+    return "canceled" if status == "CANCELLED" else status.lower()
+
+
 def refusal(error: ServiceError) -> Response:
-    code = "canceled" if error.status == "CANCELLED" else error.status.lower()
+    code = code_of(error.status)
     message = str(error)[:_LONGEST_MESSAGE].encode(errors="replace").decode()
     headers = dict(error.headers if isinstance(error, HttpError) else error.trailers)
     if error.status == "UNAVAILABLE":
