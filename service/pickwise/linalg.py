@@ -5,8 +5,9 @@ The work is torch's, since SciPy's solvers would hold the interpreter's lock.
 
 import numpy as np
 import torch
+from scipy.linalg import lapack
 
-from pickwise.arrays import Floats, traceable
+from pickwise.arrays import Floats, squared_norms, traceable
 from pickwise.threads import by_rows
 
 
@@ -26,6 +27,11 @@ def whiten(rows: Floats, root: Floats) -> Floats:
     """`rows @ inv(root).T`, whose inner products are those of `rows` under the matrix's inverse."""
     factor, right = torch.from_numpy(root).T, torch.from_numpy(rows)
     return np.asarray(torch.linalg.solve_triangular(factor, right, upper=True, left=False).numpy())
+
+
+def inverse_diagonal(root: Floats) -> Floats:
+    """Of `root @ root.T`, in float64. LAPACK takes a third of the steps that a solve would."""
+    return squared_norms(lapack.dtrtri(root, lower=True)[0].T)
 
 
 def solve_ridge(matrix: Floats, right: Floats, noise: Floats | float) -> Floats:

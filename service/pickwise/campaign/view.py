@@ -40,8 +40,8 @@ class CampaignView:
     @cached_property
     def training(self) -> Training:
         uid, state = self.campaign.entry.uid, self.campaign.state
-        vectors, test_set = state.class_vectors, state.test_rows
-        return Training(uid, self.consensus, self.items, self.check_cancelled, vectors, test_set)
+        sources = state.class_vectors, state.test_rows, self.campaign.task.guides
+        return Training(uid, self.consensus, self.items, self.check_cancelled, *sources)
 
     @cached_property
     def seed(self) -> tuple[int, int]:

@@ -1,4 +1,3 @@
-from collections.abc import Iterable, Iterator
 from itertools import batched
 from pathlib import Path
 from typing import Any
@@ -9,15 +8,13 @@ from pickwise.cli.contents import with_contents
 from pickwise.cli.output import counted, json_option, print_json, say
 from pickwise.cli.parameters import out_option
 from pickwise.cli.remote import remote, task_of
+from pickwise.tables.label_rows import LABELS, VOTES, label_rows, vote_rows
 from pickwise.tables.writing import LABEL_TYPES, WRITERS, Header, Pages, replacing, write_table
-from pickwise_client import Client, label_value, predicted_labels
-from pickwise_client.v1.labels_pb2 import LabelledItem
+from pickwise_client import Client, predicted_labels
 from pickwise_client.v1.predictions_pb2 import ListPredictionsResponse
 
 _PAGE = 50_000
 _DIGITS = 6  # the server's numbers are float32
-_LABELS = {"id": str, "label": str, "agreement": float, "disputed": bool}
-_VOTES: dict[str, type] = {"id": str, "annotator": str, "label": str, "outcome": str}
 _PREDICTIONS = {"id": str, "label": str, "confidence": float, "rejected": bool, "source": str}
 _ALSO_PREDICTED: dict[str, Header] = {"number": {"deviation": float}, "regions": {"classes": list}}
 _out = out_option(WRITERS, required=True, help=f"Ending in {', '.join(WRITERS)}.")
@@ -34,20 +31,6 @@ def _write(out: Path, header: Header, pages: Pages, noun: str, as_json: bool) ->
         print_json({"file": str(out), "rows": count})
     else:
         say(f"Wrote {counted(count, noun)} to {out}.")
-
-
-def _consensus(items: Iterable[LabelledItem]) -> Iterator[tuple[Any, ...]]:
-    for item in items:
-        if item.HasField("label"):
-            yield item.id, label_value(item.label), round(item.agreement, _DIGITS), item.disputed
-
-
-def _votes(items: Iterable[LabelledItem]) -> Iterator[tuple[Any, ...]]:
-    for item in items:
-        for vote in item.votes:
-            outcome = vote.answer.WhichOneof("outcome")
-            said = (label_value(vote.answer.label), None) if outcome == "label" else (None, outcome)
-            yield item.id, vote.annotator or None, *said
 
 
 def _predictions(page: ListPredictionsResponse, task: str) -> list[tuple[Any, ...]]:
@@ -88,18 +71,27 @@ def export() -> None:
     is_flag=True,
     help="The labels that were taken back. `pickwise label` restores them.",
 )
+@click.option(
+    "--history", is_flag=True, help="Every label that was corrected, taken back or queued again."
+)
 @json_option
 @remote
 def labels(
-    client: Client, campaign: str, out: Path, votes: bool, withdrawn: bool, as_json: bool
+    client: Client,
+    campaign: str,
+    out: Path,
+    votes: bool,
+    withdrawn: bool,
+    history: bool,
+    as_json: bool,
 ) -> None:
     """Write each labelled item's consensus label, in a form that `pickwise label` reads."""
-    items = client.labelled_items(campaign, withdrawn=withdrawn)
+    items = client.labelled_items(campaign, withdrawn=withdrawn, history=history)
     header: Header
-    if votes or withdrawn:
-        header, rows, noun = _VOTES, _votes(items), "answer"
+    if votes or withdrawn or history:
+        header, rows, noun = VOTES, vote_rows(items), "answer"
     else:
-        header, rows, noun = _LABELS, _consensus(items), "label"
+        header, rows, noun = LABELS, label_rows(items), "label"
     header = _for_task(header, task_of(client.get_campaign(campaign)))
     pages = batched(rows, _PAGE)
     _write(out, *with_contents(client, campaign, header, pages), noun, as_json)

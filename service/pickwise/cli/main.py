@@ -26,6 +26,7 @@ COMMANDS = {
     "review": ("review:review", "Settle the disputed and doubtful labels, through a file."),
     "displays": ("displays:displays", "List a campaign's displays and their open leases."),
     "export": ("export:export", "Write a campaign's labels, predictions or model to a file."),
+    "test-set": ("testing:test_set", "Set items aside to test the model on."),
     "label-studio": ("label_studio:label_studio", "Keep a Label Studio project's queue filled."),
     "terms": ("terms:terms", "List the installed terms, draws and policies."),
     "simulate": ("simulate:simulate", "Compare strategies on a labelled file."),

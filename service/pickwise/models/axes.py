@@ -41,5 +41,5 @@ class Axes:
 
 
 def sample_and_axes(atlas: Atlas) -> tuple[Block, Axes]:
-    sample = atlas.sample[:: -(-len(atlas.sample.rows) // MOST_SAMPLED)]
+    sample = atlas.usual_items(MOST_SAMPLED + 1)  # a sample of just that size stays whole
     return sample, atlas.memo("axes", lambda: Axes.of(sample.compact.vectors()))

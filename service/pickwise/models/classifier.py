@@ -30,6 +30,9 @@ class Scaling:
     power: float = 1.0
     priors: Floats | float = 1.0
 
+    def times(self, factor: float) -> Scaling:
+        return replace(self, power=factor * self.power)
+
     def apply(self, probabilities: Floats) -> Floats:
         return softmax(self.power * np.log(probabilities / self.priors + 1e-30))
 
@@ -46,7 +49,11 @@ class Classifier:
     scaling: Scaling = Scaling()
 
     def calibrated(self, power: float) -> Classifier:
-        return replace(self, scaling=Scaling(power))
+        return replace(self, scaling=self.scaling.times(power))
+
+    def tempered(self, factor: float) -> Classifier:
+        """Less sure of itself by a factor below 1, whether it is then calibrated or balanced."""
+        return replace(self.calibrated(factor), balancing=self.balancing.times(factor))
 
     def balanced(self) -> Classifier:
         """Every class counts the same."""

@@ -9,8 +9,8 @@ from pickwise.arrays import NO_ROWS, Bools, Floats, Ints, are_in, softmax
 from pickwise.models.classifier import Classifier, Scaling, weighted_mean
 from pickwise.models.forms import Form, Support, forms_for
 from pickwise.models.head import fit_head
+from pickwise.models.kernel_ridge import MOST_SUPPORT
 from pickwise.models.ridge import (
-    MOST_SUPPORT,
     ExactRidge,
     NystromRidge,
     RidgeFit,

@@ -6,7 +6,7 @@ from enum import Enum, auto
 import numpy as np
 
 from pickwise.arrays import Floats, Ints, looked_up, traceable
-from pickwise.models.ridge import MOST_SUPPORT
+from pickwise.models.kernel_ridge import MOST_SUPPORT
 from pickwise.pool.atlas import SMOOTHING_NEIGHBOURS, Atlas, Block
 from pickwise.pool.clustering import nearest_among
 from pickwise.pool.geometry import FEATURES

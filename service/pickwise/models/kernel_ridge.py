@@ -8,12 +8,19 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from pickwise.arrays import Bools, Floats, squared_norms
-from pickwise.linalg import cholesky, solve_factored, solve_ridge, whiten
-from pickwise.models.ridge import MOST_SUPPORT
+from pickwise.linalg import cholesky, inverse_diagonal, solve_factored, solve_ridge, whiten
 from pickwise.threads import by_rows
 
+MOST_SUPPORT = 2048
+MOST_FITTED = 16_384
 _JITTER = 1e-4  # of the kernel's diagonal, so that float32 can factor it
-_ROUNDING = 1e-6  # of a float32 sum of squares
+ROUNDING = 1e-6  # of a float32 sum of squares
+
+
+def solve_exactly(root: Floats, precisions: Floats, targets: Floats) -> tuple[Floats, Floats]:
+    """The coefficients, and each row's error in a fit without it."""
+    found = solve_factored(root, targets)
+    return found.astype("f4"), found / precisions[:, None]
 
 
 @dataclass(frozen=True)
@@ -48,13 +55,12 @@ class KernelRidge:
     @cached_property
     def precisions(self) -> Floats:
         """The diagonal of that covariance's inverse."""
-        return squared_norms(whiten(np.eye(len(self.root)), self.root))
+        return inverse_diagonal(self.root)
 
     def solve(self, targets: Floats) -> tuple[Floats, Floats]:
         """The coefficients from all the labels, and each one's error in a fit without it."""
         if self._is_exact:
-            found = solve_factored(self.root, targets)
-            return found.astype("f4"), found / self.precisions[:, None]
+            return solve_exactly(self.root, self.precisions, targets)
         found = self.coefficients(targets.astype("f4"), np.ones(len(targets), bool))
         _, features, gram = self._nystrom
         root = cholesky(gram, self._summed_noise)
@@ -80,7 +86,7 @@ class KernelRidge:
 
     @property
     def _summed_noise(self) -> float:
-        return self.noise + _ROUNDING * len(self.to_support)
+        return self.noise + ROUNDING * len(self.to_support)
 
     @cached_property
     def _nystrom(self) -> tuple[Floats, Floats, Floats]:

@@ -7,9 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from pickwise.arrays import Floats, Ints
-from pickwise.models.kernel_ridge import KernelRidge
+from pickwise.models.kernel_ridge import MOST_FITTED, MOST_SUPPORT, KernelRidge
 from pickwise.models.matern import Matern, fit_matern
-from pickwise.models.ridge import MOST_FITTED, MOST_SUPPORT
 from pickwise.models.rough_kernel import RoughKernel
 from pickwise.models.spread import Spread, fit_spread
 from pickwise.models.travelling import Travelling

@@ -8,20 +8,17 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.linalg import lapack
 
 from pickwise.arrays import Floats, Ints, blocks, softmax, squared_norms
-from pickwise.linalg import cholesky, solve_ridge
+from pickwise.linalg import cholesky, inverse_diagonal, solve_ridge
 from pickwise.models.flattening import flattening
+from pickwise.models.kernel_ridge import MOST_FITTED, MOST_SUPPORT, ROUNDING, solve_exactly
 from pickwise.pool.clustering import group_sums
 from pickwise.threads import CancelCheck, by_rows, parallel
 
-MOST_SUPPORT = 2048
-MOST_FITTED = 16_384
 SHARPNESS = 8.0  # turns least-squares scores into logits
 _RIDGE = 0.1
 _MOST_CALIBRATING = 2048
-_ROUNDING = 1e-6  # of a float32 sum of squares, against its mean diagonal
 _STEEP_AXES = 32
 
 
@@ -76,17 +73,16 @@ class ExactRidge:
         labels, tried = self._labels[kept], np.flatnonzero(kept)
         wanted = (labels[:, None] == classes) - 1 / len(classes)
         root = cholesky(self._kernel[kept][:, kept].astype("f8"), _noise(labels, worth[kept]))
-        whiten = lapack.dtrtri(root, lower=True, overwrite_c=True)[0]
         coefficients = np.zeros((len(kept), len(classes)), "f4")
-        coefficients[kept] = own = whiten.T @ (whiten @ wanted)
-        left_out = wanted - own / squared_norms(whiten.T)[:, None]
-        return RidgeFit(Ridge(coefficients), tried, softmax(SHARPNESS * left_out))
+        coefficients[kept], errors = solve_exactly(root, inverse_diagonal(root), wanted)
+        return RidgeFit(Ridge(coefficients), tried, softmax(SHARPNESS * (wanted - errors)))
 
 
 class NystromRidge:
     """The first MOST_SUPPORT vectors are support. A fit takes what it omits out of the sums.
 
-    So the rows that a fit keeps have the worth that they have here.
+    So the rows that a fit keeps have the worth that they have here. `KernelRidge` also whitens
+    every row, for left-out errors that are not needed here.
     """
 
     def __init__(
@@ -117,7 +113,7 @@ class NystromRidge:
         count = self._labels.max() + 1
         sums = group_sums(self._features, self._labels, self._scale * kept, count).T
         moment = sums[:, classes] - sums.sum(axis=1, keepdims=True) / len(classes)
-        coefficients = solve_ridge(gram, moment, float(_ROUNDING * self._gram.diagonal().mean()))
+        coefficients = solve_ridge(gram, moment, float(ROUNDING * self._gram.diagonal().mean()))
         tried = np.flatnonzero(kept)[-_MOST_CALIBRATING:]
         features = self._features[tried] / self._scale[tried, None]
         probabilities = by_rows(Ridge(coefficients).probabilities, features)

@@ -4,7 +4,8 @@ import numpy as np
 
 from pickwise.arrays import Bools, Floats, Ints, blocks, softmax
 from pickwise.linalg import solve_ridge
-from pickwise.models.ridge import MOST_SUPPORT, SHARPNESS
+from pickwise.models.kernel_ridge import MOST_SUPPORT
+from pickwise.models.ridge import SHARPNESS
 from pickwise.pool.clustering import group_sums
 from pickwise.threads import CancelCheck, in_turns
 

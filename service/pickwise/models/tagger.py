@@ -14,8 +14,8 @@ from scipy.special import expit, ndtri
 
 from pickwise.arrays import Bools, Floats, Ints, are_in
 from pickwise.models.axes import Axes, sample_and_axes
-from pickwise.models.kernel_ridge import KernelRidge
-from pickwise.models.ridge import MOST_FITTED, MOST_SUPPORT, kernel
+from pickwise.models.kernel_ridge import MOST_FITTED, MOST_SUPPORT, KernelRidge
+from pickwise.models.ridge import kernel
 from pickwise.models.tag_calibration import TagCalibration
 from pickwise.models.tag_guides import TagGuides
 from pickwise.models.travelling import Travelling

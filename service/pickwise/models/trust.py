@@ -74,8 +74,7 @@ def _first_of_each(labels: Ints, among: Bools) -> Ints:
 
 def _evidence(centres: Floats, block: Block, labels: Ints) -> Floats:
     """For each label, the log of how much likelier its item is if its class's centre is sound."""
-    sample = block.atlas.sample
-    usual = sample[:: len(sample.rows) // _USUAL_ITEMS + 1].compact.vectors()
+    usual = block.atlas.usual_items(_USUAL_ITEMS).compact.vectors()
     named, own = np.unique(labels, return_inverse=True)
     gaps = squared_gaps(block.compact.vectors(), centres, labels)
     nearer = (squared_distances(centres[named], usual)[own] < gaps[:, None]).sum(axis=1)

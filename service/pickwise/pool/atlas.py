@@ -167,6 +167,10 @@ class Atlas:
             return self.cells
         return self.place(self.arrays["sample"], self.arrays["sample_rows"])
 
+    def usual_items(self, limit: int) -> Block:
+        """Every nth item of the sample, so that there are no more than `limit`."""
+        return self.sample[:: len(self.sample.rows) // limit + 1]
+
     @cached_property
     def spacing(self) -> Floats:
         """Added to an item's gap, this measures how far it is from its neighbours."""

@@ -42,6 +42,11 @@ class Geometry:
     def arrays(self) -> dict[str, Floats]:
         return {name: getattr(self, name) for name in ARRAYS}
 
+    @property
+    def usual_length(self) -> float:
+        """Of an embedding, as it was sent."""
+        return float(np.hypot(np.linalg.norm(self.mean.astype("f8")), 1 / self.scale[0]))
+
     def apply(self, raw: Floats) -> Floats:
         vectors: Floats = raw - self.mean
         if len(bent := np.flatnonzero(self.knee)):

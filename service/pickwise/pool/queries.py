@@ -18,7 +18,7 @@ _MARGIN = 0.05  # below the cosine of every sampled item
 def place_queries(view: PoolView, raw: Floats) -> Floats:
     geometry = view.atlas.geometry
     placed, length = geometry.apply(raw), np.linalg.norm(geometry.mean.astype("f8"))
-    usual = length / np.hypot(length, 1 / geometry.scale[0])
+    usual = length / geometry.usual_length
     if geometry.kind != EMBEDDING or usual < _CONE:
         return placed
     axis, directions = unit(geometry.mean), unit(raw)

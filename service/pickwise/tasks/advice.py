@@ -11,6 +11,7 @@ from pickwise.tasks.results import Diagnosis
 
 LEAST_LABELS = 10  # for fits without some of them
 ENOUGH_PER_CLASS = 5
+MOST_PREDICTED = 2049  # items of the pool: just over half of a large one's sample
 # With fewer labels, a fifth of them can change nothing by chance.
 LEAST_TO_STOP, LEAST_TO_STOP_PER_CLASS = 250, 10
 WELL_SEARCHED = 1 / 3  # with this share of the pool labelled, a class may simply have few items

@@ -10,7 +10,6 @@ from pickwise.models.platform.submitted import Submitted
 from pickwise.tasks.rejects import WithRejection, reject_head
 from pickwise.tasks.training import Training
 from pickwise.terms import Context, Labelled
-from pickwise.terms.context import NO_GUIDES, Guides
 from pickwise.terms.items import Predictor
 
 
@@ -20,12 +19,11 @@ def context_with(
     predictor: Predictor | None,
     sent: Submitted,
     targets: Mapping[str, Any],
-    guides: Guides = NO_GUIDES,
     **options: Any,
 ) -> Context:
     """`targets` are the task's own fields of Labelled."""
     block, labels = training.without_rejects
-    rejects = None if predictor is None else reject_head(training, guides)
+    rejects = None if predictor is None else reject_head(training)
     if predictor is not None and rejects is not None:
         predictor = WithRejection(predictor, rejects)
     no_class = np.full(len(labels), -1)
@@ -38,6 +36,6 @@ def context_with(
         has_rejects=rejects is not None,
         exclusive=False,
         signals=PlatformSignals(sent, classes),
-        guides=guides,
+        guides=training.guides,
         **options,
     )

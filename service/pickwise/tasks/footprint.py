@@ -1,7 +1,7 @@
 """The memory that a kernel ridge takes while it is fitted, with so many columns of targets."""
 
 from pickwise.models.axes import MOST_SAMPLED
-from pickwise.models.ridge import MOST_FITTED, MOST_SUPPORT
+from pickwise.models.kernel_ridge import MOST_FITTED, MOST_SUPPORT
 from pickwise.threads import cores
 
 _MOST_AT_ONCE = 6

@@ -56,8 +56,7 @@ def _place(source: ClassVectors, view: PoolView) -> tuple[Floats, float]:
     if geometry.kind == FEATURES:  # a table has no text tower, so these are rows like any other
         return geometry.apply(source.raw), 1.0
     mean, raw = geometry.mean.astype("f8"), source.raw.astype("f8")
-    usual_length = np.hypot(np.linalg.norm(mean), 1 / geometry.scale[0])
-    ratio = np.median(np.sqrt(squared_norms(raw))) / usual_length
+    ratio = np.median(np.sqrt(squared_norms(raw))) / geometry.usual_length
     if ratio and max(ratio, 1 / ratio) > _USUAL_LENGTHS:
         raw /= ratio
     centred = unit(raw - mean)
@@ -73,8 +72,7 @@ def _place(source: ClassVectors, view: PoolView) -> tuple[Floats, float]:
 
 def _sureness(vectors: Floats, around: Floats, owner: Ints, view: PoolView) -> float:
     """Low if the vectors are unlike the items around them, and those divide the pool otherwise."""
-    sample = view.atlas.sample
-    items = sample[:: len(sample.rows) // _USUAL_ITEMS + 1].compact.vectors()
+    items = view.atlas.usual_items(_USUAL_ITEMS).compact.vectors()
     own, theirs = (owner[(items @ side.T).argmax(axis=1)] for side in (vectors, around))
     likeness = np.clip(np.einsum("ij,ij->i", vectors, around).mean() / _USUAL_COSINE, 0, 1)
     return float(likeness ** min(float(np.mean(own != theirs)) / _MOST_DISAGREEMENT, 1))

@@ -9,19 +9,21 @@ from pickwise.arrays import Bools, Floats
 from pickwise.models.head import Head, fit_head
 from pickwise.pool.atlas import Block
 from pickwise.tasks.training import Training
-from pickwise.terms.context import NO_GUIDES, Guides
 from pickwise.terms.items import Beliefs, Predictor
 
 
-def reject_head(training: Training, guides: Guides = NO_GUIDES) -> Head | None:
-    """The `guides` of every class stand for items that would be kept."""
-    labels, kept = training.labels, replace(guides, classes=np.zeros_like(guides.classes))
+def reject_head(training: Training) -> Head | None:
+    labels = training.labels
+    if not labels.kinds > len(labels.names) > 0:
+        return None
 
     def fit(previous: Head | None) -> Head:
+        guides = training.guides  # those of every class stand for items that would be kept
+        kept = replace(guides, classes=np.zeros_like(guides.classes))
         vectors, rejected = training.block.compact.vectors(), labels.rejected.astype(int)
         return fit_head(vectors, rejected, ["kept"], previous, training.check_cancelled, kept)
 
-    return training.fitted("rejects", fit) if labels.kinds > len(labels.names) > 0 else None
+    return training.fitted("rejects", fit)
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,8 @@ class RejectBorder:
     weights: Floats | None  # the intercept is last
 
     @classmethod
-    def of(cls, training: Training, guides: Guides = NO_GUIDES) -> RejectBorder:
-        if (head := reject_head(training, guides)) is None:
+    def of(cls, training: Training) -> RejectBorder:
+        if (head := reject_head(training)) is None:
             return cls(None)
         weights, share = head.weights[1] - head.weights[0], training.labels.rejected.mean()
         weights[-1] += math.log(share / (1 - share))

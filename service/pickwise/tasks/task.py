@@ -22,6 +22,7 @@ from pickwise.tasks.results import Diagnosis, Prediction, Suspect, TestScore
 from pickwise.tasks.training import Training
 from pickwise.tasks.yardstick import Yardstick
 from pickwise.terms import Context
+from pickwise.terms.context import NO_GUIDES, Guides
 from pickwise.threads import CancelCheck
 
 
@@ -144,6 +145,10 @@ class Task(ABC):
         **options: Any,
     ) -> Context:
         """What the terms may know. Only if they use predictions is the head fitted."""
+
+    def guides(self, training: Training) -> Guides:
+        """The class vectors, each weighed by how far the labels bear it out."""
+        return NO_GUIDES
 
     def cluster_agreement(self, training: Training) -> float | None:
         """From 0 to 1: how well the pool's clusters follow the labels, if that can be known."""

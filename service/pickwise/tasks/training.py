@@ -14,6 +14,7 @@ from pickwise.pool.compact import Compact
 from pickwise.pool.view import PoolView
 from pickwise.tasks.class_vectors import NO_CLASS_VECTORS, ClassVectors
 from pickwise.tasks.consensus import Consensus
+from pickwise.terms.context import NO_GUIDES, Guides
 from pickwise.threads import CancelCheck, parallel
 
 
@@ -61,6 +62,12 @@ class Training:
     check_cancelled: CancelCheck
     class_vectors: ClassVectors = NO_CLASS_VECTORS
     test_set: frozenset[int] = frozenset()
+    weigh_guides: Callable[[Training], Guides] | None = None  # as the campaign's task does
+
+    @property
+    def guides(self) -> Guides:
+        """The class vectors, as rows that a head learns from."""
+        return NO_GUIDES if self.weigh_guides is None else self.weigh_guides(self)
 
     @cached_property
     def test_rows(self) -> Ints:

@@ -412,7 +412,9 @@ class Diagnosis(_message.Message):
 
     @_builtins.property
     def training_errors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Items whose label the classifier gets wrong although it trained on it; the latest 100."""
+        """Items whose label the classifier gets wrong although it trained on it; the latest 100
+        that have no final answer.
+        """
 
     @_builtins.property
     def accuracy(self) -> Global___Accuracy:

@@ -75,13 +75,14 @@ def explain_picks(campaign: Campaign) -> Picks:
         name: (installed[name].plugin.__doc__ or "").partition("\n")[0] if name in installed else ""
         for name in display.terms
     }
-    slots = display.slots[:MOST_PICKS]
-    if not slots:
+    if not (slots := display.slots[:MOST_PICKS]):
         return Picks(display, terms, [])
     rows, pool = [slot.row for slot in slots], campaign.pool()
     answers = _answers(campaign, rows, display.annotator)
     weights = np.array([display.weights[name] or 1 for name in terms])
-    scored = [list(slot.contributions) for slot in display.slots if not slot.audit]
+    test_rows = campaign.state.test_rows
+    drawn = (slot for slot in display.slots if not slot.audit and slot.row not in test_rows)
+    scored = [list(slot.contributions) for slot in drawn]
     usual = np.mean(scored, axis=0) if scored else 0 * weights
 
     def pick(item: str, text: str, slot: Slot) -> Pick:
@@ -89,10 +90,11 @@ def explain_picks(campaign: Campaign) -> Picks:
         usabilities = np.exp(np.minimum(contributions / weights, 20))
         if slot.probabilities and "wanted" in terms:  # odds, which read better as a chance
             usabilities /= 1 + usabilities * [name == "wanted" for name in terms]
+        leads = dict(zip(terms, contributions - usual, strict=True))
         return Pick(
             item,
             text,
-            _reason(slot, dict(zip(terms, contributions - usual, strict=True)), terms),
+            "Of the test set" if slot.row in test_rows else _reason(slot, leads, terms),
             usabilities.tolist(),
             contributions.tolist(),
             _likeliest(slot),
@@ -100,9 +102,8 @@ def explain_picks(campaign: Campaign) -> Picks:
             answers[slot.row],
         )
 
-    return Picks(
-        display, terms, list(map(pick, pool.ids(rows), _texts(pool, rows), slots, strict=True))
-    )
+    picks = map(pick, pool.ids_or_blanks(rows), _texts(pool, rows), slots, strict=True)
+    return Picks(display, terms, [one for one in picks if one.id])  # the others are gone
 
 
 def _likeliest(slot: Slot) -> list[tuple[str, float]]:

@@ -1,6 +1,5 @@
 """The questions of the compound analysis, section 4.2, and when to stop."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from pickwise.arrays import Floats, Ints, are_in
 from pickwise.models.classifier import Scaling, probabilities_under
 from pickwise.tasks import advice
-from pickwise.tasks.advice import ENOUGH_PER_CLASS, LEAST_LABELS
+from pickwise.tasks.advice import ENOUGH_PER_CLASS, LEAST_LABELS, MOST_PREDICTED
 from pickwise.tasks.classes.accuracy import Unlabelled, estimate_accuracy
 from pickwise.tasks.classes.by_class import confused_pairs, score_classes
 from pickwise.tasks.classes.selecting import cluster_agreement
@@ -21,7 +20,6 @@ from pickwise.threads import together
 
 _MOST_REFITTED = 10_000  # labels that the classifier is tried on
 _MOST_LISTED = 100
-_MOST_SAMPLED = 2048  # items of the pool that are classified
 
 
 def unseen_class_chance(labels: Consensus, declared: Sequence[str]) -> float:
@@ -60,8 +58,6 @@ def _check_head(diagnosis: Diagnosis, fits: Fits) -> Stability | None:
     is_open = alive[rows] & ~are_in(rows, labels.rows)
     share = 1 - np.count_nonzero(alive[labels.rows]) / max(len(fits.training.view.present), 1)
     plain, scaling = now[is_open], Scaling(check.calibration.power)
-    if fits.tempering < 1:
-        plain = Scaling(fits.tempering).apply(plain)
     rest = Unlabelled(plain, scaling.apply(plain), float(share * is_open.any()))
     if np.count_nonzero(check.weights) >= ENOUGH_PER_CLASS:  # a class's only label shows nothing
         unknown = _unlearned_chance(fits, check, diagnosis.unseen_class_chance)
@@ -95,15 +91,16 @@ def _check_training(diagnosis: Diagnosis, fits: Fits) -> None:
     latest, labels = training.block[-_MOST_REFITTED:], training.labels.given[-_MOST_REFITTED:]
     fitted = classifier.probabilities(latest.compact.vectors(), check_cancelled).argmax(axis=1)
     wrong = latest.rows[fitted != labels]
-    diagnosis.training_errors = wrong[-_MOST_LISTED:].tolist()
+    settled = training.labels.rows[training.labels.final]  # which need no check
+    diagnosis.training_errors = wrong[~are_in(wrong, settled)][-_MOST_LISTED:].tolist()
     diagnosis.training_error_rate = len(wrong) / len(labels)
     diagnosis.cluster_agreement = cluster_agreement(training)
 
 
 def _classify_sample(fits: Fits) -> tuple[Ints, Ints, Floats]:
     """Some rows, their classes before the latest fifth of the labels, and their probabilities."""
-    sample, earlier = fits.training.view.atlas.sample, fits.without_latest_fifth()
-    sample = sample[:: math.ceil(len(sample.rows) / _MOST_SAMPLED)]
-    both = earlier.classifier, fits.classifier
+    sample = fits.training.view.atlas.usual_items(MOST_PREDICTED)
+    earlier = fits.without_latest_fifth()
+    both = earlier.classifier, fits.tempered
     then, now = probabilities_under(both, sample.compact.vectors(), fits.training.check_cancelled)
     return sample.rows, earlier.classifier.classes[then.argmax(axis=1)], now

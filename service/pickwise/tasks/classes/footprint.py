@@ -1,7 +1,7 @@
 """Which classifiers an analysis fits, and how much memory that takes."""
 
 from pickwise.models.forms import step_columns
-from pickwise.models.ridge import MOST_FITTED, MOST_SUPPORT
+from pickwise.models.kernel_ridge import MOST_FITTED, MOST_SUPPORT
 from pickwise.pool.epochs import SAMPLE
 from pickwise.tasks.advice import LEAST_LABELS
 from pickwise.tasks.class_vectors import ClassVectors

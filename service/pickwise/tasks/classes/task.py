@@ -8,6 +8,7 @@ from pickwise.errors import InvalidError
 from pickwise.models.platform.outputs import Output, Submission
 from pickwise.store.events.campaign_pb2 import Slot
 from pickwise.tasks.classes import diagnosis, footprint, platform, review, selecting
+from pickwise.tasks.classes.guiding import Guidance
 from pickwise.tasks.classes.model import ClassModel
 from pickwise.tasks.classes.scores import SCORES
 from pickwise.tasks.classes.strategies import STRATEGIES
@@ -19,6 +20,7 @@ from pickwise.tasks.results import TestScore
 from pickwise.tasks.task import Expectation, Task
 from pickwise.tasks.training import Training
 from pickwise.tasks.voting import Ballot
+from pickwise.terms.context import Guides
 
 
 class ClassTask(Task):
@@ -78,12 +80,14 @@ class ClassTask(Task):
                 raise self.wrong_kind(label, item)
         return platform.read_output(sent.without_deviations(self.name))
 
+    def guides(self, training: Training) -> Guides:
+        return Guidance.of(training).guides
+
     def model(self, training: Training, declared: Sequence[str], by_frequency: bool) -> ClassModel:
         fits = Fits(training)
         if by_frequency:
-            power = fits.calibration.power * fits.tempering
-            return ClassModel.of(fits.guidance, fits.classifier.calibrated(power))
-        return ClassModel.of(fits.guidance, fits.classifier.balanced())
+            return ClassModel.of(fits.guidance, fits.tempered.calibrated(fits.calibration.power))
+        return ClassModel.of(fits.guidance, fits.tempered.balanced())
 
 
 CLASS = ClassTask()

@@ -105,14 +105,17 @@ class Fits:
         return Calibration.untested(self.guidance.sureness)
 
     @property
-    def tempering(self) -> float:
-        """A factor on the calibration's power, for items that have no label.
+    def tempered(self) -> Classifier:
+        """The classifier for items that have no label.
 
         The labels have not tested a class that has only vectors, and such items may be of one.
         """
         untested, guidance = Calibration.untested(self.guidance.sureness), self.guidance
+        if not guidance.unlabelled:
+            return self.classifier
         share = len(guidance.unlabelled) / guidance.width
-        return math.pow(min(untested.power / self.calibration.power, 1), share)
+        factor = math.pow(min(untested.power / self.calibration.power, 1), share)
+        return self.classifier.tempered(factor)
 
     def predictions(self, trial: Trial, positions: Ints) -> Iterator[tuple[Ints, Floats]]:
         """Parts of `positions`, each with the trial's probabilities for those labels' items."""
@@ -175,8 +178,7 @@ class Fits:
                 judged[part] = are_in(labels.given[part], trial.classifier.learned)
         tried, audited = predicted >= 0, labels.first["audit"]
         weights, picked = judged.astype("f4"), judged & ~audited
-        sample = self.training.view.atlas.sample
-        usual = sample[:: len(sample.rows) // _USUAL_ITEMS + 1].compact.vectors()
+        usual = self.training.view.atlas.usual_items(_USUAL_ITEMS).compact.vectors()
         weights[picked] = typicality(margins[picked], self.classifier.linear_margins(usual))
         stands_for = np.bincount(audited) / np.maximum(np.bincount(audited, tried), 1)
         columns: list[Any] = [labels.given, predicted, confidence, weights, audited]

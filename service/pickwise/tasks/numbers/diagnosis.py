@@ -1,6 +1,5 @@
 """How well the numbers are learned, and when to stop."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,14 +7,14 @@ import numpy as np
 from pickwise.models.regressor import INTERVAL
 from pickwise.models.warping import tamed
 from pickwise.tasks import advice
-from pickwise.tasks.advice import LEAST_LABELS
+from pickwise.tasks.advice import LEAST_LABELS, MOST_PREDICTED
 from pickwise.tasks.consensus import Consensus
 from pickwise.tasks.numbers import scores
 from pickwise.tasks.numbers.model import current_fit, learned_values
 from pickwise.tasks.results import Diagnosis, NumberScores, Residual
 from pickwise.tasks.training import Training
 
-_MOST_SAMPLED, _MOST_LISTED = 2048, 500
+_MOST_LISTED = 500
 
 
 def belief_in(deviations: float) -> float:
@@ -52,8 +51,8 @@ def can_judge(training: Training) -> bool:
 
 def _scores(training: Training) -> tuple[NumberScores, float]:
     """Also the change from the latest fifth of the labels."""
-    fit, sample = current_fit(training), training.view.atlas.sample
-    vectors = sample[:: math.ceil(len(sample.rows) / _MOST_SAMPLED)].compact.vectors()
+    fit = current_fit(training)
+    vectors = training.view.atlas.usual_items(MOST_PREDICTED).compact.vectors()
     now = fit.regressor.predict(vectors, training.check_cancelled)[0]
     then = fit.earlier.predict(vectors, training.check_cancelled)[0]
     truth, (values, deviations) = (

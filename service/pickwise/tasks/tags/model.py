@@ -13,7 +13,7 @@ from pickwise.pool.geometry import Geometry
 from pickwise.tasks.rejects import RejectBorder
 from pickwise.tasks.results import Prediction
 from pickwise.tasks.tags.counts import Counts, named
-from pickwise.tasks.tags.guiding import current_guides, guide_rows
+from pickwise.tasks.tags.guiding import current_guides
 from pickwise.tasks.training import Training
 from pickwise.threads import CancelCheck, never_cancelled
 
@@ -51,7 +51,7 @@ class TagModel:
             [name in known for name in classes],
             None if fit is None else fit.tagger,
             0.5 / (max(counts.table.shape[0], 1) + 1),
-            RejectBorder.of(training, guide_rows(training)),
+            RejectBorder.of(training),
             training.view.atlas.geometry,
         )
 

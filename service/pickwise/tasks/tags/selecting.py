@@ -11,7 +11,7 @@ from pickwise.models.platform.submitted import Submitted
 from pickwise.models.tag_head import TagHead, fit_tag_head
 from pickwise.tasks.contexts import context_with
 from pickwise.tasks.tags.counts import Counts, counts_in, named
-from pickwise.tasks.tags.guiding import current_guides, guide_rows
+from pickwise.tasks.tags.guiding import current_guides
 from pickwise.tasks.tags.platform import PlatformPredictor
 from pickwise.tasks.tags.scores import pooled_f1
 from pickwise.tasks.training import Training
@@ -43,8 +43,7 @@ def context(
         predictor = PlatformPredictor(sent, classes, head)
     widened = csr_array(table, copy=True)
     widened.resize(table.shape[0], len(classes))
-    targets, guides = {"counts": widened}, guide_rows(training)
-    return context_with(training, classes, predictor, sent, targets, guides, **options)
+    return context_with(training, classes, predictor, sent, {"counts": widened}, **options)
 
 
 def holdout_f1(training: Training) -> float | None:

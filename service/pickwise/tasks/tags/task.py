@@ -21,6 +21,7 @@ from pickwise.tasks.results import Diagnosis, Suspect
 from pickwise.tasks.strategies import IN_EVERY_AUTO, named_strategies
 from pickwise.tasks.tags import diagnosis, platform, review, selecting
 from pickwise.tasks.tags.counts import counts_in, tags_text
+from pickwise.tasks.tags.guiding import guide_rows
 from pickwise.tasks.tags.model import TAGGER, TagModel
 from pickwise.tasks.tags.scores import SCORES, pooled_f1
 from pickwise.tasks.tags.voting import blend_by_class
@@ -42,6 +43,7 @@ class TagsTask(Task):
     yardstick = YARDSTICK
 
     context = staticmethod(selecting.context)
+    guides = staticmethod(guide_rows)
     holdout_score = staticmethod(selecting.holdout_f1)
     model = staticmethod(TagModel.of)
     test_scores = staticmethod(f1_scores)

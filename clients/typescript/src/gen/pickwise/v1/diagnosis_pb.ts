@@ -454,7 +454,8 @@ export type Diagnosis = Message<"pickwise.v1.Diagnosis"> & {
   confused: ConfusedPair[];
 
   /**
-   * Items whose label the classifier gets wrong although it trained on it; the latest 100.
+   * Items whose label the classifier gets wrong although it trained on it; the latest 100
+   * that have no final answer.
    *
    * @generated from field: repeated string training_errors = 10;
    */
