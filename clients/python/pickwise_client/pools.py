@@ -1,5 +1,6 @@
 """The calls on pools."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -98,6 +99,19 @@ class PoolCalls(Paging):
         names = texts(ids)
         requests = (pb.RemoveItemsRequest(pool=pool, ids=names[part]) for part in chunks(names, 0))
         return sum(self._call(pb.RemoveItemsResponse, request).removed for request in requests)
+
+    @refusing
+    def erase_items(self, pool: str, ids: Iterable[str]) -> int:
+        """Deletes the items for good, with their vectors, attributes and labels in every campaign.
+
+        Returns how many of the ids the pool held. Warns if an operator has something left to do.
+        """
+        names = texts(ids)
+        requests = (pb.EraseItemsRequest(pool=pool, ids=names[part]) for part in chunks(names, 0))
+        replies = [self._call(pb.EraseItemsResponse, request) for request in requests]
+        for notice in {reply.notice for reply in replies} - {""}:
+            warnings.warn(notice, stacklevel=3)
+        return sum(reply.erased for reply in replies)
 
     @refusing
     def get_items(self, pool: str, ids: Iterable[str], *, with_vectors: bool = False) -> Items:

@@ -142,11 +142,11 @@ class _Saver:
     def _pool(self, entry: Entry, folder: Folder) -> int:
         state = PoolState(folder, entry.dim)
         self._copy_log(entry, self._read_log(entry, PoolEvent, state.apply).offset)
-        pieces = [piece for shard in state.pieces for piece in shard]
+        pieces = [piece for shard in state.pieces.values() for piece in shard]
         for piece in pieces:
             deque(piece.read(folder, entry.dim), maxlen=0)  # checks it
-        for segment in dict.fromkeys(piece.segment for piece in pieces):
-            self._copy_file(folder, segment)
+        for name in sorted(state.files()):
+            self._copy_file(folder, name)
         return state.size
 
     def _read_log[Event: Message](

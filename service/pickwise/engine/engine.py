@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from pickwise import limits
@@ -15,6 +16,7 @@ from pickwise.campaign.settings import Settings
 from pickwise.campaign.weighting import current_weights
 from pickwise.displays.queue import DisplayQueue
 from pickwise.engine.catalog import Catalog
+from pickwise.engine.erasing import Eraser, Erasure
 from pickwise.errors import (
     DamagedError,
     ExhaustedError,
@@ -24,16 +26,20 @@ from pickwise.errors import (
     NewerError,
     NotFoundError,
     NotReadyError,
+    ServiceError,
+    StaleError,
     listed,
 )
 from pickwise.pool.cache import CACHE
+from pickwise.pool.checkpoints import stated_model
 from pickwise.pool.epochs import EXACT_ITEMS
 from pickwise.pool.executor import Executor, LocalExecutor
 from pickwise.pool.geometry import EMBEDDING, FEATURES
 from pickwise.pool.pool import Pool, pool_log
+from pickwise.pool.sweeping import MARKER_SUFFIX
 from pickwise.selection.toolkit import Toolkit
 from pickwise.store.base import LogGoneError, Published, Store
-from pickwise.store.events.campaign_pb2 import ClassVectorsStored
+from pickwise.store.events.campaign_pb2 import CampaignEvent, ClassVectorsStored
 from pickwise.store.events.catalog_pb2 import CatalogEvent, Entry, RequestKey
 from pickwise.store.events.pool_pb2 import ModelStated, PoolEvent
 from pickwise.store.files import Folder
@@ -41,6 +47,8 @@ from pickwise.store.requests import NO_KEY
 from pickwise.terms.registry import Registry
 
 logger = logging.getLogger(__name__)
+
+_ATTEMPTS = 8  # at a call that compactions and erasures keep overtaking
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,8 @@ class Engine:
         self._id = uuid.uuid4().hex  # the cache is the process's, and engines can share a process
         self._campaigns: dict[str, DisplayQueue] = {}
         self._deleted: deque[Entry] = deque(maxlen=100)
+        self._erasures: dict[str, int] = {}  # of each pool, when it was last opened
+        self._eraser = Eraser(self)
         self.catalog = Catalog(store, self._forget)
         try:
             self._recover()
@@ -83,13 +93,53 @@ class Engine:
                 f"{self.data_dir} holds vectors, but the store is empty. Start with the store that"
                 " they belong to (check --redis-url), restore a backup, or use a new folder"
             )
-        for entry in list(self._deleted):  # a server may have died while it was deleting
+        self._finish_deletions()
+        for entry in list(self.catalog.pools.values()):
+            if markers := list(Folder(self.data_dir, entry.uid).data.glob(f"*{MARKER_SUFFIX}")):
+                try:
+                    self.erase_items(entry.name, [])
+                except ServiceError as error:  # the other pools can still be served
+                    logger.error("cannot finish erasing from pool %r: %s", entry.name, error)
+                    continue
+                for marker in markers:
+                    marker.unlink(missing_ok=True)
+
+    def _finish_deletions(self) -> None:
+        """A server may have died while it was deleting."""
+        for entry in list(self._deleted):
             if Folder(self.data_dir, entry.uid).exists or self.store.read(_log(entry), 0, 0).length:
-                self._erase(entry)
+                self._delete(entry)
+
+    def repeating[T](self, call: Callable[[], T]) -> T:
+        """Makes the call again if items or files that it was reading have just been dropped."""
+        for attempt in range(_ATTEMPTS - 1):
+            try:
+                with self.deletions_as_not_found():
+                    return call()
+            except StaleError as error:
+                if attempt and (entry := self._pool_entry(error.uid)):  # more than a race, then
+                    with suppress(StaleError), self.deletions_as_not_found():
+                        pool = self._open_pool(entry)
+                        self.on_each_campaign(pool, partial(self._eraser.settle, pool))
+        with self.deletions_as_not_found():
+            return call()
+
+    def _pool_entry(self, uid: str) -> Entry | None:
+        with self.catalog.journal.lock:
+            return next((entry for entry in self.catalog.pools.values() if entry.uid == uid), None)
+
+    def _was_compacted(self, error: GoneError) -> bool:
+        """Whether the missing file is one that its pool no longer needs."""
+        entry = self._pool_entry(error.uid)
+        if entry is None or not error.file:
+            return False
+        pool = self._open_pool(entry)
+        with pool.journal.lock:
+            return error.file not in pool.state.files()
 
     @contextmanager
     def deletions_as_not_found(self) -> Iterator[None]:
-        """For a call that a deletion may overtake, which must not pass for lost data."""
+        """For a call that a deletion or a compaction may overtake, which is no loss of data."""
         try:
             yield
         except GoneError as error:
@@ -97,12 +147,15 @@ class Engine:
             with self.catalog.journal.lock:
                 entry = next((entry for entry in self._deleted if entry.uid == error.uid), None)
             if entry is None:
+                if self._was_compacted(error):
+                    raise StaleError(uid=error.uid) from error
                 raise
             self._release(entry)
             Folder(self.data_dir, entry.uid).delete()  # the call may have written there since
             raise NotFoundError(f"{entry.name!r} was deleted during the call") from error
 
     def close(self) -> None:
+        self._eraser.close()
         for entry in (*self.catalog.pools.values(), *self.catalog.campaigns.values()):
             CACHE.forget(entry.uid)
         self.executor.close()
@@ -148,11 +201,24 @@ class Engine:
         def make() -> Pool:
             _check_geometry(entry)
             folder = Folder(self.data_dir, entry.uid)
-            return Pool(entry, self.store, folder, self.executor, self._exact_items)
+            compact = self._eraser.compact_if_due
+            return Pool(entry, self.store, folder, self.executor, self._exact_items, compact)
 
         pool = CACHE.get((entry.uid, "pool", self._id), make)
         pool.journal.refresh()
+        erasures = pool.state.counts.erasures
+        if self._erasures.setdefault(entry.uid, erasures) != erasures:
+            for campaign in self._campaigns_of(entry):  # their models have learned from the items
+                CACHE.forget(campaign.uid)
+            self._erasures[entry.uid] = erasures
         return pool
+
+    def erase_items(self, name: str, ids: Sequence[str]) -> Erasure:
+        pool = self.pool(name)
+        self._finish_deletions()
+        erasure = self._eraser.erase(pool, ids)
+        self._open_pool(pool.entry)  # which drops what this server has cached of them
+        return erasure
 
     def pool_summary(self, name: str) -> PoolSummary:
         self.catalog.journal.refresh()
@@ -169,8 +235,7 @@ class Engine:
         if not (start.records and last):
             raise LogGoneError(_log(entry))
         size = PoolEvent.FromString(last[0]).size  # even a newer release's record gives it
-        first = PoolEvent.FromString(start.records[0])
-        model = first.model if first.HasField("model") else None
+        model = stated_model(PoolEvent.FromString(start.records[0]))
         return PoolSummary(entry.name, entry.dim, entry.geometry, size, entry.columns, model)
 
     def delete_pool(self, name: str, key: RequestKey = NO_KEY) -> None:
@@ -182,7 +247,13 @@ class Engine:
                 )
             return CatalogEvent(pool_deleted=entry)
 
-        self._erase(self.catalog.commit(key, decide))
+        self._delete(entry := self.catalog.commit(key, decide))
+        try:  # the deletion stands, even on a disk that is too full for this
+            notice = self._eraser.purge(entry.uid)
+        except ServiceError as error:
+            notice = str(error)
+        if notice:
+            logger.warning("pool %r is deleted, but traces may remain: %s", name, notice)
 
     # Campaigns
 
@@ -197,14 +268,30 @@ class Engine:
     ) -> Campaign:
         limits.NAME_LENGTH.check_texts("the campaign's name", [name])
         settings.check(self.toolkit.registry)
-        entry = Entry(name=name, uid=uuid.uuid4().hex, pool=pool)
         factors = inherited_factors(self.campaign(weights_from), settings) if weights_from else None
-        first = first_event(settings, vectors, factors)
 
-        def decide() -> CatalogEvent:
+        def check() -> None:
             dim = self.catalog.pool(pool).dim
             if vectors is not None and vectors.dim != dim:  # the pool was made anew meanwhile
                 raise InvalidError(f"class_vectors must have dimension {dim}, not {vectors.dim}")
+
+        return self.start_campaign(name, pool, first_event(settings, vectors, factors), key, check)
+
+    def start_campaign(
+        self,
+        name: str,
+        pool: str,
+        first: CampaignEvent,
+        key: RequestKey = NO_KEY,
+        check: Callable[[], None] = lambda: None,
+    ) -> Campaign:
+        """`first` begins its log. `check` may refuse it, as the catalog stands at the commit."""
+        limits.NAME_LENGTH.check_texts("the campaign's name", [name])
+        entry = Entry(name=name, uid=uuid.uuid4().hex, pool=pool)
+
+        def decide() -> CatalogEvent:
+            self.catalog.pool(pool)
+            check()
             if name in self.catalog.campaigns:
                 raise ExistsError(f"there is already a campaign named {name!r}")
             limits.CAMPAIGNS.check_room(len(self.catalog.campaigns) + 1)
@@ -212,7 +299,10 @@ class Engine:
 
         created = self._create(entry, first.SerializeToString(), key, decide)
         self.store.append(_log(created), 1, [], Published(name, current_weights(first.weighting)))
-        return self.campaign(name)
+        campaign = self.campaign(name)
+        if first.HasField("restated"):  # some of its items may have gone since it was copied
+            self._eraser.settle(campaign.pool(), campaign)
+        return campaign
 
     def campaign(self, name: str) -> Campaign:
         return self.displays(name).campaign
@@ -236,12 +326,28 @@ class Engine:
     def campaigns(self) -> Iterator[Campaign]:
         return self._each(self.catalog.campaigns, lambda entry: self._open_campaign(entry).campaign)
 
+    def on_each_campaign[T](self, pool: Pool, action: Callable[[Campaign], T]) -> list[T]:
+        """Passes over only those that are deleted meanwhile."""
+        self.catalog.journal.refresh()
+        results = []
+        for entry in self._campaigns_of(pool.entry):
+            with suppress(NotFoundError), self.deletions_as_not_found():
+                results.append(action(self._open_campaign(entry).campaign))
+        return results
+
+    def _campaigns_of(self, pool: Entry) -> list[Entry]:
+        with self.catalog.journal.lock:
+            if self.catalog.pools.get(pool.name) != pool:
+                return []
+            return [c for c in self.catalog.campaigns.values() if c.pool == pool.name]
+
     def delete_campaign(self, name: str, key: RequestKey = NO_KEY) -> None:
-        self._erase(
-            self.catalog.commit(
-                key, lambda: CatalogEvent(campaign_deleted=self.catalog.campaign(name))
-            )
+        entry = self.catalog.commit(
+            key, lambda: CatalogEvent(campaign_deleted=self.catalog.campaign(name))
         )
+        self._delete(entry)
+        with suppress(ServiceError):  # the removed items that it needed can go now
+            self._eraser.compact_if_due(self.pool(entry.pool), look_again=True)
 
     # Both
 
@@ -280,9 +386,10 @@ class Engine:
 
     def _release(self, entry: Entry) -> None:
         self._campaigns.pop(entry.uid, None)
+        self._erasures.pop(entry.uid, None)
         CACHE.forget(entry.uid)
 
-    def _erase(self, entry: Entry) -> None:
+    def _delete(self, entry: Entry) -> None:
         is_name_free = entry.pool and entry.name not in self.catalog.campaigns
         self.store.drop(_log(entry), entry.name if is_name_free else None)
         Folder(self.data_dir, entry.uid).delete()

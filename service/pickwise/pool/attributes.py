@@ -10,7 +10,7 @@ from pickwise import limits
 from pickwise.arrays import Array, Bools, Ints, pack
 from pickwise.errors import InvalidError, listed
 from pickwise.pool.columns import Numbers, Texts, has_value, is_text
-from pickwise.store.events.pool_pb2 import AttributeValues
+from pickwise.store.events.pool_pb2 import AttributeKind, AttributeValues
 
 COST = "cost"
 _ALWAYS_NUMBERS = (COST, "x", "y")
@@ -38,15 +38,25 @@ def check_values(ids: Sequence[str], attributes: Mapping[str, Array]) -> None:
 
 
 class Attributes:
-    def __init__(self) -> None:
+    def __init__(self, lock: threading.RLock) -> None:
         self._columns: dict[str, Numbers | Texts] = {}
-        self._lock = threading.Lock()  # selections read while uploads write
+        self._lock = lock  # selections read while uploads write
         self.nbytes = 0
         self.highest_cost = 0.0  # that any item has ever had
 
     @property
     def names(self) -> list[str]:
         return list(self._columns)
+
+    @property
+    def kinds(self) -> list[AttributeKind]:
+        columns = self._columns.items()
+        return [AttributeKind(name=name, texts=isinstance(c, Texts)) for name, c in columns]
+
+    def declare(self, kind: AttributeKind) -> None:
+        if kind.name not in self._columns:
+            column = self._columns[kind.name] = Texts() if kind.texts else Numbers()
+            self.nbytes += column.nbytes
 
     def check(self, incoming: Mapping[str, Array]) -> None:
         limits.ATTRIBUTES.check_room(len({*self._columns, *incoming}))
@@ -71,24 +81,33 @@ class Attributes:
                     values = np.full_like(before, "" if is_text(before) else np.nan)
                 changed = (changed | has_value(before)) & (values != before)
             if changed.any():
-                changes.append(_event(name, rows[changed], values[changed]))
+                changes.append(as_message(name, rows[changed], values[changed]))
         return changes
 
-    def apply(self, event: AttributeValues) -> None:
-        rows, numbers = np.frombuffer(event.rows, "<i8"), np.frombuffer(event.numbers, "<f8")
+    def apply(self, name: str, rows: Ints, values: Array) -> None:
         with self._lock:
-            column = self._columns.get(event.name)
-            if column is None:
-                column = self._columns[event.name] = Texts() if event.texts else Numbers()
-            else:
-                self.nbytes -= column.nbytes
+            self.declare(AttributeKind(name=name, texts=is_text(values)))
+            column = self._columns[name]
+            self.nbytes -= column.nbytes
             if isinstance(column, Texts):
-                column.put(rows, list(event.texts))
+                column.put(rows, values.tolist())
             else:
-                column.put(rows, numbers)
+                column.put(rows, values)
             self.nbytes += column.nbytes
-        if event.name == COST:
-            self.highest_cost = float(np.nanmax(numbers, initial=self.highest_cost))
+        if name == COST:
+            self.highest_cost = float(np.nanmax(values, initial=self.highest_cost))
+
+    def clear(self, rows: Ints) -> None:
+        for name, (theirs, values) in self.of(rows).items():
+            self.apply(name, theirs, np.full_like(values, "" if is_text(values) else np.nan))
+
+    def of(self, rows: Ints) -> dict[str, tuple[Ints, Array]]:
+        """For each attribute, those of the rows that have a value, and their values."""
+        found = {}
+        for name in self.names:
+            given = has_value(values := self.take(name, rows))
+            found[name] = rows[given], values[given]
+        return found
 
     def take(self, name: str, rows: Ints) -> Array:
         with self._lock:
@@ -114,7 +133,14 @@ class Attributes:
             return (values >= low) & (values <= high)
 
 
-def _event(name: str, rows: Ints, values: Array) -> AttributeValues:
+def as_message(name: str, rows: Ints, values: Array) -> AttributeValues:
     if is_text(values):
         return AttributeValues(name=name, rows=pack(rows, "<i8"), texts=values.tolist())
     return AttributeValues(name=name, rows=pack(rows, "<i8"), numbers=pack(values, "<f8"))
+
+
+def from_message(message: AttributeValues) -> tuple[Ints, Array]:
+    rows = np.frombuffer(message.rows, "<i8")
+    if message.texts:
+        return rows, np.array(list(message.texts), object)
+    return rows, np.frombuffer(message.numbers, "<f8")

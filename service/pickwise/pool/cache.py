@@ -23,6 +23,7 @@ class Cache:
         self.nbytes = 0
         self._values: OrderedDict[Key, tuple[Any, int]] = OrderedDict()
         self._makers: WeakValueDictionary[Key, threading.Lock] = WeakValueDictionary()
+        self._renewing: dict[Key, bool] = {}  # whether each is still wanted
         self._lock = threading.Lock()
 
     def update[Value: Sized](self, key: Key, renew: Callable[[Value | None], Value]) -> Value:
@@ -30,14 +31,24 @@ class Cache:
         with self._lock:
             turn = self._makers.setdefault(key, threading.Lock())
         with turn:
-            value = renew(self.peek(key))
-            size = value.nbytes
             with self._lock:
-                self.nbytes += size - self._values.pop(key, (None, 0))[1]
-                self._values[key] = value, size
-                while self.nbytes > self.limit and len(self._values) > 1:
-                    self.nbytes -= self._values.popitem(last=False)[1][1]
+                old, self._renewing[key] = self.peek(key), True
+            try:
+                value = renew(old)
+                size = value.nbytes
+                with self._lock:
+                    if self._renewing[key]:
+                        self._store(key, value, size)
+            finally:
+                with self._lock:
+                    del self._renewing[key]
             return value
+
+    def _store(self, key: Key, value: Sized, size: int) -> None:
+        self.nbytes += size - self._values.pop(key, (None, 0))[1]
+        self._values[key] = value, size
+        while self.nbytes > self.limit and len(self._values) > 1:
+            self.nbytes -= self._values.popitem(last=False)[1][1]
 
     def get[Value: Sized](self, key: Key, make: Callable[[], Value]) -> Value:
         def keep_or_make(old: Value | None) -> Value:
@@ -50,7 +61,9 @@ class Cache:
         return self._values.get(key, (None, 0))[0]
 
     def forget(self, *prefix: Hashable) -> None:
+        """Also what is being made just now, perhaps from an item that has been erased."""
         with self._lock:
+            self._renewing |= {key: False for key in self._renewing if key[: len(prefix)] == prefix}
             for key in [key for key in self._values if key[: len(prefix)] == prefix]:
                 self.nbytes -= self._values.pop(key)[1]
 

@@ -21,6 +21,7 @@ from pickwise.pool.executor import Held, Work, shares
 from pickwise.threads import CancelCheck, use_cores
 
 _CONNECT_SECONDS = 3
+_FORGET_SECONDS = 10
 _POLL_SECONDS = 0.5  # between two looks at the caller and the cluster
 _MEMORY_SHARE = 0.6  # Dask pauses a worker at 0.8, and a task needs room of its own
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
@@ -49,6 +50,10 @@ def _run(sent: bytes, held: Sequence[Any] | None = None) -> list[Any]:
         worker = get_worker()
         error.add_note(f"on Dask worker {worker.name} at {worker.address}")
         raise
+
+
+def _forget(uid: str) -> None:
+    CACHE.forget(uid)
 
 
 @dataclass(frozen=True)
@@ -111,6 +116,11 @@ class DaskExecutor:
                 for thread, share in shares(jobs, len(threads)).items()
             ]
         return _OnWorkers(self, client, futures, check_cancelled)
+
+    def forget(self, uid: str) -> None:
+        client = self._connected()
+        with self.translating_errors(client):
+            client.run(_forget, uid, callback_timeout=_FORGET_SECONDS)
 
     def _connected(self) -> Client:
         with self._connecting:

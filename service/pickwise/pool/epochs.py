@@ -33,7 +33,7 @@ def measure_epoch(
         most = min(_training_rows(dim), len(rows))
         rows = np.random.default_rng(seed).choice(rows, most, replace=False)
         event.sample_rows = pack(rows[: _fewer_if_wide(SAMPLE, dim)], "<i8")
-    vectors = read(rows)
+    vectors, event.measured_rows = read(rows), pack(rows, "<i8")
     geometry = Geometry.measure(kind, vectors)
     for name, array in geometry.arrays.items():
         setattr(event, name, pack(array, "<f4"))

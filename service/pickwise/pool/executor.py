@@ -27,6 +27,9 @@ class Executor(Protocol):
         An error in `work` is raised here or by the first `map`.
         """
 
+    def forget(self, uid: str) -> None:
+        """Drops a pool from the memory of any other processes that do the work."""
+
     def close(self) -> None: ...
 
 
@@ -90,6 +93,9 @@ class LocalExecutor:
         return _InMemory(
             [result for results in found for result in results], check_cancelled, threads
         )
+
+    def forget(self, uid: str) -> None:
+        """Has no other processes."""
 
     def close(self) -> None:
         """Holds nothing."""

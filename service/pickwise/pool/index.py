@@ -34,8 +34,9 @@ class Found:
 @dataclass(frozen=True)
 class _Index:
     bands: list[Any]
+    rows: Ints
     cell: Ints
-    pieces: int
+    stamp: str
     nbytes: int
 
 
@@ -78,11 +79,11 @@ def search_shard(queries: Floats, count: int, probes: int, job: ShardJob) -> Fou
     """The nearest open items."""
 
     def renew(old: _Index | None) -> _Index:
-        if old is not None and old.pieces == len(job.pieces):
+        if old is not None and old.stamp == job.pieces[-1].stamp:
             return old
         block = job.load().block
         nbytes = block.compact.codes.nbytes + 10 * len(block.rows)
-        return _Index(_bands(block), block.cell, len(job.pieces), nbytes)
+        return _Index(_bands(block), block.rows, block.cell, job.pieces[-1].stamp, nbytes)
 
     index = CACHE.update((*job.key, "index"), renew)
     bitmap = np.packbits(job.open.flags(), bitorder="little")
@@ -95,6 +96,6 @@ def search_shard(queries: Floats, count: int, probes: int, job: ShardJob) -> Fou
     def search(band: Any) -> Found:
         distances, found = band.search(queries, count, params=parameters)
         distances = np.where(found < 0, np.inf, np.maximum(distances, 0))
-        return Found(distances, found + job.start, index.cell[found])
+        return Found(distances, index.rows[found].astype(np.int64), index.cell[found])
 
     return Found.nearest(list(map(search, index.bands)), count)

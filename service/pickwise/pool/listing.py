@@ -10,7 +10,7 @@ def list_ids(pool: Pool, start: int, count: int) -> tuple[list[str], int | None]
     """The ids from row `start` on, and the row at which the next page starts."""
     with pool.journal.lock:
         rows = start + np.flatnonzero(pool.state.alive.values[start:])
-    ids = pool.ids(rows[:count])
+        ids = pool.ids(rows[:count])
     sizes = np.cumsum([len(item) + 4 for item in ids])
     # gRPC clients take 4 MiB unless told otherwise.
     ids = ids[: np.searchsorted(sizes, limits.MESSAGE_BYTES.most // 64)]

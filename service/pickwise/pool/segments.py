@@ -16,6 +16,7 @@ from pickwise.store.base import check_format
 from pickwise.store.files import Folder, read_errors
 
 SEGMENT_VERSION = 1
+SEGMENT_SUFFIX = ".vectors"
 _HEADER = struct.Struct("<8sII")  # magic, version, dimension
 _MAGIC = b"PWVECTOR"
 
@@ -32,9 +33,9 @@ def fingerprints(vectors: Floats) -> Array:
     return hashes
 
 
-def write_segment(folder: Folder, vectors: Floats) -> str:
+def segment_parts(vectors: Floats) -> tuple[bytes, memoryview]:
     header = _HEADER.pack(_MAGIC, SEGMENT_VERSION, vectors.shape[1])
-    return folder.write(".vectors", header, np.ascontiguousarray(vectors).data)
+    return header, np.ascontiguousarray(vectors).data
 
 
 def _damaged(folder: Folder, segment: str) -> DamagedError:
@@ -53,28 +54,58 @@ def _opened(folder: Folder, segment: str, dim: int) -> Iterator[io.FileIO]:
         yield file
 
 
+def _read_runs(file: io.FileIO, offsets: Ints, vectors: Floats, positions: Ints) -> None:
+    """Reads the vectors at `offsets` into those `positions`, with one read for each run."""
+    follows = (np.diff(offsets) == 1) & (np.diff(positions) == 1)
+    starts = np.flatnonzero(np.concatenate([[True], ~follows]))
+    lengths, width = np.diff(starts, append=len(offsets)), 4 * vectors.shape[1]
+    buffer = vectors.data.cast("B")
+    runs = offsets[starts].tolist(), positions[starts].tolist(), lengths.tolist()
+    for offset, position, length in zip(*runs, strict=True):
+        file.seek(_HEADER.size + width * offset)
+        file.readinto(buffer[width * position : width * (position + length)])
+
+
+def _as_range(numbers: Ints) -> Ints | range:
+    """If they are one, since that is far smaller to hold, and to send to a worker."""
+    return range(numbers[0], numbers[-1] + 1) if (np.diff(numbers) == 1).all() else numbers
+
+
+def as_array(numbers: Ints | range) -> Ints:
+    return np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else numbers
+
+
 @dataclass(frozen=True)
 class Piece:
-    """A run of one segment's vectors, and the rows of one shard that they fill."""
+    """Some of one segment's vectors, and the rows of one shard that they fill."""
 
     segment: str
-    start: int
+    offsets: Ints | range
     rows: Ints | range
     checksum: int  # the sum of the vectors' fingerprints
+    stamp: str  # stands for this piece and all those before it in its shard
+
+    @classmethod
+    def after(
+        cls, earlier: Sequence[Piece], segment: str, offsets: Ints, rows: Ints, hashes: Array
+    ) -> Piece:
+        checksum = int(hashes.sum())
+        content = f"{earlier[-1].stamp if earlier else ''} {segment} {len(rows)} {checksum}"
+        stamp = hashlib.blake2b(content.encode(), digest_size=8).hexdigest()
+        return cls(segment, _as_range(offsets), _as_range(rows), checksum, stamp)
 
     def read(self, folder: Folder, dim: int) -> Iterator[tuple[Ints, Floats]]:
         """Rows and their vectors, in blocks that fit the processor's cache."""
-        total = 0
+        total, offsets, rows = 0, as_array(self.offsets), as_array(self.rows)
         with _opened(folder, self.segment, dim) as file:
-            file.seek(_HEADER.size + 4 * dim * self.start)
-            for block in blocks(len(self.rows), min(2**17 // dim, 2**16)):
+            for block in blocks(len(rows), min(2**17 // dim, 2**16)):
                 vectors = np.zeros((block.stop - block.start, dim), "<f4")
-                file.readinto(vectors.data)
+                _read_runs(file, offsets[block], vectors, np.arange(len(vectors)))
                 # A fingerprint is linear, so the columns can be summed first.
                 total += int(vectors.view("<u2").sum(axis=0, dtype="u4") @ _multipliers(dim))
                 if not np.isfinite(vectors).all():
                     raise _damaged(folder, self.segment)
-                yield np.asarray(self.rows[block]), vectors
+                yield rows[block], vectors
         if total % 2**64 != self.checksum:
             raise _damaged(folder, self.segment)
 
@@ -92,19 +123,10 @@ class Locations:
 
     def read(self) -> Floats:
         # Plain reads: a memory map would keep every page it touched in the server's memory.
-        vectors, width = np.zeros((len(self.offset), self.dim), "<f4"), 4 * self.dim
-        if not len(vectors):
-            return vectors
-        follows = (np.diff(self.segment) == 0) & (np.diff(self.offset) == 1)
-        starts = np.flatnonzero(np.concatenate([[True], ~follows]))
-        bounds = [*(width * starts).tolist(), vectors.nbytes]
-        positions = (_HEADER.size + width * self.offset[starts]).tolist()
-        buffer = vectors.data.cast("B")
-        for index, runs in groups(self.segment[starts]):
+        vectors = np.zeros((len(self.offset), self.dim), "<f4")
+        for index, positions in groups(self.segment):
             with _opened(self.folder, self.segments[index], self.dim) as file:
-                for run in runs.tolist():
-                    file.seek(positions[run])
-                    file.readinto(buffer[bounds[run] : bounds[run + 1]])
+                _read_runs(file, self.offset[positions], vectors, positions)
         for wrong in np.flatnonzero(fingerprints(vectors) != self.fingerprint)[:1]:
             raise _damaged(self.folder, self.segments[self.segment[wrong]])
         return vectors

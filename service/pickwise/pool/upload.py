@@ -13,7 +13,7 @@ from pickwise.errors import ExistsError, InvalidError
 from pickwise.pool.attributes import check_values
 from pickwise.pool.segments import fingerprints
 from pickwise.pool.state import PoolState
-from pickwise.store.events.pool_pb2 import ItemsStored, PoolEvent
+from pickwise.store.events.pool_pb2 import ItemsStored
 
 
 def as_matrix(numbers: Floats, dim: int, ids: Sequence[str] | None = None) -> Floats:
@@ -78,9 +78,9 @@ class Batch:
 
 @dataclass(frozen=True)
 class Plan:
-    """The event for a batch, still without its segment, and the vectors that the segment needs."""
+    """What a batch's files must hold. Uploads of other items leave it as it is."""
 
-    event: PoolEvent | None
+    stored: ItemsStored | None
     written: Ints  # positions in the batch
     upload: Upload
 
@@ -88,9 +88,9 @@ class Plan:
 def plan_upload(state: PoolState, batch: Batch, replace: bool) -> Plan:
     rows = np.fromiter(map(state.row_of.get, batch.ids, repeat(-1)), np.int64, len(batch.ids))
     new, known = np.flatnonzero(rows < 0), np.flatnonzero(rows >= 0)
-    limits.ITEMS.check_room(len(state.ids) + len(new))
+    limits.ITEMS.check_room(state.counts.rows + len(new))
     alive = state.alive.values[rows[known]]
-    differs = state.directory.fingerprint.values[rows[known]] != batch.hashes[known]
+    differs = state.directory.take("fingerprint", rows[known]) != batch.hashes[known]
     # A removed item's labels describe its old vector, so it too changes only when asked.
     if differs.any() and not replace:
         raise ExistsError(
@@ -99,7 +99,7 @@ def plan_upload(state: PoolState, batch: Batch, replace: bool) -> Plan:
         )
     rewritten = known[differs | ~alive]
     rewritten = rewritten[np.argsort(rows[rewritten])]
-    rows[new] = len(state.ids) + np.arange(len(new))
+    rows[new] = -1 - np.arange(len(new))
     written = np.concatenate([new, rewritten])
     added, replaced = len(new) + int((~alive).sum()), int((differs & alive).sum())
     stored = ItemsStored(
@@ -108,6 +108,5 @@ def plan_upload(state: PoolState, batch: Batch, replace: bool) -> Plan:
         fingerprints=pack(batch.hashes[written], "<u8"),
         attributes=state.attributes.changes(rows, batch.attributes),
     )
-    event = PoolEvent(size=state.size + added, stored=stored)
     upload = Upload(added, replaced, len(rows) - added - replaced)
-    return Plan(event if len(written) or stored.attributes else None, written, upload)
+    return Plan(stored if len(written) or stored.attributes else None, written, upload)

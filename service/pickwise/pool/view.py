@@ -1,12 +1,12 @@
 """A pool at one moment, for a computation that must not see it change."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from pickwise.arrays import Bools, Floats, Ints, blocks, row_blocks
+from pickwise.arrays import Bools, Floats, Ints, row_blocks
 from pickwise.pool.atlas import Atlas, Block
 from pickwise.pool.attributes import Attributes
 from pickwise.pool.clustering import squared_gaps
@@ -27,9 +27,10 @@ _SETTLED = 0.92  # the share of the candidates that must come from the nearer ha
 @dataclass(frozen=True)
 class PoolView:
     atlas: Atlas
-    alive: Bools
+    alive: Bools  # for every row that has been given out
+    held: Ints  # the rows that have not been erased or reclaimed
     directory: Directory
-    pieces: Sequence[Sequence[Piece]]
+    pieces: Mapping[int, Sequence[Piece]]  # by shard
     rewrites: int
     removals: int
     attributes: Attributes
@@ -63,20 +64,19 @@ class PoolView:
 
     def jobs(self, rows: RowSet, attributes: Iterable[str] = ()) -> dict[int, ShardJob]:
         """One for each shard that may have some of the rows."""
-        parts = blocks(len(self.alive), shard_rows(self.atlas.centres.shape[1]))
-        first = self.atlas.source  # so that small pools spread over the workers
-        return {
-            number: ShardJob(
-                self.atlas,
-                part.start,
-                part.stop,
-                pieces,
-                rows.part(part),
-                {n: self.attributes.take(n, np.arange(part.start, part.stop)) for n in attributes},
-            )
-            for number, (part, pieces) in enumerate(zip(parts, self.pieces, strict=True), first)
-            if rows.mask[part].any()
-        }
+        width, jobs = shard_rows(self.atlas.centres.shape[1]), {}
+        for shard, pieces in sorted(self.pieces.items()):
+            part = slice(shard * width, min((shard + 1) * width, len(self.alive)))
+            if not rows.mask[part].any():
+                continue
+            held = self.held[slice(*self.held.searchsorted([part.start, part.stop]))]
+            theirs = rows.part(part)
+            if len(held) < part.stop - part.start:
+                theirs = RowSet.of(theirs.flags()[held - part.start])
+            values = {name: self.attributes.take(name, held) for name in attributes}
+            number = self.atlas.source + shard  # so that small pools spread over the workers
+            jobs[number] = ShardJob(self.atlas, part.start, len(held), pieces, theirs, values)
+        return jobs
 
     def search(
         self, vectors: Floats, count: int, check_cancelled: CancelCheck = never_cancelled

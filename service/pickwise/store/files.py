@@ -12,17 +12,19 @@ import shutil
 import tempfile
 import uuid
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
+from google.protobuf.message import Message
 
 from pickwise.arrays import Array
 from pickwise.errors import DamagedError, ExhaustedError, GoneError, ServiceError, UnavailableError
 from pickwise.store.base import check_format
+from pickwise.store.records import parse
 
 ARRAYS_VERSION = 1
 _ARRAYS_MAGIC = b"PWARRAYS"
@@ -121,12 +123,21 @@ def read_arrays(path: Path) -> dict[str, Array]:
         return _load_arrays(file, str(Path(*path.parts[-3:])))
 
 
+def encode_message(message: Message) -> bytes:
+    return encode_arrays({"message": np.frombuffer(message.SerializeToString(), np.uint8)})
+
+
+def read_message[Kind: Message](kind: type[Kind], path: Path) -> Kind:
+    return parse(kind, read_arrays(path)["message"].tobytes(), str(Path(*path.parts[-3:])))
+
+
 @dataclass(frozen=True)
 class Folder:
     """The files of one pool or campaign."""
 
     root: Path
     uid: str
+    sources: tuple[str, ...] = ()  # files in data/ without which nothing more may be cached
 
     @cached_property
     def data(self) -> Path:
@@ -140,8 +151,18 @@ class Folder:
     def exists(self) -> bool:
         return self.data.exists() or self.cache.exists()
 
-    def write(self, suffix: str, *parts: bytes | memoryview, tag: str = "") -> str:
-        """Writes a new file durably, and returns its name: 32 hex digits that end with `tag`."""
+    def write(
+        self,
+        suffix: str,
+        *parts: bytes | memoryview,
+        tag: str = "",
+        check: Callable[[], None] = lambda: None,
+    ) -> str:
+        """Writes a new file durably, and returns its name: 32 hex digits that end with `tag`.
+
+        `check` runs while the file exists but is empty. So whoever makes it fail and then sweeps
+        the folder either finds the file, or keeps it from being written.
+        """
         path = self.data / f"{uuid.uuid4().hex[: 32 - len(tag)]}{tag}{suffix}"
         durable = not is_scratch(self.root)
         try:
@@ -152,14 +173,17 @@ class Folder:
                     sync_folder(self.data.parent)
                     sync_folder(self.root)
             with path.open("xb") as file:
+                check()
                 file.writelines(parts)
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
                     sync_folder(self.data)
-        except OSError as error:
+        except (OSError, ServiceError) as error:
             with contextlib.suppress(OSError):
                 path.unlink()
+            if isinstance(error, ServiceError):
+                raise
             full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
             kind = ExhaustedError if full else UnavailableError
             raise kind(f"cannot write to the data folder: {error.strerror}") from error
@@ -180,6 +204,8 @@ class Folder:
             try:
                 self.cache.mkdir(parents=True, exist_ok=True)
                 with partial.open("w+b") as file:
+                    for source in self.sources:  # only now, as `write` explains
+                        (self.data / source).stat()
                     _save_arrays(file, arrays)
                 partial.replace(self.cache / name)
             finally:

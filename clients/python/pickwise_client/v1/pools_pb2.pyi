@@ -213,7 +213,7 @@ class Items(_message.Message):
 
     @_builtins.property
     def vectors(self) -> Global___Vectors:
-        """An upload that leaves this out only sets attributes, of items that the pool has or has had."""
+        """An upload that leaves this out only sets attributes, of items that the pool holds."""
 
     @_builtins.property
     def attributes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attribute]: ...
@@ -430,7 +430,9 @@ Global___StreamItemsResponse: _TypeAlias = StreamItemsResponse  # noqa: Y015
 
 @_typing.final
 class RemoveItemsRequest(_message.Message):
-    """Items to remove. An id that the pool never held refuses the whole call."""
+    """Items to remove. An id that the pool never held refuses the whole call, until the pool has erased or
+    reclaimed an item. From then on it cannot tell, and passes over the ids that it does not hold.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -477,7 +479,7 @@ Global___RemoveItemsResponse: _TypeAlias = RemoveItemsResponse  # noqa: Y015
 
 @_typing.final
 class GetItemsRequest(_message.Message):
-    """Items to read; removed ones can still be read."""
+    """Items to read. A removed one can be read until its space is reclaimed, and for good if it has an answer."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -790,7 +792,9 @@ Global___DeletePoolResponse: _TypeAlias = DeletePoolResponse  # noqa: Y015
 
 @_typing.final
 class EraseItemsRequest(_message.Message):
-    """Items to erase."""
+    """Items to erase, whether or not they have been removed. An id that the pool does not hold is passed
+    over, so the call is safe to repeat.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -820,16 +824,20 @@ class EraseItemsResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     ERASED_FIELD_NUMBER: _builtins.int
+    NOTICE_FIELD_NUMBER: _builtins.int
     erased: _builtins.int
     """How many of the ids the pool held."""
+    notice: _builtins.str
+    """What an operator must still do about the store's own files, if the server could not do it all."""
     def __init__(
         self,
         *,
         erased: _builtins.int | None = ...,
+        notice: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["erased", b"erased"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["erased", b"erased", "notice", b"notice"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -31,8 +31,9 @@ def rpc[Handler: Callable[[Call, Any], Message]](handler: Handler) -> Handler:
     """Makes `select_display` the handler of SelectDisplay, and so on."""
 
     def handle(call: Call, request: Any) -> Message:
-        with call.engine.deletions_as_not_found():
-            return handler(call, request)
+        if isinstance(request, Message):
+            return call.engine.repeating(lambda: handler(call, request))
+        return handler(call, request)  # a stream cannot be read twice, so it repeats each chunk
 
     HANDLERS[handler.__name__.title().replace("_", "")] = handle
     return handler

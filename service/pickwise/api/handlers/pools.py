@@ -1,6 +1,7 @@
 import copy
 from collections.abc import Iterable
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 
@@ -75,11 +76,10 @@ def create_pool(call: Call, request: pb.CreatePoolRequest) -> pb.CreatePoolRespo
 
 
 def _add(call: Call, request: pb.AddItemsRequest | pb.StreamItemsRequest) -> Upload:
-    with call.engine.deletions_as_not_found():  # here too, so that a stream says what it had stored
-        pool, items = call.engine.pool(request.pool), request.items
-        if items.attributes and not items.HasField("vectors"):
-            return pool.set_attributes(list(items.ids), attribute_columns(items))
-        return pool.add(batch(items, pool.entry.dim), request.replace)
+    pool, items = call.engine.pool(request.pool), request.items
+    if items.attributes and not items.HasField("vectors"):
+        return pool.set_attributes(list(items.ids), attribute_columns(items))
+    return pool.add(batch(items, pool.entry.dim), request.replace)
 
 
 @rpc
@@ -92,7 +92,7 @@ def stream_items(call: Call, chunks: Iterable[pb.StreamItemsRequest]) -> pb.Stre
     total = Upload()
     try:
         for chunk in chunks:
-            total += _add(call, chunk)
+            total += call.engine.repeating(partial(_add, call, chunk))
     except ServiceError as error:
         stored = total.added + total.replaced + total.unchanged
         refusal = copy.copy(error)  # calls that shared a commit share its error
@@ -105,6 +105,11 @@ def stream_items(call: Call, chunks: Iterable[pb.StreamItemsRequest]) -> pb.Stre
 @rpc
 def remove_items(call: Call, request: pb.RemoveItemsRequest) -> pb.RemoveItemsResponse:
     return pb.RemoveItemsResponse(removed=call.engine.pool(request.pool).remove(list(request.ids)))
+
+
+@rpc
+def erase_items(call: Call, request: pb.EraseItemsRequest) -> pb.EraseItemsResponse:
+    return pb.EraseItemsResponse(**asdict(call.engine.erase_items(request.pool, list(request.ids))))
 
 
 @rpc
@@ -125,6 +130,7 @@ def get_items(call: Call, request: pb.GetItemsRequest) -> pb.GetItemsResponse:
                 " ask for fewer ids"
             )
         (column.texts if is_text(values) else column.numbers).extend(values.tolist())
+    pool.check_held(rows)  # or an item that went meanwhile would seem to have no attributes
     return pb.GetItemsResponse(items=items)
 
 

@@ -20,7 +20,10 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class AttributeValues(_message.Message):
-    """Arrays are packed little-endian. A row is an item's number in its pool, and never changes.
+    """Arrays are packed little-endian. A row is an item's number in its pool, and is never used again.
+
+    The log holds only counts, rows and the names of files. Ids, attributes and whatever is made of
+    vectors are in those files. Older releases put them in the log.
 
     Values of one attribute.
     """
@@ -33,7 +36,7 @@ class AttributeValues(_message.Message):
     NUMBERS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     rows: _builtins.bytes
-    """int64."""
+    """int64. In a file of ItemsStored, -1 stands for the first new id, -2 for the second, and so on."""
     numbers: _builtins.bytes
     """float64."""
     @_builtins.property
@@ -56,7 +59,7 @@ Global___AttributeValues: _TypeAlias = AttributeValues  # noqa: Y015
 
 @_typing.final
 class ItemsStored(_message.Message):
-    """Vectors and attributes were stored."""
+    """Vectors and attributes were stored. It is the content of a file."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -68,7 +71,7 @@ class ItemsStored(_message.Message):
     rewritten_rows: _builtins.bytes
     """int64: known rows that take a new vector. In the segment they follow the new ids' vectors."""
     segment: _builtins.str
-    """The segment's file name; empty if only attributes changed."""
+    """The segment's file name; empty if only attributes changed. In a file it is left to ItemFiles."""
     fingerprints: _builtins.bytes
     """uint64: a fingerprint of each vector in the segment."""
     @_builtins.property
@@ -96,7 +99,7 @@ Global___ItemsStored: _TypeAlias = ItemsStored  # noqa: Y015
 
 @_typing.final
 class EpochStarted(_message.Message):
-    """The pool's geometry was measured anew."""
+    """The pool's geometry was measured anew. It is the content of a file."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -111,6 +114,7 @@ class EpochStarted(_message.Message):
     SEGMENTS_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
     KNEE_FIELD_NUMBER: _builtins.int
+    MEASURED_ROWS_FIELD_NUMBER: _builtins.int
     seed: _builtins.int
     mean: _builtins.bytes
     """float32, one for each dimension."""
@@ -128,6 +132,8 @@ class EpochStarted(_message.Message):
     origin: _builtins.bytes
     """float32, one for each dimension. The knee is 0 for a column that is not bent."""
     knee: _builtins.bytes
+    measured_rows: _builtins.bytes
+    """int64: the items whose vectors went into it."""
     def __init__(
         self,
         *,
@@ -142,10 +148,11 @@ class EpochStarted(_message.Message):
         segments: _builtins.int | None = ...,
         origin: _builtins.bytes | None = ...,
         knee: _builtins.bytes | None = ...,
+        measured_rows: _builtins.bytes | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["centroids", b"centroids", "churn", b"churn", "exemplar_rows", b"exemplar_rows", "knee", b"knee", "mean", b"mean", "origin", b"origin", "sample_rows", b"sample_rows", "scale", b"scale", "seed", b"seed", "segments", b"segments", "size", b"size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["centroids", b"centroids", "churn", b"churn", "exemplar_rows", b"exemplar_rows", "knee", b"knee", "mean", b"mean", "measured_rows", b"measured_rows", "origin", b"origin", "sample_rows", b"sample_rows", "scale", b"scale", "seed", b"seed", "segments", b"segments", "size", b"size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -184,12 +191,255 @@ class ModelStated(_message.Message):
 Global___ModelStated: _TypeAlias = ModelStated  # noqa: Y015
 
 @_typing.final
+class ItemFiles(_message.Message):
+    """The files of one upload."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEMS_FIELD_NUMBER: _builtins.int
+    SEGMENT_FIELD_NUMBER: _builtins.int
+    items: _builtins.str
+    """Holds an ItemsStored."""
+    segment: _builtins.str
+    """Empty if only attributes changed."""
+    def __init__(
+        self,
+        *,
+        items: _builtins.str | None = ...,
+        segment: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "segment", b"segment"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ItemFiles: _TypeAlias = ItemFiles  # noqa: Y015
+
+@_typing.final
+class ItemPage(_message.Message):
+    """All that a pool holds about a range of rows, less their vectors. It is the content of a file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class SegmentsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.int | None = ...,
+            value: _builtins.str | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    IDS_FIELD_NUMBER: _builtins.int
+    RECORDS_FIELD_NUMBER: _builtins.int
+    REPLACED_FIELD_NUMBER: _builtins.int
+    SEGMENTS_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    records: _builtins.bytes
+    """A record for each id: its row, its vector's place, and so on. See pool/pages.py."""
+    replaced: _builtins.bytes
+    """The row and the segment of each vector that has been replaced and is still on disk."""
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def segments(self) -> _containers.ScalarMap[_builtins.int, _builtins.str]:
+        """The file that each segment's number stands for in this page."""
+
+    @_builtins.property
+    def attributes(self) -> _containers.RepeatedCompositeFieldContainer[Global___AttributeValues]: ...
+    def __init__(
+        self,
+        *,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
+        records: _builtins.bytes | None = ...,
+        replaced: _builtins.bytes | None = ...,
+        segments: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
+        attributes: _abc.Iterable[Global___AttributeValues] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "ids", b"ids", "records", b"records", "replaced", b"replaced", "segments", b"segments"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ItemPage: _TypeAlias = ItemPage  # noqa: Y015
+
+@_typing.final
+class AttributeKind(_message.Message):
+    """An attribute's name and kind, which outlast its values."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    TEXTS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    texts: _builtins.bool
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        texts: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "texts", b"texts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AttributeKind: _TypeAlias = AttributeKind  # noqa: Y015
+
+@_typing.final
+class Checkpoint(_message.Message):
+    """A pool's whole state. No earlier record is needed after it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class PagesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.int | None = ...,
+            value: _builtins.str | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    PAGES_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    EPOCH_FILE_FIELD_NUMBER: _builtins.int
+    COUNTS_FIELD_NUMBER: _builtins.int
+    ERASING_ROWS_FIELD_NUMBER: _builtins.int
+    LATER_FIELD_NUMBER: _builtins.int
+    epoch_file: _builtins.str
+    """Empty if the pool must be measured again."""
+    erasing_rows: _builtins.bytes
+    """int64: rows whose erasure has begun."""
+    @_builtins.property
+    def model(self) -> Global___ModelStated: ...
+    @_builtins.property
+    def pages(self) -> _containers.ScalarMap[_builtins.int, _builtins.str]:
+        """The file of each ItemPage, by its number."""
+
+    @_builtins.property
+    def attributes(self) -> _containers.RepeatedCompositeFieldContainer[Global___AttributeKind]: ...
+    @_builtins.property
+    def counts(self) -> Global___PoolCounts: ...
+    @_builtins.property
+    def later(self) -> _containers.RepeatedCompositeFieldContainer[Global___PoolEvent]:
+        """What was appended while the files were written. It applies on top of them."""
+
+    def __init__(
+        self,
+        *,
+        model: Global___ModelStated | None = ...,
+        pages: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
+        attributes: _abc.Iterable[Global___AttributeKind] | None = ...,
+        epoch_file: _builtins.str | None = ...,
+        counts: Global___PoolCounts | None = ...,
+        erasing_rows: _builtins.bytes | None = ...,
+        later: _abc.Iterable[Global___PoolEvent] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "model", b"model"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "counts", b"counts", "epoch_file", b"epoch_file", "erasing_rows", b"erasing_rows", "later", b"later", "model", b"model", "pages", b"pages"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Checkpoint: _TypeAlias = Checkpoint  # noqa: Y015
+
+@_typing.final
+class PoolCounts(_message.Message):
+    """What a pool counts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROWS_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
+    SEGMENTS_FIELD_NUMBER: _builtins.int
+    EPOCHS_FIELD_NUMBER: _builtins.int
+    CHECKPOINTS_FIELD_NUMBER: _builtins.int
+    CHURN_FIELD_NUMBER: _builtins.int
+    REMOVALS_FIELD_NUMBER: _builtins.int
+    REWRITES_FIELD_NUMBER: _builtins.int
+    ERASURES_FIELD_NUMBER: _builtins.int
+    DROPPED_FIELD_NUMBER: _builtins.int
+    SPARED_FIELD_NUMBER: _builtins.int
+    rows: _builtins.int
+    """Rows that have been given out."""
+    events: _builtins.int
+    segments: _builtins.int
+    epochs: _builtins.int
+    checkpoints: _builtins.int
+    churn: _builtins.int
+    """Items that were added, replaced or removed during the epoch."""
+    removals: _builtins.int
+    """Events that removed items, and that gave known items a vector."""
+    rewrites: _builtins.int
+    erasures: _builtins.int
+    """Rises when an erasure begins, and again when its items leave the files."""
+    dropped: _builtins.int
+    """Rows that have been erased or reclaimed."""
+    spared: _builtins.int
+    """Removed items that were kept when the pool last looked for some to reclaim."""
+    def __init__(
+        self,
+        *,
+        rows: _builtins.int | None = ...,
+        events: _builtins.int | None = ...,
+        segments: _builtins.int | None = ...,
+        epochs: _builtins.int | None = ...,
+        checkpoints: _builtins.int | None = ...,
+        churn: _builtins.int | None = ...,
+        removals: _builtins.int | None = ...,
+        rewrites: _builtins.int | None = ...,
+        erasures: _builtins.int | None = ...,
+        dropped: _builtins.int | None = ...,
+        spared: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkpoints", b"checkpoints", "churn", b"churn", "dropped", b"dropped", "epochs", b"epochs", "erasures", b"erasures", "events", b"events", "removals", b"removals", "rewrites", b"rewrites", "rows", b"rows", "segments", b"segments", "spared", b"spared"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PoolCounts: _TypeAlias = PoolCounts  # noqa: Y015
+
+@_typing.final
 class PoolEvent(_message.Message):
     """One record of a pool's log."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     SIZE_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    STORED_IN_FIELD_NUMBER: _builtins.int
+    EPOCH_FILE_FIELD_NUMBER: _builtins.int
+    KEPT_ROWS_FIELD_NUMBER: _builtins.int
+    ERASING_ROWS_FIELD_NUMBER: _builtins.int
+    CHECKPOINT_FIELD_NUMBER: _builtins.int
     STORED_FIELD_NUMBER: _builtins.int
     REMOVED_ROWS_FIELD_NUMBER: _builtins.int
     PLAIN_EPOCH_FIELD_NUMBER: _builtins.int
@@ -197,16 +447,32 @@ class PoolEvent(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     size: _builtins.int
     """The pool's size after the event."""
+    time: _builtins.int
+    """Of an upload, in whole seconds since 1970 on the store's clock."""
+    epoch_file: _builtins.str
+    """Holds an EpochStarted."""
+    kept_rows: _builtins.bytes
+    """int64: removed items that a campaign is about to name, so that they must not be reclaimed."""
+    erasing_rows: _builtins.bytes
+    """int64: these items are removed and lose their ids. A checkpoint then drops them."""
     removed_rows: _builtins.bytes
     """int64."""
     @_builtins.property
-    def stored(self) -> Global___ItemsStored: ...
+    def stored_in(self) -> Global___ItemFiles: ...
+    @_builtins.property
+    def checkpoint(self) -> Global___Checkpoint: ...
+    @_builtins.property
+    def stored(self) -> Global___ItemsStored:
+        """Of older releases."""
+
     @_builtins.property
     def plain_epoch(self) -> Global___EpochStarted:
         """Of the first release, whose mean and scale counted outliers. The pool is measured again."""
 
     @_builtins.property
-    def epoch(self) -> Global___EpochStarted: ...
+    def epoch(self) -> Global___EpochStarted:
+        """Of older releases."""
+
     @_builtins.property
     def model(self) -> Global___ModelStated:
         """Only in the first record. In the catalog, it would shut an older replica out of every pool."""
@@ -215,17 +481,23 @@ class PoolEvent(_message.Message):
         self,
         *,
         size: _builtins.int | None = ...,
+        time: _builtins.int | None = ...,
+        stored_in: Global___ItemFiles | None = ...,
+        epoch_file: _builtins.str | None = ...,
+        kept_rows: _builtins.bytes | None = ...,
+        erasing_rows: _builtins.bytes | None = ...,
+        checkpoint: Global___Checkpoint | None = ...,
         stored: Global___ItemsStored | None = ...,
         removed_rows: _builtins.bytes | None = ...,
         plain_epoch: Global___EpochStarted | None = ...,
         epoch: Global___EpochStarted | None = ...,
         model: Global___ModelStated | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "epoch", b"epoch", "model", b"model", "plain_epoch", b"plain_epoch", "removed_rows", b"removed_rows", "stored", b"stored"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "checkpoint", b"checkpoint", "epoch", b"epoch", "epoch_file", b"epoch_file", "erasing_rows", b"erasing_rows", "kept_rows", b"kept_rows", "model", b"model", "plain_epoch", b"plain_epoch", "removed_rows", b"removed_rows", "stored", b"stored", "stored_in", b"stored_in"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "epoch", b"epoch", "model", b"model", "plain_epoch", b"plain_epoch", "removed_rows", b"removed_rows", "size", b"size", "stored", b"stored"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "checkpoint", b"checkpoint", "epoch", b"epoch", "epoch_file", b"epoch_file", "erasing_rows", b"erasing_rows", "kept_rows", b"kept_rows", "model", b"model", "plain_epoch", b"plain_epoch", "removed_rows", b"removed_rows", "size", b"size", "stored", b"stored", "stored_in", b"stored_in", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_change: _TypeAlias = _typing.Literal["stored", "removed_rows", "plain_epoch", "epoch", "model"]  # noqa: Y015
+    _WhichOneofReturnType_change: _TypeAlias = _typing.Literal["stored_in", "epoch_file", "kept_rows", "erasing_rows", "checkpoint", "stored", "removed_rows", "plain_epoch", "epoch", "model"]  # noqa: Y015
     _WhichOneofArgType_change: _TypeAlias = _typing.Literal["change", b"change"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_change) -> _WhichOneofReturnType_change | None: ...
 
