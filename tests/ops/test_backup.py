@@ -247,7 +247,7 @@ def test_a_backup_into_a_missing_folder_says_so(saved, tmp_path):
 def test_a_newer_backup_is_refused_by_its_version(saved, tmp_path):
     rewrite(saved, lambda members: members.update({"pickwise.json": json.dumps({"version": 99})}))
     said = pickwise("restore", saved, "--data-dir", tmp_path / "new", fails=True)
-    assert "b.zip has format version 99; this Pickwise reads up to 2" in said
+    assert "b.zip has format version 99; this Pickwise reads up to 3" in said
 
 
 def test_a_backup_with_any_byte_changed_is_refused_or_restores_the_same(saved, tmp_path):

@@ -2,7 +2,7 @@
 
 pickwise.json       the format's version and the time
 catalog             the record that created each pool and campaign
-logs/<uid>          a pool's or campaign's records, each after its length
+logs/<uid>          a log's records from its last restatement, each after its length
 snapshots/<uid>     a campaign's snapshot, if it has one
 data/<uid>/<name>   the files that the log names, as they lie in the data folder
 """
@@ -16,7 +16,7 @@ from pickwise.campaign.campaign import campaign_log
 from pickwise.pool.pool import pool_log
 from pickwise.store.events.catalog_pb2 import CatalogEvent, Entry
 
-BACKUP_VERSION = 2
+BACKUP_VERSION = 3
 MANIFEST, CATALOG = "pickwise.json", "catalog"
 _LENGTH = struct.Struct("<I")
 

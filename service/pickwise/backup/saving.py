@@ -1,39 +1,37 @@
-"""Takes a backup while servers go on writing.
+"""Takes a backup while servers go on writing, compacting and erasing.
 
-Logs only grow and files never change, so any first part of a log is a state that the service was
-in. Campaigns are copied before pools, so that every label's item is in the backup too.
+Any first part of a log is a state that the service was in, and files never change. A file that has
+gone was replaced, so the backup reads on to a state whose files it can all have. Campaigns are read
+before their pool, so that every label's item is in the backup too.
 """
 
 import json
 import os
+import shutil
 import tempfile
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 from zipfile import ZipFile
 
-from google.protobuf.message import Message
-
-from pickwise.arrays import blocks
 from pickwise.backup.archive import (
     BACKUP_VERSION,
     CATALOG,
     MANIFEST,
     Contents,
     entry_in,
-    log_of,
     write_record,
 )
-from pickwise.campaign.state import CampaignState
+from pickwise.backup.sources import CampaignSource, PoolSource, Source
+from pickwise.campaign.holding import needed_rows
 from pickwise.engine.catalog import CATALOG_LOG
 from pickwise.errors import DamagedError, ExistsError, GoneError, NotFoundError, UnavailableError
-from pickwise.pool.state import PoolState
-from pickwise.store.base import PAGE, LogGoneError, Store
-from pickwise.store.events.campaign_pb2 import CampaignEvent
+from pickwise.pool.segments import SEGMENT_SUFFIX
+from pickwise.pool.sweeping import MARKER_SUFFIX
+from pickwise.store.base import Store
 from pickwise.store.events.catalog_pb2 import CatalogEvent, Entry
-from pickwise.store.events.pool_pb2 import PoolEvent
 from pickwise.store.files import Folder, decode_arrays, reading, sync_folder
 from pickwise.store.journal import Journal
 
@@ -45,11 +43,13 @@ def save_backup(store: Store, data_dir: Path, path: Path) -> Contents:
     try:
         with tempfile.TemporaryDirectory(".partial", dir=path.parent) as scratch:
             partial = Path(scratch) / "backup"
-            partial.touch(0o600)
-            with partial.open("wb") as file:
-                with ZipFile(file, "w") as archive:
-                    contents = _Saver(store, data_dir, archive).save()
-                file.flush()
+            with ZipFile(partial, "w") as archive:
+                saver = _Saver(store, data_dir, archive, Path(scratch))
+                contents = saver.save()
+            if outdated := saver.outdated():
+                partial = _without(partial, outdated)
+            partial.chmod(0o600)
+            with partial.open("r+b") as file:
                 os.fsync(file.fileno())
             partial.rename(path)
         sync_folder(path.parent)
@@ -58,11 +58,25 @@ def save_backup(store: Store, data_dir: Path, path: Path) -> Contents:
     return contents
 
 
+def _without(path: Path, members: Collection[str]) -> Path:
+    """A copy, since a ZIP file cannot lose a member."""
+    with ZipFile(path) as old, ZipFile(path.with_suffix(".pruned"), "w") as new:
+        for name in old.namelist():
+            if name not in members:
+                with old.open(name) as source, new.open(name, "w", force_zip64=True) as member:
+                    shutil.copyfileobj(source, member)
+    return path.with_suffix(".pruned")
+
+
 class _Saver:
-    def __init__(self, store: Store, data_dir: Path, archive: ZipFile) -> None:
-        self._store, self._data_dir, self._archive = store, data_dir, archive
+    def __init__(self, store: Store, data_dir: Path, archive: ZipFile, scratch: Path) -> None:
+        self._store, self._data_dir = store, data_dir
+        self._archive, self._scratch = archive, scratch
         self._creations: dict[str, CatalogEvent] = {}  # of what exists, by uid
         self._catalog = Journal(store, CATALOG_LOG, CatalogEvent, self._follow)
+        self._copied: set[str] = set()
+        self._members: dict[str, list[str]] = {}  # of each pool or campaign that has been saved
+        self._sizes: dict[str, int] = {}
 
     def _follow(self, event: CatalogEvent, _offset: int) -> None:
         change = event.WhichOneof("change") or ""
@@ -79,98 +93,119 @@ class _Saver:
                 "this store has never held a pool: check --data-dir and --redis-url"
             )
         entries = [entry_in(creation) for creation in self._creations.values()]
-        labels = {e.uid: self._unless_deleted(e, self._campaign) for e in entries if e.pool}
-        items = {e.uid: self._unless_deleted(e, self._pool) for e in entries if not e.pool}
-        kept = [uid for uid in self._creations if uid in labels or uid in items]
+        for pool in (entry for entry in entries if not entry.pool):
+            self._save_pool(pool, [entry for entry in entries if entry.pool == pool.name])
+        self._catalog.refresh()  # a pool may have reclaimed the items of a deleted campaign
+        kept = [entry for entry in entries if entry.uid in self._creations]
         with self._archive.open(CATALOG, "w") as member:
-            for uid in kept:
-                write_record(member, self._creations[uid].SerializeToString())
-        pools, campaigns = (
-            [sizes[uid] for uid in kept if uid in sizes] for sizes in (items, labels)
-        )
-        contents = Contents(taken_at, len(pools), sum(pools), len(campaigns), sum(campaigns))
+            for entry in kept:
+                write_record(member, self._creations[entry.uid].SerializeToString())
+        items = [self._sizes[entry.uid] for entry in kept if not entry.pool]
+        labels = [self._sizes[entry.uid] for entry in kept if entry.pool]
+        contents = Contents(taken_at, len(items), sum(items), len(labels), sum(labels))
         self._archive.writestr(MANIFEST, json.dumps({"version": BACKUP_VERSION} | asdict(contents)))
         return contents
 
-    def _unless_deleted(self, entry: Entry, copy: Callable[[Entry, Folder], int]) -> int:
+    def outdated(self) -> set[str]:
+        """Members that were replaced or deleted after their copying, and may hold erased data."""
+        needed = (self._members.get(uid, ()) for uid in self._creations)
+        return set(self._archive.namelist()).difference([CATALOG, MANIFEST], *needed)
+
+    def _save_pool(self, entry: Entry, users: Sequence[Entry]) -> None:
+        """With its campaigns."""
+        pool = PoolSource(entry, self._store, self._scratch, Folder(self._data_dir, entry.uid))
+        campaigns = [CampaignSource(user, self._store, self._scratch) for user in users]
+        while self._unless_deleted(pool, pool.catch_up):
+            erasures = pool.state.counts.erasures
+            campaigns = [campaign for campaign in campaigns if self._copy(campaign)]
+            if not self._copy(pool):
+                return
+            if pool.state.counts.erasures == erasures and not self._is_ahead(pool, campaigns):
+                for campaign in campaigns:
+                    # A restore numbers the records from 0, which a snapshot's offsets must match.
+                    snapshot = None if campaign.start else campaign.snapshot
+                    more = {f"snapshots/{campaign.entry.uid}": snapshot} if snapshot else {}
+                    self._finish(campaign, campaign.state.answers.vote_count, more)
+                # A server that finds the marker at its start finishes the erasure.
+                marker = {_member(pool, f"{entry.uid}{MARKER_SUFFIX}"): b""}
+                self._finish(pool, pool.state.size, marker if len(pool.state.erasing) else {})
+                return
+
+    def _is_ahead(self, pool: PoolSource, campaigns: Sequence[CampaignSource]) -> bool:
+        """Whether the pool has reclaimed an item that a campaign let go of after it was read."""
+        for campaign in campaigns:
+            journal, state = campaign.journal, campaign.state
+            is_held = pool.state.holds(needed_rows(state, max(journal.now, state.time))).all()
+            if not is_held and self._store.read(journal.log, 0, 0).length != journal.offset:
+                return not len(pool.state.erasing)
+        return False
+
+    def _unless_deleted(self, source: Source[Any], step: Callable[[], None]) -> bool:
         try:
-            return copy(entry, Folder(self._data_dir, entry.uid))
+            step()
         except DamagedError:
             self._catalog.refresh()
-            if entry.uid in self._creations:
+            if source.entry.uid in self._creations:
                 raise
-            return 0
+            return False
+        return True
 
-    def _campaign(self, entry: Entry, folder: Folder) -> int:
-        if snapshot := self._store.snapshot(log_of(entry)):  # first, so that it is not ahead
-            self._archive.writestr(f"snapshots/{entry.uid}", snapshot)
-        state = CampaignState()
-        journal = self._read_log(entry, CampaignEvent, state.apply)
-        self._copy_predictions(folder, state, journal)
-        self._copy_log(entry, journal.offset)
-        return state.answers.vote_count
+    def _copy(self, source: Source[Any]) -> bool:
+        """Returns whether it still exists."""
+        return self._unless_deleted(source, lambda: self._copy_files(source))
 
-    def _copy_predictions(
-        self, folder: Folder, state: CampaignState, journal: Journal[CampaignEvent]
-    ) -> None:
-        """A newer submission deletes files, so this reads on to a state whose files it all has."""
-        copied: set[str] = set()
+    def _copy_files(self, source: Source[Any]) -> None:
+        gone: dict[str, GoneError] = {}
         while True:
-            gone: dict[str, GoneError] = {}
-            # The file of small submissions has the highest number, and the shortest life.
-            for file in sorted(state.predictions.values(), key=lambda file: -file.shard):
+            self._copy_log(source)
+            names = list(source.files())
+            for name in gone.keys() & names:  # so it was lost, not replaced
+                raise gone[name]
+            gone = {}
+            for name in names:
                 try:
-                    if file.name not in copied:
-                        self._copy_arrays(folder, file.name)
-                        copied.add(file.name)
+                    self._copy_file(source, name)
                 except GoneError as error:
-                    gone[file.name] = error
+                    gone[name] = error
             if not gone:
                 return
-            journal.refresh()
-            for file in state.predictions.values():
-                if file.name in gone:
-                    raise gone[file.name]
 
-    def _copy_arrays(self, folder: Folder, name: str) -> None:
-        member = f"data/{folder.uid}/{name}"
-        with reading(folder.data / name) as file:
+    def _copy_log(self, source: Source[Any]) -> None:
+        source.catch_up()
+
+    def _copy_file(self, source: Source[Any], name: str) -> None:
+        member, path = _member(source, name), Folder(self._data_dir, source.entry.uid).data / name
+        if member in self._copied:
+            return
+        if isinstance(source, PoolSource) and path.suffix == SEGMENT_SUFFIX:
+            source.check_segment(name)
+            self._copy_blocks(member, _blocks_of(path))
+        else:
+            self._copy_arrays(member, path)
+        self._copied.add(member)
+
+    def _copy_arrays(self, member: str, path: Path) -> None:
+        with reading(path) as file:
             data = file.read()
         decode_arrays(data, member)  # checks it
         self._archive.writestr(member, data)
 
-    def _pool(self, entry: Entry, folder: Folder) -> int:
-        state = PoolState(folder, entry.dim)
-        self._copy_log(entry, self._read_log(entry, PoolEvent, state.apply).offset)
-        pieces = [piece for shard in state.pieces.values() for piece in shard]
-        for piece in pieces:
-            deque(piece.read(folder, entry.dim), maxlen=0)  # checks it
-        for name in sorted(state.files()):
-            self._copy_file(folder, name)
-        return state.size
+    def _copy_blocks(self, name: str, blocks: Iterator[bytes]) -> None:
+        with self._archive.open(name, "w", force_zip64=True) as member:
+            member.writelines(blocks)
 
-    def _read_log[Event: Message](
-        self, entry: Entry, kind: type[Event], apply: Callable[[Event, int], None]
-    ) -> Journal[Event]:
-        journal = Journal(self._store, log_of(entry), kind, apply)
-        journal.refresh()
-        if not journal.offset:
-            raise LogGoneError(journal.log)
-        return journal
+    def _finish(self, source: Source[Any], size: int, more: Mapping[str, bytes]) -> None:
+        uid = source.entry.uid
+        self._copy_blocks(f"logs/{uid}", _blocks_of(source.records))
+        source.records.unlink()
+        for member, data in more.items():
+            self._archive.writestr(member, data)
+        files = (_member(source, name) for name in source.files())
+        self._members[uid], self._sizes[uid] = [f"logs/{uid}", *more, *files], size
 
-    def _copy_log(self, entry: Entry, length: int) -> None:
-        with self._archive.open(f"logs/{entry.uid}", "w", force_zip64=True) as member:
-            for part in blocks(length, PAGE):
-                tail = self._store.read(log_of(entry), part.start, part.stop - part.start)
-                if tail.length < length:
-                    raise LogGoneError(log_of(entry))
-                for record in tail.records:
-                    write_record(member, record)
 
-    def _copy_file(self, folder: Folder, name: str) -> None:
-        with self._archive.open(f"data/{folder.uid}/{name}", "w", force_zip64=True) as member:
-            for block in _blocks_of(folder.data / name):
-                member.write(block)
+def _member(source: Source[Any], name: str) -> str:
+    return f"data/{source.entry.uid}/{name}"
 
 
 def _blocks_of(path: Path) -> Iterator[bytes]:
