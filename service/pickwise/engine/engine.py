@@ -206,6 +206,8 @@ class Engine:
 
         pool = CACHE.get((entry.uid, "pool", self._id), make)
         pool.journal.refresh()
+        if not pool.journal.offset:
+            raise LogGoneError(_log(entry))
         erasures = pool.state.counts.erasures
         if self._erasures.setdefault(entry.uid, erasures) != erasures:
             for campaign in self._campaigns_of(entry):  # their models have learned from the items

@@ -47,7 +47,6 @@ class Pool:
         self.entry, self.folder = entry, folder
         self.state = PoolState(folder, entry.dim)
         self.journal = Journal(store, pool_log(entry.uid), PoolEvent, self._apply)
-        self.journal.offset = 1  # the first record has no items, and at most names the model
         self._executor, self.exact_items, self._after_change = executor, exact_items, after_change
         self._viewing = threading.Lock()
         self._view: tuple[int, PoolView] | None = None
