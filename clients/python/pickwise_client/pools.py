@@ -25,6 +25,10 @@ from pickwise_client.v1 import pools_pb2 as pb
 _GEOMETRIES = {"embedding": pb.GEOMETRY_EMBEDDING, "features": pb.GEOMETRY_FEATURES}
 
 
+class OperatorNotice(UserWarning):
+    """Items were erased, but the server could not clear every file of its store by itself."""
+
+
 class PoolCalls(Paging):
     @refusing
     def create_pool(
@@ -95,7 +99,10 @@ class PoolCalls(Paging):
 
     @refusing
     def remove_items(self, pool: str, ids: Iterable[str]) -> int:
-        """Returns how many had not been removed before. Their labels stay."""
+        """Returns how many had not been removed before. Their labels stay.
+
+        Those without an answer are forgotten in time, so that their space can be used again.
+        """
         names = texts(ids)
         requests = (pb.RemoveItemsRequest(pool=pool, ids=names[part]) for part in chunks(names, 0))
         return sum(self._call(pb.RemoveItemsResponse, request).removed for request in requests)
@@ -110,7 +117,7 @@ class PoolCalls(Paging):
         requests = (pb.EraseItemsRequest(pool=pool, ids=names[part]) for part in chunks(names, 0))
         replies = [self._call(pb.EraseItemsResponse, request) for request in requests]
         for notice in {reply.notice for reply in replies} - {""}:
-            warnings.warn(notice, stacklevel=3)
+            warnings.warn(notice, OperatorNotice, stacklevel=3)
         return sum(reply.erased for reply in replies)
 
     @refusing

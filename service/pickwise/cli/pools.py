@@ -1,11 +1,17 @@
+import warnings
+from pathlib import Path
 from typing import Any
 
 import click
 
+from pickwise.cli.columns import FORMAT_FIELDS, options_for
+from pickwise.cli.ids import file_option, named_ids
 from pickwise.cli.output import counted, json_option, print_facts, print_json, print_table, say
 from pickwise.cli.parameters import yes_option
 from pickwise.cli.remote import remote
+from pickwise.tables import Columns
 from pickwise_client import Client
+from pickwise_client.pools import OperatorNotice
 from pickwise_client.v1 import pools_pb2 as pb
 
 
@@ -21,7 +27,7 @@ def pool_facts(pool: pb.Pool) -> dict[str, Any]:
 
 @click.group()
 def pool() -> None:
-    """List, show and delete pools. `pickwise import` creates them."""
+    """List, show and delete pools, or take items out of them. `pickwise import` creates them."""
 
 
 @pool.command("list")
@@ -68,3 +74,69 @@ def delete(client: Client, name: str, yes: bool, as_json: bool) -> None:
         click.confirm(f"Delete pool {name!r} and its {items}?", abort=True, err=True)
     client.delete_pool(name)
     print_json({"deleted": name}) if as_json else say(f"Deleted pool {name!r}.")
+
+
+def _chosen(ids: tuple[str, ...], file: Path | None, columns: Columns) -> list[str]:
+    if not (ids or file):
+        raise click.UsageError("give IDS or --file")
+    return list(dict.fromkeys(named_ids(ids, file, columns)))
+
+
+@pool.command()
+@click.argument("name")
+@click.argument("ids", nargs=-1)
+@file_option
+@options_for("id", *FORMAT_FIELDS)
+@json_option
+@remote
+def remove(
+    client: Client,
+    name: str,
+    ids: tuple[str, ...],
+    file: Path | None,
+    columns: Columns,
+    as_json: bool,
+) -> None:
+    """Stop offering items. Their labels stay."""
+    removed = client.remove_items(name, _chosen(ids, file, columns))
+    if as_json:
+        print_json({"removed": removed})
+    else:
+        say(f"Removed {counted(removed, 'item')} from pool {name!r}.")
+
+
+@pool.command()
+@click.argument("name")
+@click.argument("ids", nargs=-1)
+@file_option
+@options_for("id", *FORMAT_FIELDS)
+@yes_option
+@json_option
+@remote
+def erase(
+    client: Client,
+    name: str,
+    ids: tuple[str, ...],
+    file: Path | None,
+    columns: Columns,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Delete items for good, with their vectors, attributes and labels in every campaign."""
+    chosen = _chosen(ids, file, columns)
+    if not yes:
+        client.get_pool(name)  # so that a wrong name is refused before the question
+        items = counted(len(chosen), "item")
+        question = f"Erase {items} from pool {name!r}, with any labels? This cannot be undone."
+        click.confirm(question, abort=True, err=True)
+    with warnings.catch_warnings(record=True, action="always", category=OperatorNotice) as caught:
+        erased = client.erase_items(name, chosen)
+    notice = " ".join(str(one.message) for one in caught if one.category is OperatorNotice)
+    if as_json:
+        print_json({"erased": erased, "unknown": len(chosen) - erased, "notice": notice})
+        return
+    say(f"Erased {counted(erased, 'item')} from pool {name!r}.")
+    if unknown := len(chosen) - erased:
+        say(f"The pool did not hold {unknown:,} of the ids.")
+    if notice:
+        say(notice)

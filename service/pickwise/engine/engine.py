@@ -5,7 +5,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from pickwise.campaign.weighting import current_weights
 from pickwise.displays.queue import DisplayQueue
 from pickwise.engine.catalog import Catalog
 from pickwise.engine.erasing import Eraser, Erasure
+from pickwise.engine.summaries import PoolSummary, check_geometry, summarise
 from pickwise.errors import (
     DamagedError,
     ExhaustedError,
@@ -31,10 +32,9 @@ from pickwise.errors import (
     listed,
 )
 from pickwise.pool.cache import CACHE
-from pickwise.pool.checkpoints import stated_model
 from pickwise.pool.epochs import EXACT_ITEMS
 from pickwise.pool.executor import Executor, LocalExecutor
-from pickwise.pool.geometry import EMBEDDING, FEATURES
+from pickwise.pool.geometry import EMBEDDING
 from pickwise.pool.pool import Pool, pool_log
 from pickwise.pool.sweeping import MARKER_SUFFIX
 from pickwise.selection.toolkit import Toolkit
@@ -49,16 +49,6 @@ from pickwise.terms.registry import Registry
 logger = logging.getLogger(__name__)
 
 _ATTEMPTS = 8  # at a call that compactions and erasures keep overtaking
-
-
-@dataclass(frozen=True)
-class PoolSummary:
-    name: str
-    dim: int
-    geometry: str
-    size: int
-    columns: Sequence[str]
-    model: ModelStated | None
 
 
 class Engine:
@@ -172,16 +162,8 @@ class Engine:
         columns: Sequence[str] = (),
         model: ModelStated | None = None,
     ) -> PoolSummary:
-        limits.NAME_LENGTH.check_texts("the pool's name", [name])
-        limits.DIMENSIONS.check("dim", dim, 1)
-        if geometry not in (EMBEDDING, FEATURES):
-            raise InvalidError(f"geometry must be {EMBEDDING!r} or {FEATURES!r}")
-        limits.NAME_LENGTH.check_texts("a column's name", columns)
-        if columns and not len(columns) == len(set(columns)) == dim:
-            raise InvalidError(f"columns must be {dim} different names, one for each dimension")
-        if model is not None:
-            limits.MODEL_LENGTH.check_texts("the model's name", [model.name])
-            limits.MODEL_LENGTH.check_texts("the model's prompt", [model.prompt], empty=True)
+        summary = PoolSummary(name, dim, geometry, 0, columns, model)
+        summary.check()
         entry = Entry(name=name, uid=uuid.uuid4().hex, dim=dim, geometry=geometry, columns=columns)
 
         def decide() -> CatalogEvent:
@@ -191,7 +173,7 @@ class Engine:
             return CatalogEvent(pool_created=entry)
 
         self._create(entry, PoolEvent(model=model).SerializeToString(), key, decide)
-        return PoolSummary(name, dim, geometry, 0, columns, model)
+        return summary
 
     def pool(self, name: str) -> Pool:
         self.catalog.journal.refresh()
@@ -199,12 +181,13 @@ class Engine:
 
     def _open_pool(self, entry: Entry) -> Pool:
         def make() -> Pool:
-            _check_geometry(entry)
+            check_geometry(entry)
             folder = Folder(self.data_dir, entry.uid)
             compact = self._eraser.compact_if_due
             return Pool(entry, self.store, folder, self.executor, self._exact_items, compact)
 
-        pool = CACHE.get((entry.uid, "pool", self._id), make)
+        key = entry.uid, "pool", self._id
+        was_open, pool = CACHE.peek(key) is not None, CACHE.get(key, make)
         pool.journal.refresh()
         if not pool.journal.offset:
             raise LogGoneError(_log(entry))
@@ -212,6 +195,8 @@ class Engine:
         if self._erasures.setdefault(entry.uid, erasures) != erasures:
             for campaign in self._campaigns_of(entry):  # their models have learned from the items
                 CACHE.forget(campaign.uid)
+            if not was_open:  # or it has dropped the shards that held them by itself
+                CACHE.forget(entry.uid)
             self._erasures[entry.uid] = erasures
         return pool
 
@@ -224,21 +209,10 @@ class Engine:
 
     def pool_summary(self, name: str) -> PoolSummary:
         self.catalog.journal.refresh()
-        return self._summarise(self.catalog.pool(name))
+        return summarise(self.store, self.catalog.pool(name))
 
     def pool_summaries(self) -> list[PoolSummary]:
-        return list(self._each(self.catalog.pools, self._summarise))
-
-    def _summarise(self, entry: Entry) -> PoolSummary:
-        """From the log's first and last records, so that an idle pool need not be loaded."""
-        _check_geometry(entry)
-        start = self.store.read(_log(entry), 0, 1)
-        last = self.store.read(_log(entry), max(start.length - 1, 0), 1).records
-        if not (start.records and last):
-            raise LogGoneError(_log(entry))
-        size = PoolEvent.FromString(last[0]).size  # even a newer release's record gives it
-        model = stated_model(PoolEvent.FromString(start.records[0]))
-        return PoolSummary(entry.name, entry.dim, entry.geometry, size, entry.columns, model)
+        return list(self._each(self.catalog.pools, partial(summarise, self.store)))
 
     def delete_pool(self, name: str, key: RequestKey = NO_KEY) -> None:
         def decide() -> CatalogEvent:
@@ -395,13 +369,6 @@ class Engine:
         is_name_free = entry.pool and entry.name not in self.catalog.campaigns
         self.store.drop(_log(entry), entry.name if is_name_free else None)
         Folder(self.data_dir, entry.uid).delete()
-
-
-def _check_geometry(pool: Entry) -> None:
-    if pool.geometry not in (EMBEDDING, FEATURES):
-        raise NewerError(
-            f"pool {pool.name!r} has geometry {pool.geometry!r}, which this release does not know"
-        )
 
 
 def _log(entry: Entry) -> str:

@@ -101,6 +101,12 @@ class Attributes:
         for name, (theirs, values) in self.of(rows).items():
             self.apply(name, theirs, np.full_like(values, "" if is_text(values) else np.nan))
 
+    def repack(self) -> None:
+        with self._lock:
+            for column in self._columns.values():
+                column.repack()
+            self.nbytes = sum(column.nbytes for column in self._columns.values())
+
     def of(self, rows: Ints) -> dict[str, tuple[Ints, Array]]:
         """For each attribute, those of the rows that have a value, and their values."""
         found = {}

@@ -21,10 +21,11 @@ def has_value(values: Array) -> Bools:
 
 
 class Numbers:
-    """An array for the first rows, as far as values are common, and a dict for those beyond."""
+    """An array for a run of rows in which values are common, and a dict for those outside it."""
 
     def __init__(self, dtype: DTypeLike = np.float64, none: float = np.nan) -> None:
         self._dense, self._none = Column(dtype, none), none
+        self._start = 0  # the array's first row
         self._beyond: dict[int, float] = {}
         self._sorted: tuple[Ints, Array] | None = None  # the dict, for reading
         self._count = 0
@@ -36,35 +37,51 @@ class Numbers:
     def _held(self, values: Array) -> Bools:
         return np.asarray((values != self._none) & has_value(values))
 
+    def _inside(self, rows: Ints) -> Bools:
+        return (rows >= self._start) & (rows < self._start + len(self._dense.values))
+
     def put(self, rows: Ints, values: Array) -> Array:
         """`rows` do not repeat. Returns the values that they had."""
         before = np.full(len(rows), self._none, self._dense.values.dtype)
-        inside = rows < len(self._dense.values)
-        before[inside] = self._dense.values[rows[inside]]
+        inside = self._inside(rows)
+        before[inside] = self._dense.values[rows[inside] - self._start]
         if self._beyond:
             before[~inside] = [self._beyond.pop(row, self._none) for row in rows[~inside].tolist()]
         held, self._sorted = self._held(values), None
         self._count += int(held.sum() - self._held(before).sum())
-        if (last := int(rows[held].max(initial=-1))) < _ROWS_PER_VALUE * self._count:
+        if (last := int(rows[held].max(initial=-1))) - self._start < _ROWS_PER_VALUE * self._count:
             self._extend_to(last + 1)
-        inside = rows < len(self._dense.values)
-        self._dense.values[rows[inside]] = values[inside]
+        inside = self._inside(rows)
+        self._dense.values[rows[inside] - self._start] = values[inside]
         held &= ~inside
         self._beyond.update(zip(rows[held].tolist(), values[held].tolist(), strict=True))
         return before
 
-    def _extend_to(self, length: int) -> None:
-        passed = range(len(self._dense.values), length)
-        self._dense.grow_to(length)
+    def _extend_to(self, stop: int) -> None:
+        passed = range(self._start + len(self._dense.values), stop)
+        self._dense.grow_to(stop - self._start)
         for row in self._beyond.keys() & passed if self._beyond else ():
-            self._dense.values[row] = self._beyond.pop(row)
+            self._dense.values[row - self._start] = self._beyond.pop(row)
+
+    def repack(self) -> None:
+        """Starts the array where that takes the least memory, since early rows may have gone."""
+        dense, (rows, values) = self._dense.values, self._in_order()
+        held = np.flatnonzero(self._held(dense))
+        rows, values = np.append(held + self._start, rows), np.append(dense[held], values)
+        order = np.argsort(rows, kind="stable")
+        rows, values = rows[order], values[order]
+        nbytes = _ENTRY_BYTES * np.arange(len(rows)) - dense.itemsize * rows
+        cut = int(nbytes.argmin()) if len(rows) else 0
+        self._dense, self._sorted = Column(dense.dtype, self._none), None
+        self._start = int(rows[cut]) if len(rows) else 0
+        self._dense.put(rows[cut:] - self._start, values[cut:])
+        self._beyond = dict(zip(rows[:cut].tolist(), values[:cut].tolist(), strict=True))
 
     def take(self, rows: Ints) -> Array:
-        """No value for the row -1."""
-        dense = self._dense.values
+        """No value for a negative row."""
+        dense, inside = self._dense.values, self._inside(rows)
         values = np.full(len(rows), self._none, dense.dtype)
-        inside = (rows >= 0) & (rows < len(dense))
-        values[inside] = dense[rows[inside]]
+        values[inside] = dense[rows[inside] - self._start]
         if self._beyond:
             theirs, beyond = self._in_order()
             position = theirs[:-1].searchsorted(rows)
@@ -73,10 +90,11 @@ class Numbers:
 
     def first(self, count: int) -> Array:
         """`take` for every row below `count`, but quicker."""
-        dense = self._dense.values[:count]
+        dense = self._dense.values[: max(count - self._start, 0)]
         if len(dense) == count:
             return dense
-        values = np.pad(dense, (0, count - len(dense)), constant_values=self._none)
+        values = np.full(count, self._none, dense.dtype)
+        values[self._start : self._start + len(dense)] = dense
         rows, beyond = self._in_order()
         values[rows[rows < count]] = beyond[rows < count]
         return values
@@ -129,6 +147,9 @@ class Texts:
             self._codes[text] = code
             self._text_bytes += sys.getsizeof(text)
         return code
+
+    def repack(self) -> None:
+        self._column.repack()
 
     def take(self, rows: Ints) -> Array:
         return np.array([self._texts[code] for code in self._column.take(rows).tolist()], object)

@@ -286,6 +286,7 @@ class PoolState:
             for name, (rows, values) in table.attributes.items():
                 self.attributes.apply(name, rows, values)
         self.row_of.pop("", None)
+        self.attributes.repack()
         rows = np.concatenate([held[stays], *(table.rows for table in tables)])
         ids = np.concatenate([self._ids.values[stays], *(table.ids for table in tables)])
         records = [directory.records.values.compress(stays), *(table.records for table in tables)]

@@ -26,9 +26,8 @@ def is_due(state: PoolState) -> bool:
 
 def is_wasteful(state: PoolState) -> bool:
     needed, each = state.size + state.counts.spared, _item_bytes(state)
-    removed = len(state.row_of) - needed if _has_surplus(state) else 0
     replaced = 4 * state.dim * len(state.directory.replaced.values)
-    waste = each * removed + replaced + state.outdated_bytes
+    waste = each * (len(state.row_of) - needed) + replaced + state.outdated_bytes
     return waste > max(_WASTE_SHARE * each * needed, _LEAST_WASTE)
 
 
@@ -36,10 +35,6 @@ def grace(state: PoolState) -> int:
     """How many removed items are kept though nothing needs them, in case they are asked for."""
     least = max(_LEAST_GRACE, _LEAST_WASTE / 2 / _item_bytes(state))
     return int(max(_GRACE_SHARE * state.size, least))
-
-
-def _has_surplus(state: PoolState) -> bool:
-    return len(state.row_of) - state.size > grace(state)
 
 
 def _item_bytes(state: PoolState) -> float:

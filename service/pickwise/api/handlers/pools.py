@@ -17,7 +17,7 @@ from pickwise.api.handlers.handler import (
     rpc,
 )
 from pickwise.arrays import Floats
-from pickwise.engine.engine import PoolSummary
+from pickwise.engine.summaries import PoolSummary
 from pickwise.errors import InvalidError, ServiceError
 from pickwise.messages import set_fields
 from pickwise.pool.columns import is_text
