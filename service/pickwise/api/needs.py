@@ -4,7 +4,7 @@ from typing import Any
 
 from pickwise import limits
 from pickwise.analysis.comparing import comparison_bytes
-from pickwise.analysis.footprint import fit_bytes
+from pickwise.analysis.footprint import export_bytes, fit_bytes
 from pickwise.api import methods
 from pickwise.displays.footprints import campaign_bytes, pool_bytes
 from pickwise.engine.engine import Engine
@@ -24,6 +24,8 @@ _FITS = {
 def bytes_needed(engine: Engine, method: str, request: Any, size: int) -> int:
     """0 for light calls, which never wait, and for selections, which wait with their batch."""
     own = COPIES * size
+    if method == "SelectDisplay" and request.review:  # which fits the classifier, and has no batch
+        method = "ReviewLabels"
     if method in methods.UPLOADS:
         return own
     if method == "SearchItems":
@@ -36,6 +38,7 @@ def bytes_needed(engine: Engine, method: str, request: Any, size: int) -> int:
         campaign = engine.campaign(request.campaign)
         answering = own + campaign_bytes(campaign, predicted=_predicted(method, request, size))
         fitting = fit_bytes(campaign, _FITS[method]) if method in _FITS else 0
+        fitting += export_bytes(campaign) if method == "ExportModel" else 0
         # No caller can ask for a smaller fit, so one past the limit runs alone and is not refused.
         return max(answering, int(min(own + fitting, MEMORY.limit)))
     return 0
