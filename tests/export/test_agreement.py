@@ -116,6 +116,15 @@ def test_it_agrees_before_any_label_names_a_tag(client, run_onnx):
     assert check_agreement(client, run_onnx, vectors).classes == []
 
 
+def test_it_agrees_on_a_table_of_flags_whose_items_have_many_equally_near(client, run_onnx):
+    flags = (np.random.default_rng(0).permutation(256)[:, None] >> np.arange(8)) & 1
+    client.create_pool("p", dim=8, geometry="features")
+    client.add_items("p", list(map(str, range(256))), flags)
+    client.create_campaign("c", "p")
+    client.submit_labels("c", {str(row): str(flags[row, :3].sum()) for row in range(20)})
+    check_agreement(client, run_onnx, flags)
+
+
 @pytest.mark.parametrize("task", ["class", "tags", "number"])
 def test_it_agrees_on_more_labels_than_a_kernel_keeps(client, run_onnx, monkeypatch, task):
     for module in ("fitting", "forms", "kernel_ridge", "regressor", "ridge", "tagger"):

@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Any
 
 import numpy as np
 
-from pickwise.arrays import Floats, Ints, looked_up, traceable
+from pickwise.arrays import Floats, Ints, looked_up, squared_norms, traceable
 from pickwise.models.kernel_ridge import MOST_SUPPORT
 from pickwise.pool.atlas import SMOOTHING_NEIGHBOURS, Atlas, Block
 from pickwise.pool.clustering import nearest_among
 from pickwise.pool.geometry import FEATURES
 from pickwise.pool.portable import PortableBlock
+from pickwise.threads import by_rows
 
 _FEWEST_STEPS, _MOST_STEPS = 4, 16  # for each feature
 _MOST_STEP_COLUMNS = 1024
+_TIE = 2e-6  # in half a squared distance
 _STEPS_WEIGHT = 3.0  # beside 1 for each of the other forms
 
 
@@ -76,7 +79,28 @@ class Support:
 
 @traceable
 def neighbours(vectors: Floats, centres: Floats, count: int) -> Ints:
-    return nearest_among(vectors, centres, count)[1]
+    """What `settled_neighbours` gives, though sooner and perhaps in another order."""
+    distances, near = nearest_among(vectors, centres, count + 1)
+    if count < len(centres):
+        tied = np.flatnonzero(distances[:, -1] - distances[:, -2] < 4 * _TIE)
+        near[tied, :count] = settled_neighbours(vectors[tied], centres, count)
+    return near[:, :count]
+
+
+def settled_neighbours(vectors: Floats, centres: Floats, count: int) -> Ints:
+    """The nearest centres. Of those that tie for the last places, the first are taken.
+
+    In a table of categories many do, and rounding would choose anew on every runtime.
+    """
+    size, halves = len(centres), squared_norms(centres) / 2
+
+    def of_rows(rows: Floats) -> Any:
+        gaps = halves - rows @ centres.T
+        gaps -= np.partition(gaps, count - 1, axis=1)[:, count - 1 : count]
+        keys = np.sign(gaps) * (np.abs(gaps) > _TIE) * size + np.arange(size, dtype="f4")
+        return np.argpartition(keys, count - 1, axis=1)[:, :count]
+
+    return by_rows(of_rows, vectors).astype(np.int64)
 
 
 def _smoothed(atlas: Atlas, vectors: Floats) -> Floats:

@@ -10,7 +10,7 @@ from onnx import numpy_helper
 from pickwise.arrays import Array, Floats, filled, looked_up, squared_norms
 from pickwise.linalg import whiten
 from pickwise.models.export.traced import FUNCTIONS, Traced
-from pickwise.models.forms import neighbours
+from pickwise.models.forms import neighbours, settled_neighbours
 from pickwise.models.rough_kernel import doubled_ranks
 from pickwise.pool.atlas import Atlas
 from pickwise.pool.compact import FEW_DIMENSIONS
@@ -28,7 +28,7 @@ def _for[Function: Callable[..., Any]](function: Any) -> Callable[[Function], Fu
     return register
 
 
-FUNCTIONS[np.clip] = Traced.clip
+FUNCTIONS.update({np.clip: Traced.clip, neighbours: settled_neighbours})
 
 
 @_for(by_rows)
@@ -85,9 +85,11 @@ def _partition(table: Traced, kth: int, axis: int) -> Traced:
     return _smallest(table, kth + 1)[0]
 
 
-@_for(neighbours)
-def _neighbours(vectors: Any, centres: Floats, count: int) -> Traced:
-    return _smallest(squared_norms(centres) / 2 - vectors @ centres.T, count)[1]
+@_for(np.argpartition)
+def _argpartition(table: Traced, kth: int, axis: int) -> Traced:
+    """Likewise."""
+    assert axis == 1
+    return _smallest(table, kth + 1)[1]
 
 
 @_for(Atlas.cells_in_large_pool)
