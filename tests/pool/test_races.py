@@ -5,19 +5,7 @@ import pytest
 from pickwise.pool import pool
 from pickwise.selection.shortlist import Shortlist
 from support.pools import begin, blobs
-
-
-def meanwhile(monkeypatch, owner, name, change):
-    """Makes the change once, just after the named function has run."""
-    original, pending = getattr(owner, name), [change]
-
-    def interrupted(*arguments):
-        result = original(*arguments)
-        while pending:
-            pending.pop()(result)
-        return result
-
-    monkeypatch.setattr(owner, name, interrupted)
+from support.races import meanwhile
 
 
 @pytest.mark.parametrize(("owner", "step"), [(pool, "measure_epoch"), (pool.Atlas, "build")])

@@ -51,6 +51,7 @@ class Draft:
             event = decide() if draft_tag(self._state) == self._tag else None
             return [] if event is None else [event]
 
+        self._state.folder.sync()
         self.is_named = True  # after most errors the append may have gone through
         try:
             self.is_named = bool(self._journal.commit_first(if_current))
@@ -60,7 +61,8 @@ class Draft:
         return self.is_named
 
     def _write(self, suffix: str, *parts: bytes | memoryview) -> str:
-        name = self._state.folder.write(suffix, *parts, tag=self._tag, check=self._check)
+        folder = self._state.folder
+        name = folder.write(suffix, *parts, tag=self._tag, check=self._check, sync_later=True)
         self._files.append(name)
         return name
 

@@ -17,7 +17,6 @@ from pickwise.pool.cache import CACHE
 from pickwise.pool.drafts import Draft
 from pickwise.pool.epochs import EXACT_ITEMS, drifted, measure_epoch, outgrown, shrunk
 from pickwise.pool.executor import Executor
-from pickwise.pool.shards import shard_rows
 from pickwise.pool.state import PoolState
 from pickwise.pool.upload import Batch, Plan, Upload, plan_upload
 from pickwise.pool.view import PoolView
@@ -212,7 +211,7 @@ class Pool:
             self._view = None
         for shard, stamp in stamps.items():
             if all(piece.stamp != stamp for piece in state.pieces.get(shard, ())):
-                CACHE.forget(uid, number, shard * shard_rows(state.dim))
+                CACHE.forget(uid, number, shard * state.shard_rows)
 
     def _needs_epoch(self) -> bool:
         state = self.state

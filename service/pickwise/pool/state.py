@@ -36,7 +36,7 @@ class PoolState:
     """
 
     def __init__(self, folder: Folder, dim: int) -> None:
-        self.folder, self.dim = folder, dim
+        self.folder, self.dim, self.shard_rows = folder, dim, shard_rows(dim)
         self._lock = threading.RLock()  # selections read without the journal's
         self.size, self.counts = 0, PoolCounts()
         self.directory = Directory(folder, dim, self._lock)
@@ -213,7 +213,7 @@ class PoolState:
 
     def _cut_into_pieces(self, rows: Ints, records: Array) -> None:
         """Of one segment."""
-        for shard, members in groups(rows // shard_rows(self.dim)):
+        for shard, members in groups(rows // self.shard_rows):
             pieces, segment = self.pieces.setdefault(shard, []), int(records["segment"][0])
             offsets, hashes = records["offset"][members], records["fingerprint"][members]
             name = self.directory.names[segment]
@@ -297,7 +297,7 @@ class PoolState:
 
     def _cut_again(self, pages: Collection[int]) -> None:
         """In an order that every server finds, and that uploads of new items would have given."""
-        width, directory = shard_rows(self.dim), self.directory
+        width, directory = self.shard_rows, self.directory
         spans = (range(n * PAGE_ROWS // width, -(-(n + 1) * PAGE_ROWS // width)) for n in pages)
         for shard in set[int]().union(*spans):
             self.pieces.pop(shard, None)

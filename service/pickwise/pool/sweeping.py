@@ -6,7 +6,7 @@ from pathlib import Path
 from pickwise.errors import UnavailableError
 from pickwise.pool.drafts import draft_tag
 from pickwise.pool.pool import Pool
-from pickwise.pool.shards import shard_file, shard_rows
+from pickwise.pool.shards import shard_file
 from pickwise.pool.state import PoolState
 from pickwise.store.files import is_scratch, sync_folder
 
@@ -34,7 +34,7 @@ def sweep(pool: Pool) -> None:
 def _cache_files(state: PoolState) -> set[str]:
     if state.epoch is None:
         return set()
-    epoch, width = state.counts.epochs, shard_rows(state.dim)
+    epoch, width = state.counts.epochs, state.shard_rows
     return {f"{epoch}.atlas"} | {
         shard_file(epoch, shard * width, piece.stamp)
         for shard, pieces in state.pieces.items()

@@ -73,6 +73,16 @@ def read_errors(name: str | Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def _write_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        kind = ExhaustedError if full else UnavailableError
+        raise kind(f"cannot write to the data folder: {error.strerror}") from error
+
+
+@contextlib.contextmanager
 def reading(path: Path) -> Iterator[io.BufferedReader]:
     with read_errors(path), path.open("rb") as file:
         yield file
@@ -157,37 +167,43 @@ class Folder:
         *parts: bytes | memoryview,
         tag: str = "",
         check: Callable[[], None] = lambda: None,
+        sync_later: bool = False,
     ) -> str:
         """Writes a new file durably, and returns its name: 32 hex digits that end with `tag`.
 
         `check` runs while the file exists but is empty. So whoever makes it fail and then sweeps
-        the folder either finds the file, or keeps it from being written.
+        the folder either finds the file, or keeps it from being written. With `sync_later`, the
+        name is durable only after `sync`, which several files can then share.
         """
         path = self.data / f"{uuid.uuid4().hex[: 32 - len(tag)]}{tag}{suffix}"
         durable = not is_scratch(self.root)
         try:
-            if not self.data.exists():
-                self.root.mkdir(parents=True, exist_ok=True, mode=0o700)
-                self.data.mkdir(parents=True, exist_ok=True)
-                if durable:
-                    sync_folder(self.data.parent)
-                    sync_folder(self.root)
-            with path.open("xb") as file:
-                check()
-                file.writelines(parts)
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
-                    sync_folder(self.data)
-        except (OSError, ServiceError) as error:
+            with _write_errors():
+                if not self.data.exists():
+                    self.root.mkdir(parents=True, exist_ok=True, mode=0o700)
+                    self.data.mkdir(parents=True, exist_ok=True)
+                    if durable:
+                        sync_folder(self.data.parent)
+                        sync_folder(self.root)
+                with path.open("xb") as file:
+                    check()
+                    file.writelines(parts)
+                    if durable:
+                        file.flush()
+                        os.fsync(file.fileno())
+            if not sync_later:
+                self.sync()
+        except ServiceError:
             with contextlib.suppress(OSError):
                 path.unlink()
-            if isinstance(error, ServiceError):
-                raise
-            full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-            kind = ExhaustedError if full else UnavailableError
-            raise kind(f"cannot write to the data folder: {error.strerror}") from error
+            raise
         return path.name
+
+    def sync(self) -> None:
+        """A folder that has just been deleted needs none, and its log will say so."""
+        with _write_errors(), contextlib.suppress(FileNotFoundError):
+            if not is_scratch(self.root):
+                sync_folder(self.data)
 
     def cached(self, name: str) -> dict[str, Array] | None:
         try:
