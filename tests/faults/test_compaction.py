@@ -62,6 +62,20 @@ def test_a_request_whose_record_was_trimmed_changes_nothing_twice(start, data, r
             service.client.submit_labels("c", {"i1": "0"}, request_id="label")
 
 
+def test_repeats_after_a_split_get_their_first_counts(service, data):
+    def counts():
+        requeued = client.split_class("c", "0", ["a", "b"], request_id="split")
+        return requeued, client.submit_labels("c", {"i5": "0"}, request_id="late")
+
+    client = service.client
+    begin(client, data)
+    client.submit_labels("c", data.labels_of(["i0", "i1", "i100"]))
+    first = counts()
+    compact(service)
+    assert counts() == first
+    assert first[0] == 2 and first[1].ByteSize()
+
+
 def test_an_old_display_is_given_again_only_while_it_has_a_lease(
     service, data, monkeypatch, refused
 ):

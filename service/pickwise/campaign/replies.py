@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from pickwise.store.events.campaign_pb2 import CampaignEvent, KeptReplies
+from pickwise.store.events.campaign_pb2 import Answered, CampaignEvent, KeptReplies
 
 KEPT_BYTES = 512 << 10  # of the latest replies, besides the displays whose leases are open
 
@@ -33,14 +33,17 @@ def kept_replies(
 
 
 def _tells_more_than_ok(event: CampaignEvent) -> bool:
-    is_split = bool(event.classes_changed.change.split)
-    return is_split or event.WhichOneof("change") in ("displayed", "set_aside")
+    is_of_split = bool(event.classes_changed.change.split or event.answered.outdated)
+    return is_of_split or event.WhichOneof("change") in ("displayed", "set_aside")
 
 
 def _pare(reply: CampaignEvent, erased: set[int]) -> None:
     """Takes out the erased items, and what only the state needed."""
     reply.ClearField("weighting")
-    for rows in (reply.set_aside.rows, reply.classes_changed.requeued_rows):
+    if reply.HasField("answered"):
+        reply.answered.CopyFrom(Answered(outdated=reply.answered.outdated))
+    answered, changed = reply.answered, reply.classes_changed
+    for rows in (reply.set_aside.rows, changed.requeued_rows, answered.outdated):
         if not erased.isdisjoint(rows):
             rows[:] = [row for row in rows if row not in erased]
     slots = reply.displayed.slots
