@@ -65,11 +65,11 @@ def overtaken(monkeypatch):
     def run(owner, method, call, deletion):
         original, first = getattr(owner, method), threading.Lock()
 
-        def late(*arguments):
+        def late(*arguments, **options):
             if first.acquire(blocking=False):
                 with ThreadPoolExecutor(1) as thread:
                     thread.submit(deletion).result()
-            return original(*arguments)
+            return original(*arguments, **options)
 
         monkeypatch.setattr(owner, method, late)
         call()

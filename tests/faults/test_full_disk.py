@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from pickwise.errors import ExhaustedError
 from pickwise_client import Client, PickwiseError
 from support.pools import begin, blobs, label_rounds
 from support.processes import Server
 from support.service import running
+from support.traces import files_with
 
 
 @contextmanager
@@ -84,3 +86,31 @@ def test_a_file_system_that_really_fills_up_loses_nothing(tmp_path, data, refuse
         client.add_items("c", ["new"], data.vectors[:1])
         client.submit_labels("c", data.truth)
         assert client.labels("c") == data.truth
+
+
+def test_an_erasure_without_room_is_refused_and_then_finished_by_a_repeat(start, tmp_path, refused):
+    data = blobs((500, 500), dim=512)
+    labels, victim = data.labels_of(data.ids[495:505]), data.ids[500]
+    with start() as service:
+        client = service.client
+        begin(client, data)
+        client.submit_labels("c", labels)
+        del labels[victim]
+        with files_limited_to(1 << 20), refused("RESOURCE_EXHAUSTED", "cannot write to the data"):
+            client.erase_items("c", [victim])
+        assert client.labels("c") == labels
+        assert len(client.select_display("c", 5).ids) == 5
+        client.erase_items("c", [victim])
+        assert files_with(tmp_path, bytes(data.vectors[500])) == []
+        assert client.labels("c") == labels
+
+
+def test_a_compaction_that_sqlite_has_no_room_for_leaves_the_log_as_it_was(folder, data):
+    with running(folder) as service:
+        begin(service.client, data)
+        service.client.submit_labels("c", data.truth)
+        service.engine.store._writer.raw.execute("PRAGMA max_page_count = 1")
+        with pytest.raises(ExhaustedError):
+            service.engine.campaign("c").compactor.compact()
+    with running(folder) as service:
+        assert service.client.labels("c") == data.truth

@@ -66,7 +66,7 @@ COMPLAINTS = {
 
 
 def test_kills_of_replicas_and_redis_lose_nothing_where_any_fault_would_be_noticed(tmp_path):
-    with Storm(tmp_path, replicas=2, annotators=16, seed=SEED) as storm:
+    with Storm(tmp_path, replicas=2, annotators=16, seed=SEED, lead_waves=4) as storm:
         storm.begin(items=500)
         for victims in ([storm.redis], storm.servers[:1], [storm.redis], [storm.redis]):
             storm.wave(victims)
@@ -79,7 +79,7 @@ def test_kills_of_replicas_and_redis_lose_nothing_where_any_fault_would_be_notic
 
 
 def test_kills_of_a_server_on_sqlite_lose_nothing(tmp_path):
-    with Storm(tmp_path, annotators=8, seed=SEED) as storm:
+    with Storm(tmp_path, annotators=8, seed=SEED, lead_waves=1) as storm:
         storm.begin(items=300)
         storm.wave(storm.servers)
         assert list(violations(storm.finish())) == []
@@ -88,7 +88,7 @@ def test_kills_of_a_server_on_sqlite_lose_nothing(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(("replicas", "kills"), [(2, 200), (0, 20)], ids=["redis", "sqlite"])
 def test_many_kills_among_32_annotators_lose_nothing(tmp_path, replicas, kills):
-    with Storm(tmp_path, replicas, annotators=32, seed=SEED) as storm:
+    with Storm(tmp_path, replicas, annotators=32, seed=SEED, lead_waves=kills) as storm:
         storm.begin(items=500 + 15 * kills)
         for victims in storm.draw_victims(kills):
             storm.wave(victims)
@@ -96,6 +96,7 @@ def test_many_kills_among_32_annotators_lose_nothing(tmp_path, replicas, kills):
     print(dict(storm.tally))
     assert list(violations(history)) == []
     assert storm.tally["repeated after the write"], "no kill fell between a write and its reply"
+    assert storm.tally["trims"] > kills
 
 
 @pytest.mark.slow

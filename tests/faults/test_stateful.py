@@ -40,12 +40,16 @@ def refusal(call):
     return error.value.code
 
 
+def filter_made(requests):
+    return [(index, made) for index, made in enumerate(requests) if made]
+
+
 class Api(RuleBasedStateMachine):
     def __init__(self, open_store):
         super().__init__()
         self.scratch, self.open_store = tempfile.TemporaryDirectory(), open_store
         self.stack, self.now = ExitStack(), 0
-        self.versions, self.alive = {}, set()
+        self.versions, self.alive, self.has_erased = {}, set(), False
         self.start()
         self.client.create_pool("p", dim=3)
 
@@ -78,14 +82,15 @@ class Api(RuleBasedStateMachine):
     def is_open(self, item, annotator):
         given = {who: answer for (it, who), answer in self.answers.items() if it == item}
         barred = "unavailable" in given.values() or annotator in (*given, *self.holders(item))
-        return not barred and len(self.takers(item)) < self.labels_per_item
+        return not (barred or item in self.finals) and len(self.takers(item)) < self.labels_per_item
 
     def once(self, method, *arguments, **options):
         """Makes a call that `repeat_an_earlier_request` may make again."""
         options["request_id"] = f"request-{len(self.requests)}"
         answer = getattr(self.client, method)("c", *arguments, **options)
-        changed = answer is None or answer.ids
-        self.requests.append((method, arguments, options, answer) if changed else None)
+        shown = (answer.number, list(answer.ids)) if method == "select_display" else None
+        changed = shown is None or answer.ids
+        self.requests.append((method, arguments, options, shown) if changed else None)
         return answer
 
     @initialize(
@@ -98,6 +103,7 @@ class Api(RuleBasedStateMachine):
         self.client.create_campaign("c", "p", strategy, labels_per_item=labels_per_item)
         self.labels_per_item, self.budget = labels_per_item, 0
         self.answers, self.leases, self.requests = {}, {}, []
+        self.finals = set()
 
     @precondition(lambda self: len(self.requests) > 8)
     @rule(labels_per_item=st.integers(1, 3))
@@ -124,11 +130,53 @@ class Api(RuleBasedStateMachine):
 
     @rule(item=st.sampled_from(IDS))
     def remove(self, item):
-        if item in self.versions:
+        if item in self.versions or self.has_erased:
             assert self.client.remove_items("p", [item]) == (item in self.alive)
             self.alive.discard(item)
         else:
             assert refusal(lambda: self.client.remove_items("p", [item])) == "NOT_FOUND"
+
+    @rule(item=st.sampled_from(IDS))
+    def erase(self, item):
+        assert self.client.erase_items("p", [item]) == (item in self.versions)
+        self.has_erased |= self.versions.pop(item, None) is not None
+        self.answers = {key: given for key, given in self.answers.items() if key[0] != item}
+        for items in (self.alive, self.finals, *(lease[2] for lease in self.leases.values())):
+            items.discard(item)
+        for index, (method, arguments, _, shown) in filter_made(self.requests):
+            if shown and item in shown[1]:
+                shown[1].remove(item)
+            elif method == "submit_labels" and item in arguments[0]:
+                self.requests[index] = None
+
+    @rule()
+    def compact(self):
+        self.engine.campaign("c").compactor.compact()
+
+    @precondition(lambda self: self.versions)
+    @rule(data=st.data(), given=st.sampled_from(VOTES))
+    def settle(self, data, given):
+        item = data.draw(st.sampled_from(list(self.versions)))
+        self.once(
+            "submit_labels", {item: NO_LABELS.get(given, given)}, annotator="lead", final=True
+        )
+        self.answers[item, "lead"] = given
+        self.finals.add(item)
+        for _, _, items in self.leases.values():
+            items.discard(item)
+
+    @precondition(lambda self: {"cat", "dog"} <= set(self.answers.values()))
+    @rule()
+    def swap_classes(self):
+        self.once("map_classes", names := {"cat": "dog", "dog": "cat"})
+        self.answers = {key: names.get(given, given) for key, given in self.answers.items()}
+
+    @rule()
+    def clone(self):
+        self.client.clone_campaign("c", "copy")
+        assert look_at(self.client, "copy").answers == self.answers
+        assert self.client.labels("copy") == self.client.labels("c")
+        self.client.delete_campaign("copy")
 
     @rule(annotator=annotators, size=st.integers(1, 5), seconds=lease_lengths)
     def select(self, annotator, size, seconds):
@@ -191,11 +239,11 @@ class Api(RuleBasedStateMachine):
     @precondition(lambda self: any(self.requests))
     @rule(data=st.data())
     def repeat_an_earlier_request(self, data):
-        index = data.draw(st.sampled_from([i for i, made in enumerate(self.requests) if made]))
+        index = data.draw(st.sampled_from([index for index, _ in filter_made(self.requests)]))
         method, arguments, options, first = self.requests[index]
         before = self.client.get_campaign("c")
         again = getattr(self.client, method)("c", *arguments, **options)
-        assert first is None or (again.number, again.ids) == (first.number, first.ids)
+        assert first is None or (again.number, again.ids) == first
         assert self.client.get_campaign("c") == before
 
     @rule(budget=st.sampled_from([0, 4, 12]))
@@ -211,8 +259,8 @@ class Api(RuleBasedStateMachine):
     def restart(self, after_snapshot):
         before, campaign = self.client.get_campaign("c"), self.engine.campaign("c")
         if after_snapshot:
-            snapshot = encode_state(campaign.state, campaign.journal.offset)
-            self.engine.store.save_snapshot(campaign.journal.log, snapshot)
+            snapshot = encode_state(campaign.state, offset := campaign.journal.offset)
+            self.engine.store.save_snapshot(campaign.journal.log, snapshot, offset)
         self.stack.close()
         self.start()
         assert self.client.get_campaign("c") == before

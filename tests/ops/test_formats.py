@@ -106,13 +106,15 @@ def test_a_newer_store_is_refused_by_name(tmp_path, redis_server):
 
 
 def test_a_newer_file_is_refused_by_name(tmp_path, monkeypatch):
-    for module, version, suffix in (
-        (segments, "SEGMENT_VERSION", "vectors"),
-        (files, "ARRAYS_VERSION", "predictions"),
+    for module, version, suffix, write in (
+        (segments, "SEGMENT_VERSION", "vectors", lambda c: c.add_items("p", ["new"], [[1, 2, 3]])),
+        (files, "ARRAYS_VERSION", "items", lambda c: c.add_items("p", ["new"], [[1, 2, 3]])),
+        (files, "ARRAYS_VERSION", "predictions", lambda c: c.submit_scores("c", IDS[:1], [1])),
     ):
         with running(tmp_path / suffix) as service, monkeypatch.context() as newer:
-            newer.setattr(module, version, 99)
             fill(service.client)
+            newer.setattr(module, version, 99)
+            write(service.client)
         shutil.rmtree(tmp_path / suffix / "cache")
         with (
             running(tmp_path / suffix) as service,

@@ -177,7 +177,9 @@ def test_a_redis_that_refuses_to_rewrite_its_files_is_left_to_the_operator(tmp_p
         assert re.search("may still hold the data.*run BGREWRITEAOF", store.purge())
 
 
-@pytest.mark.parametrize("then", ["append", "trim", "other"])
+@pytest.mark.parametrize(
+    "then", ["append", *(pytest.param(then, marks=pytest.mark.slow) for then in ("trim", "other"))]
+)
 def test_half_a_trim_that_redis_replays_at_its_second_restart_loses_nothing(tmp_path, then):
     with Redis(tmp_path / "redis") as server:
         with closing(RedisStore(server.url)) as store:

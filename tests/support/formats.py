@@ -29,3 +29,8 @@ def fill(client):
     client.submit_labels("c", LABELS | {IDS[4]: REJECT, IDS[5]: SKIP}, annotator="first")
     client.submit_predictions("c", IDS, labels=["even", "odd"] * 6)
     client.select_display("c", size=2, within=LEASED, request_id="kept")
+    # So that both logs begin with a restatement, and go on after it.
+    client.add_items("p", ["erased"], [[0, 0, 0]])
+    client.submit_labels("c", {"erased": "odd"})
+    client.erase_items("p", ["erased"])
+    client.update_campaign("c", budget=50)

@@ -52,11 +52,13 @@ class History:
     # Items offered for a second vote, whose first holder gave up just before the commit. The
     # weights did not pick these, so they earn no reward.
     unpicked: dict[str, set[str]] = field(default_factory=dict)
+    erasure_faults: list[str] = field(default_factory=list)  # as the lead finds them
     ended: float = math.inf
 
 
 def violations(history):
     """Each way in which the run departed from the model."""
+    yield from history.erasure_faults
     for found in history.items_found:
         for item in _differing(history.items, found):
             yield f"item {item} was lost, changed or made up"

@@ -2,10 +2,11 @@
 
 The work comes in waves. In each, all annotators set off at once, and after a seeded number of
 replies a seeded victim is killed at the store's next write: the moment at which a change has been
-made but not yet acknowledged.
+made but not yet acknowledged. The servers compact their logs often, and a lead erases items.
 """
 
 import random
+import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -13,10 +14,10 @@ from contextlib import ExitStack, closing, suppress
 
 from pickwise.campaign.campaign import campaign_log
 from pickwise.engine.catalog import Catalog
-from pickwise.store.events.campaign_pb2 import CampaignEvent
 from pickwise.store.redis import RedisStore
 from pickwise.store.sqlite import SqliteStore
 from pickwise_client import Client, PickwiseError
+from support import archiving
 from support.annotators import (
     POOL,
     Annotator,
@@ -27,23 +28,29 @@ from support.annotators import (
     outlast_brief_leases,
 )
 from support.history import History, Told
-from support.processes import Redis, Server, wait_until
+from support.leading import Lead
+from support.processes import DURABLE, Redis, Server, wait_until
+from support.traces import PLAIN
 
 
 class Storm(ExitStack):
-    """With `replicas` it runs on Redis, and without on SQLite."""
+    """With `replicas` it runs on Redis, and without on SQLite. The lead works in `lead_waves`."""
 
-    def __init__(self, folder, replicas=0, annotators=32, seed=0):
+    def __init__(self, folder, replicas=0, annotators=32, seed=0, lead_waves=0):
         super().__init__()
         self.history = History({"single": Told(1), "double": Told(2)})
         self.tally = Counter()
         self._folder, self._rng = folder, random.Random(seed)
-        self.redis = Redis(folder / "redis") if replicas else None
+        self.redis = Redis(folder / "redis", *DURABLE, *PLAIN) if replicas else None
         flags = ("--redis-url", self.redis.url) if replicas else ()
         self.servers = [Server(folder, *flags) for _ in range(replicas or 1)]
+        self._archive = folder.with_name(f"{folder.name}-trimmed")
+        for server in self.servers:
+            server.command[:1] = [sys.executable, archiving.__file__, str(self._archive)]
         self._processes = [self.redis, *self.servers] if replicas else self.servers
         self._calls = Calls([Client(server.address, retry_seconds=0) for server in self.servers])
         self._uploader = Uploader(self._calls, self.history, seed)
+        self._lead = Lead(self._calls, list(self.history.told), lead_waves, seed)
         campaigns = list(self.history.told.items())
         self._annotators = [
             Annotator(self._calls, *campaigns[number % 2], f"annotator-{number}", seed)
@@ -55,6 +62,7 @@ class Storm(ExitStack):
             self.enter_context(resource)
         client = self._calls.clients[0]
         client.create_pool(POOL, dim=8)
+        self._lead.begin()  # its items take the first rows
         self._uploader.work(items)
         for name, told in self.history.told.items():
             client.create_campaign(name, POOL, labels_per_item=told.labels_per_item)
@@ -72,7 +80,7 @@ class Storm(ExitStack):
             yield victims
 
     def wave(self, victims):
-        workers = [self._uploader, *self._annotators]
+        workers = [self._uploader, self._lead, *self._annotators]
         while self._calls.answered.acquire(blocking=False):
             pass
         with ThreadPoolExecutor(len(workers)) as threads:
@@ -97,6 +105,7 @@ class Storm(ExitStack):
         self.restart(self._processes)
         self._look()
         self._read_the_logs()
+        self.history.erasure_faults += self._lead.traces(self._folder)
         for told in self.history.told.values():
             self.tally.update(displays=len(told.leases), labels=len(told.votes))
         self.tally.update(items=len(self.history.items), repeated=len(self._calls.last_sent))
@@ -127,6 +136,7 @@ class Storm(ExitStack):
         history = self.history
         for client in self._calls.clients:
             history.views.append({name: look_at(client, name) for name in history.told})
+            history.erasure_faults += self._lead.faults(client)
             ids = [str(number) for number in range(client.get_pool(POOL).size)]
             vectors = client.get_items(POOL, ids, with_vectors=True).vectors
             history.items_found.append(dict(zip(ids, map(bytes, vectors), strict=True)))
@@ -137,13 +147,16 @@ class Storm(ExitStack):
         with closing(store):
             catalog = Catalog(store)
             catalog.journal.refresh()
-            for name, entry in catalog.campaigns.items():
+            for name in self.history.told:
+                entry = catalog.campaigns[name]
                 self.history.published[name] = store.weights(name)
-                records = store.read(campaign_log(entry.uid), 0, 10**9).records
-                events = list(map(CampaignEvent.FromString, records))
+                events = archiving.every_event(store, campaign_log(entry.uid), self._archive)
+                self.tally["trims"] += len(list(self._archive.glob(f"*{entry.uid}*")))
                 firsts = {s.row: s for e in events for s in e.displayed.slots if not s.repeat}
                 self.history.unpicked[name] = {
-                    str(row) for row, slot in firsts.items() if name == "double" and not slot.signs
+                    str(row - self._lead.item_count)
+                    for row, slot in firsts.items()
+                    if name == "double" and not slot.signs
                 }
                 for event in events:
                     if "labels" in event.weighting.memory:

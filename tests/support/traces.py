@@ -1,5 +1,7 @@
 """Looks for erased data as someone with the disk would: in the bytes of every file."""
 
+PLAIN = "--rdbcompression", "no"  # or Redis's files could hide what they hold
+
 
 def files_with(folder, *traces):
     return [
