@@ -75,6 +75,17 @@ def test_a_confirmed_label_is_no_longer_doubted(client):
     assert review(client, name).ids == others
 
 
+def test_each_review_of_a_large_campaign_follows_the_latest_answers(client):
+    scene = Scene(client, blobs([200] * 2))
+    truth = scene.data.truth
+    wrong = {item: str(1 - int(truth[item])) for item in ("i1", "i2", "i3", "i4")}
+    name = scene.campaign(labels=truth | {item: wrong[item] for item in ("i1", "i2", "i3")})
+    (first,) = review(client, name, 1).ids
+    corrected, left = sorted({"i1", "i2", "i3"} - {first})
+    client.submit_labels(name, {corrected: truth[corrected], "i4": wrong["i4"]})
+    assert {review(client, name, 1).ids[0] for _ in range(2)} == {left, "i4"}
+
+
 def test_no_two_reviewers_hold_the_same_item_until_a_lease_ends(client, clock):
     dispute(client)
     with ThreadPoolExecutor(4) as threads:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.view import CampaignView
-from pickwise.displays.reviewing import suspects_besides
+from pickwise.displays.doubts import suspects_besides
 from pickwise.threads import CancelCheck, never_cancelled
 
 

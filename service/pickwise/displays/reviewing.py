@@ -9,6 +9,7 @@ from pickwise.campaign.answers import Outcome
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.view import CampaignView
 from pickwise.displays.demand import allowed_rows
+from pickwise.displays.doubts import recent_suspects, suspects_besides
 from pickwise.displays.request import DisplayRequest, ShortReason
 from pickwise.store.events.campaign_pb2 import CampaignEvent, Displayed, Slot
 from pickwise.tasks.consensus import Consensus
@@ -17,25 +18,14 @@ from pickwise.tasks.results import Suspect
 _SPARE = 1000  # suspects beyond the display's size, for the disputed items and for lost races
 
 
-def suspects_besides(view: CampaignView, count: int, left_out: Ints) -> list[Suspect]:
-    """The `count` most doubtful labels that are not on those rows."""
-    found, passed = view.campaign.task.suspects(view.training, count + len(left_out)), {*left_out}
-    return [suspect for suspect in found if suspect.row not in passed][:count]
-
-
 def select_review(campaign: Campaign, request: DisplayRequest) -> Displayed:
     """No lock is held while it ranks. Items that others take meanwhile give way to the next."""
     campaign.journal.refresh()
-    labels, view = campaign.consensus(), CampaignView.of(campaign, request.check_cancelled)
+    view = CampaignView.of(campaign, request.check_cancelled)
     if view is None:
         campaign.pool().rows(request.within or ())  # unknown ids
         return Displayed(short_reason=ShortReason.POOL_EXHAUSTED)
-    allowed = allowed_rows(view, request).has(labels.rows)
-    with campaign.journal.lock:
-        allowed &= _needs_review(campaign, request.annotator, labels.rows)
-        count = request.size + len(_under_review(campaign)) + _SPARE
-    suspects = {one.row: one for one in suspects_besides(view, count, labels.rows[~allowed])}
-    ranked = _worst_first(labels, allowed, list(suspects.values()))
+    ranked, suspects = _candidates(view, request)
 
     def decide() -> CampaignEvent | None:
         if request.is_cancelled:
@@ -57,6 +47,22 @@ def select_review(campaign: Campaign, request: DisplayRequest) -> Displayed:
 
     event = campaign.commit(request.key, decide)
     return event.displayed if event else Displayed()
+
+
+def _candidates(view: CampaignView, request: DisplayRequest) -> tuple[Ints, dict[int, Suspect]]:
+    """The worst first. The model is fitted again, unless what it found lately fills the display."""
+    campaign, labels = view.campaign, view.consensus
+    allowed = allowed_rows(view, request).has(labels.rows)
+    with campaign.journal.lock:
+        allowed &= _needs_review(campaign, request.annotator, labels.rows)
+        leased = _under_review(campaign)
+    found = recent_suspects(view)
+    if (
+        found is None
+        or np.sum(~are_in(_worst_first(labels, allowed, found), leased)) < request.size
+    ):
+        found = suspects_besides(view, request.size + len(leased) + _SPARE, labels.rows[~allowed])
+    return _worst_first(labels, allowed, found), {suspect.row: suspect for suspect in found}
 
 
 def _needs_review(campaign: Campaign, reviewer: str, rows: Ints) -> Bools:

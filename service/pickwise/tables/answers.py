@@ -65,7 +65,7 @@ def _are_final(rows: Rows) -> list[bool]:
     """As an export writes it. A column of that name with any other values is the user's own."""
     cells = rows.values("final") if "final" in rows.cells else ()
     flags = [_FLAGS.get("" if is_blank(cell) else str(cell).lower()) for cell in cells]
-    is_ours = flags and None not in flags and rows.label_column() != "final"
+    is_ours = flags and None not in flags and rows.label_column() not in (None, "final")
     return list(map(bool, flags)) if is_ours else [False] * len(rows)
 
 

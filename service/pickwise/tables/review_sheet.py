@@ -33,7 +33,10 @@ def sheet_row(item: str, found: ReviewItem) -> tuple[Any, ...]:
     is_rejected = found.label is NoLabel.REJECT
     why = "rejected" if is_rejected else "disputed" if found.dissent else "doubtful"
     current = None if is_rejected else found.label
-    return item, why, votes_text(found.votes), found.suggested, current, None, None, None
+    suggested = (
+        float(f"{found.suggested:.6g}") if type(found.suggested) is float else found.suggested
+    )
+    return item, why, votes_text(found.votes), suggested, current, None, None, None
 
 
 def votes_text(votes: Mapping[str, Any]) -> str:
