@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from pickwise.store.redis import RedisStore
 from pickwise_client import REJECT, SKIP
 from support.operations import refused
 from support.pools import begin, blobs, label_rounds
@@ -122,3 +123,33 @@ def test_a_name_that_is_taken_or_unknown_is_refused(client):
     with refused("INVALID_ARGUMENT", "name must not be empty"):
         client.clone_campaign("c", "")
     assert [campaign.name for campaign in client.list_campaigns()] == ["c"]
+
+
+@pytest.mark.parametrize("pool", ["c", "new"])
+def test_an_item_that_is_erased_during_the_clone_is_not_in_it(service, monkeypatch, pool):
+    client, start = service.client, service.engine.start_campaign
+    begin(client, DATA)
+    add_pool(client, "new", DATA.ids, DATA.vectors)
+    client.submit_labels("c", {"i0": "a-secret-label", "i1": "0"})
+
+    def start_after_an_erasure(*arguments):
+        assert client.erase_items(pool, ["i0"]) == 1
+        return start(*arguments)
+
+    monkeypatch.setattr(service.engine, "start_campaign", start_after_an_erasure)
+    assert client.clone_campaign("c", "copy", pool=pool).campaign.class_counts == {"0": 1}
+    assert client.labels("copy") == {"i1": "0"}
+    assert not answers(client, "copy", history=True)
+
+
+def test_another_replica_sees_a_clone_and_its_former_class_names(tmp_path, redis_server):
+    with (
+        running(tmp_path, RedisStore(redis_server.url)) as one,
+        running(tmp_path, RedisStore(redis_server.url)) as other,
+    ):
+        begin(one.client, DATA)
+        other.client.submit_labels("c", {"i0": "old"})
+        one.client.map_classes("c", {"old": "new"})
+        other.client.clone_campaign("c", "copy")
+        one.client.submit_labels("copy", {"i1": "old"})
+        assert other.client.labels("copy") == {"i0": "new", "i1": "new"}

@@ -21,7 +21,7 @@ from pickwise.tasks.task import Analysis, Task
 from pickwise.tasks.training import Training
 from pickwise.threads import CancelCheck, never_cancelled
 
-LEAST_ITEMS, MOST_ITEMS = 20, 4000
+LEAST_ITEMS, MOST_ITEMS = 20, 2000
 ENOUGH_UNPICKED = 100  # to be scored alone
 _FOLDS = 5
 _GROUPS = 40  # of the jackknife
