@@ -6,26 +6,13 @@ import click
 
 from pickwise.cli.columns import FORMAT_FIELDS, options_for
 from pickwise.cli.contents import with_contents
-from pickwise.cli.options import FILE
+from pickwise.cli.ids import file_option, named_ids
 from pickwise.cli.output import counted, json_option, print_json, say
 from pickwise.cli.parameters import out_option
 from pickwise.cli.remote import remote
 from pickwise.tables import Columns
-from pickwise.tables.formats import read_table
-from pickwise.tables.formulas import unguarded
 from pickwise.tables.writing import WRITERS, write_table
 from pickwise_client import Client
-
-_file_option = click.option("--file", type=FILE, help="A table with a column of ids.")
-
-
-def _named(ids: tuple[str, ...], file: Path | None, columns: Columns) -> list[str]:
-    found = list(ids)
-    for rows in read_table(file, columns) if file else ():
-        if (column := rows.id_column()) is None:
-            raise rows.lacks("column of ids", ". Name it with --id-column")
-        found += map(unguarded, rows.ids(column)) if rows.untyped else rows.ids(column)
-    return found
 
 
 def _report(client: Client, campaign: str, verb: str, moved: list[str], as_json: bool) -> None:
@@ -44,7 +31,7 @@ def test_set() -> None:
 @test_set.command()
 @click.argument("campaign")
 @click.argument("ids", nargs=-1)
-@_file_option
+@file_option
 @click.option("--count", type=click.IntRange(1), help="Draw this many items at random.")
 @options_for("id", *FORMAT_FIELDS)
 @json_option
@@ -61,7 +48,7 @@ def add(
     """Add items to the test set. No model learns from their labels."""
     if bool(ids or file) == bool(count):
         raise click.UsageError("give --count, or else IDS or --file")
-    named = None if count else _named(ids, file, columns)
+    named = None if count else named_ids(ids, file, columns)
     moved = client.set_aside_items(campaign, named, count=count)
     _report(client, campaign, "Set aside", moved, as_json)
 
@@ -69,7 +56,7 @@ def add(
 @test_set.command()
 @click.argument("campaign")
 @click.argument("ids", nargs=-1)
-@_file_option
+@file_option
 @click.option("--all", "everything", is_flag=True, help="Empty the test set.")
 @options_for("id", *FORMAT_FIELDS)
 @json_option
@@ -86,7 +73,7 @@ def release(
     """Take items out of the test set, so that the models learn from their labels."""
     if bool(ids or file) == everything:
         raise click.UsageError("give --all, or else IDS or --file")
-    named = client.test_items(campaign) if everything else _named(ids, file, columns)
+    named = client.test_items(campaign) if everything else named_ids(ids, file, columns)
     moved = client.set_aside_items(campaign, named, release=True)
     _report(client, campaign, "Released", moved, as_json)
 
