@@ -24,7 +24,7 @@ def write(service: Service) -> None:
     fill(service.client)
     campaign = service.engine.campaign("c")
     snapshot = encode_state(campaign.state, campaign.journal.offset)
-    service.engine.store.save_snapshot(campaign.journal.log, snapshot)
+    service.engine.store.save_snapshot(campaign.journal.log, snapshot, campaign.journal.offset)
 
 
 def main(target: Path) -> None:

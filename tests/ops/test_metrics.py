@@ -11,6 +11,7 @@ from pickwise.terms import Family, Term
 from pickwise_client import Strategy
 from support.operations import http, operated, refused, scrape
 from support.pools import begin, blobs, label_rounds
+from support.processes import wait_until
 from support.task_campaigns import NEW_TASKS, TAGS, TRUTH, begin_tasks, label_display, labels_of
 
 DATA = blobs()
@@ -64,6 +65,7 @@ def test_a_campaigns_progress_follows_its_labels_leases_and_pool(service, clock)
     clock.now += 11
     client.select_display("c", size=4)
     client.remove_items("c", DATA.first("0"))
+    wait_until(lambda: {"finished", "shared_items"} <= of_campaign(service).keys())
     assert of_campaign(service) == pytest.approx(
         {
             "pool_items": 299,
@@ -74,7 +76,13 @@ def test_a_campaigns_progress_follows_its_labels_leases_and_pool(service, clock)
             "budget_used_ratio": 0.2,
             "classes": 2,
             "class_balance_ratio": entropy([15, 5, 0], base=3),
-        }
+            "last_label_timestamp_seconds": clock.now - 11,
+            "shared_items": 0,
+            "disputed_items": 0,
+            "finished": 0,
+            "should_stop": 0,
+        },
+        abs=1e-6,
     )
     samples = scrape(service.addresses.http)
     weights = {key[2]: samples[key] for key in samples if key[0] == "pickwise_campaign_weight"}
@@ -169,6 +177,7 @@ def test_a_scrape_after_a_restart_loads_no_pool_and_the_next_reads_no_record(tmp
         label_rounds(service.client, DATA, 2)
     with operated(tmp_path) as service:
         held, records, read = CACHE.nbytes, [], service.engine.store.read
+        wait_until(lambda: "shared_items" in of_campaign(service))
         first = of_campaign(service)
         assert (first["labels"], first["pool_items"], CACHE.nbytes) == (20, 300, held)
 

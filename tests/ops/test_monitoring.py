@@ -4,20 +4,24 @@ import json
 import math
 import re
 import subprocess
+import time
 from unittest.mock import patch
 
 import pytest
 import yaml
 
+from pickwise.api import upkeep
 from pickwise.api.tokens import Holder, Role, Tokens
 from pickwise.pool.cache import CACHE
 from pickwise.pool.memory import MEMORY
+from pickwise.store.sqlite import SqliteStore
 from pickwise.terms import Family, Term
 from pickwise_client import Strategy
 from support.docs import ROOT
 from support.operations import http, operated
 from support.pools import begin, blobs, label_rounds
 from support.processes import Process, free_port, wait_until
+from support.service import Clock
 from support.task_campaigns import begin_tasks, label_display
 
 FILES = ROOT / "deploy/helm/pickwise/files"
@@ -25,10 +29,12 @@ RULES = [
     rule
     for group in yaml.safe_load((FILES / "alerts.yaml").read_text())["groups"]
     for rule in group["rules"]
+    if "alert" in rule
 ]
 ALERTS = {rule["alert"] for rule in RULES}
 MANUAL = ROOT / "docs/operations.md"
-OWN_METRICS = {"tags": "f1_ratio", "number": "r_squared|absolute_error"}  # by campaign
+# By the campaign that has them.
+OWN_METRICS = {"tags": "f1_ratio", "number": "r_squared|absolute_error", "team": "annotator|drift"}
 
 
 class Failing(Term):
@@ -74,11 +80,14 @@ class Prometheus(Process):
 @pytest.fixture(scope="module")
 def prometheus(tmp_path_factory):
     folder, data = tmp_path_factory.mktemp("monitoring"), blobs()
+    clock = Clock()
+    clock.now = time.time() - 3600
     tokens = Tokens([("admin", Holder("admin")), ("scraper", Holder("prometheus", Role.METRICS))])
     with (
         patch.object(MEMORY, "limit", 2**30),  # as `pickwise serve` sets it
         patch.object(CACHE, "limit", 2**30),
-        operated(folder / "data", plugins=[Failing], token="admin", tokens=tokens) as service,
+        patch.object(upkeep, "REST", 0),
+        operated(folder, SqliteStore(folder, clock), [Failing], "admin", tokens=tokens) as service,
         Prometheus(folder, service.addresses.http, "scraper") as prometheus,
     ):
         client = service.client
@@ -87,6 +96,12 @@ def prometheus(tmp_path_factory):
         begin_tasks(client, ["number", "tags"], audit_share=0.5)
         for task in ("number", "tags") * 2:
             label_display(client, task, 30)
+        client.create_campaign("team", pool="c")
+        for annotator in ("ann", "bob"):
+            client.submit_labels("team", data.labels_of(data.ids[::5]), annotator=annotator)
+        clock.now += 3600
+        client.add_items("c", [f"later{row}" for row in range(300)], data.vectors + 0.01)
+        data.truth |= {f"later{row}": data.truth[item] for row, item in enumerate(data.ids)}
         for rounds in (5, 1):  # a rate needs a scrape before the work and one after
             label_rounds(client, data, rounds)
             client.select_display("broken", size=1)
@@ -94,6 +109,8 @@ def prometheus(tmp_path_factory):
             wait_until(lambda n=labels: n in prometheus.values("pickwise_campaign_labels"))
             scrapes = prometheus.values("count_over_time(up[1h])")
             wait_until(lambda n=scrapes: prometheus.values("count_over_time(up[1h])") > n)
+        wait_until(lambda: prometheus.values("pickwise_campaign_annotator_reliability_ratio"))
+        wait_until(lambda: prometheus.values('pickwise_campaign_drift_ratio{campaign="team"}'))
         yield prometheus
 
 
@@ -112,12 +129,14 @@ def test_every_query_of_the_dashboard_has_data(prometheus):
     (variable,) = (each for each in dashboard["templating"]["list"] if each["type"] == "query")
     series, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", variable["query"]).groups()
     names = prometheus.get(f"label/{label}/values", **{"match[]": series})
-    assert names == ["broken", "c", "number", "tags"]
+    assert names == ["broken", "c", "number", "tags", "team"]
 
 
 def test_every_series_that_an_alert_names_exists_and_a_real_one_fires(prometheus):
     for rule in RULES:
-        for selector in re.findall(r"\b(?:pickwise_\w+|up)\b(?:\{[^}]*\})?", rule["expr"]):
+        for selector in re.findall(
+            r"\b(?:(?:campaign:)?pickwise_[\w:]+|up)\b(?:\{[^}]*\})?", rule["expr"]
+        ):
             assert prometheus.values(selector), selector
     wait_until(lambda: prometheus.values('ALERTS{alertname="PickwiseBudgetNearlyUsed"}'))
 
@@ -130,7 +149,8 @@ def test_the_manual_lists_every_metric_and_every_alert(prometheus):
 
 
 def test_every_alert_passes_its_rule_test():
-    tests = ROOT / "deploy/alerts-test.yaml"
-    assert {test["name"] for test in yaml.safe_load(tests.read_text())["tests"]} == ALERTS
-    result = subprocess.run(["promtool", "test", "rules", tests], capture_output=True, text=True)
+    files = sorted(ROOT.glob("deploy/alerts-test*.yaml"))
+    tests = [test for file in files for test in yaml.safe_load(file.read_text())["tests"]]
+    assert {test["name"] for test in tests} == ALERTS
+    result = subprocess.run(["promtool", "test", "rules", *files], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -46,6 +46,7 @@ class Application:
 
     def close(self) -> None:
         self._pages.close()
+        self._dispatcher.close()
         self._threads.shutdown(wait=False)  # a term that hangs must not hold up the exit
 
     def _get(self, path: str, reply: Callable[[Request], Response]) -> Route:

@@ -1,10 +1,12 @@
 """The Prometheus metrics of calls and of the server, and the page that holds all the metrics."""
 
 import contextlib
+import platform
 import shutil
 from collections.abc import Iterator
+from importlib.metadata import version
 
-from prometheus_client import Counter, Histogram, ProcessCollector, generate_latest
+from prometheus_client import Counter, Histogram, Info, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -24,6 +26,9 @@ CALL_SECONDS = Histogram(
     "pickwise_call_seconds", "Time to answer a call.", ["rpc"], buckets=SECONDS, registry=REGISTRY
 )
 ProcessCollector(registry=REGISTRY)
+Info("pickwise_build", "The versions that this server runs.", registry=REGISTRY).info(
+    {"version": version("pickwise"), "python": platform.python_version()}
+)
 
 _ALERTING = "OK", "INTERNAL", "DATA_LOSS", "RESOURCE_EXHAUSTED", "UNAVAILABLE"
 
@@ -44,6 +49,9 @@ class Exposition(Collector):
         for known in (registry.terms, registry.draws, registry.policies):
             for name in known:
                 TERM_FAILURES.labels(failure_name(known.kind, name))
+
+    def close(self) -> None:
+        self.campaigns.close()
 
     def render(self) -> bytes:
         return generate_latest(self)

@@ -1,4 +1,4 @@
-# docs/operations.md says what to do for each. deploy/alerts-test.yaml tests them.
+# docs/operations.md says what to do for each. deploy/alerts-test*.yaml test them.
 groups:
   - name: pickwise-service
     rules:
@@ -60,6 +60,11 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations: {summary: Under a tenth of the data folder's disk is free.}
+      - alert: PickwiseMixedVersions
+        expr: count by (namespace) (count by (namespace, version) (pickwise_build_info)) > 1
+        for: 1h
+        labels: {severity: warning}
+        annotations: {summary: The replicas run different versions of Pickwise.}
 
   # Every replica reports the same campaigns, so these take the maximum and never the sum.
   - name: pickwise-learning
@@ -106,3 +111,74 @@ groups:
         expr: max by (namespace, campaign) (pickwise_campaign_budget_used_ratio) >= 0.9 < 1
         labels: {severity: info}
         annotations: {summary: "{{ $labels.campaign }} has used nine tenths of its budget."}
+
+  - name: pickwise-labelling
+    rules:
+      # A campaign counts as finished once every replica that has looked at it says so.
+      - record: campaign:pickwise_unfinished_idle:seconds
+        expr: |
+          time() - max by (namespace, campaign) (pickwise_campaign_last_label_timestamp_seconds)
+          unless min by (namespace, campaign) (pickwise_campaign_finished) == 1
+      # A night is no fault, nor is a weekend in any time zone, unless displays are still being
+      # taken. After a week the campaign is taken to be shelved.
+      - alert: PickwiseNoLabels
+        expr: |
+          (
+            (
+              campaign:pickwise_unfinished_idle:seconds > 24 * 3600 and on () (day_of_week() >= 2 <= 5)
+              or campaign:pickwise_unfinished_idle:seconds > 72 * 3600
+            ) < 7 * 24 * 3600
+            unless max by (namespace, campaign) (pickwise_campaign_should_stop) == 1
+          ) or (
+            campaign:pickwise_unfinished_idle:seconds > 3600
+            and max by (namespace, campaign) (increase(pickwise_campaign_displayed_items_total[30m])) > 0
+          )
+        for: 1h
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.campaign }} has had no label for {{ $value | humanizeDuration }}."}
+      # Two annotators who are each right nine times in ten differ on under a fifth of the items.
+      - alert: PickwiseDisputesPilingUp
+        expr: |
+          max by (namespace, campaign) (pickwise_campaign_disputed_items) >= 20
+            > 0.25 * max by (namespace, campaign) (pickwise_campaign_shared_items)
+          and campaign:pickwise_unfinished_idle:seconds < 24 * 3600
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} items in {{ $labels.campaign }} are disputed."}
+      - alert: PickwiseManySkips
+        expr: |
+          max by (namespace, campaign) (pickwise_campaign_skipped_ratio) > 0.3
+          and max by (namespace, campaign) (increase(pickwise_campaign_displayed_items_total[6h])) > 0
+          unless min by (namespace, campaign) (pickwise_campaign_finished) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value | humanizePercentage }} of the latest answers in {{ $labels.campaign }} are skips."}
+      - alert: PickwiseManyRejects
+        expr: |
+          max by (namespace, campaign) (pickwise_campaign_rejected_ratio) > 0.3
+          and campaign:pickwise_unfinished_idle:seconds < 6 * 3600
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value | humanizePercentage }} of the latest answers in {{ $labels.campaign }} are rejects."}
+      - alert: PickwiseUnreliableAnnotator
+        expr: |
+          max by (namespace, campaign, annotator) (pickwise_campaign_annotator_shortfall_ratio) > 0.05
+          and on (namespace, campaign) campaign:pickwise_unfinished_idle:seconds < 24 * 3600
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.annotator }} does worse than the others in {{ $labels.campaign }}."}
+      - alert: PickwiseDrift
+        expr: |
+          max by (namespace, campaign) (pickwise_campaign_drift_ratio) > 0.1
+          and time() - max by (namespace, campaign) (pickwise_campaign_last_arrival_timestamp_seconds) < 24 * 3600
+          and campaign:pickwise_unfinished_idle:seconds
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "The items that arrive for {{ $labels.campaign }} are unlike the earlier ones."}
+      - alert: PickwiseAdvisedToStop
+        expr: |
+          min by (namespace, campaign) (pickwise_campaign_should_stop) == 1
+          and campaign:pickwise_unfinished_idle:seconds < 24 * 3600
+        for: 30m
+        labels: {severity: info}
+        annotations: {summary: "More labels are unlikely to help {{ $labels.campaign }}."}
