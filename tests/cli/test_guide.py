@@ -26,7 +26,8 @@ def test_import_prints_what_the_page_on_files_shows(tmp_path, service):
 )
 def test_every_option_in_the_guide_exists(page):
     context, options = click.Context(main), {"--help"}
-    for name in ("embed", "import", "pool", "search", "campaign", "display", "label", "export"):
+    commands = "embed import pool search campaign display displays label review test-set export"
+    for name in commands.split():
         command = main.get_command(context, name)
         for leaf in getattr(command, "commands", {name: command}).values():
             options.update(

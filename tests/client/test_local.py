@@ -19,7 +19,7 @@ DATA = blobs((150, 150, 40), spread=0.9)
 def comparable(value):
     """Without the times, which differ between any two runs."""
     if dataclasses.is_dataclass(value):
-        return {k: comparable(v) for k, v in vars(value).items() if k != "expires_at"}
+        return {k: comparable(v) for k, v in vars(value).items() if k not in ("expires_at", "time")}
     if isinstance(value, list):
         return list(map(comparable, value))
     if isinstance(value, dict):
@@ -62,6 +62,19 @@ def every_call(client):
         call("predict", task, ["i1", "i2"])
         for name in ("labels", "pseudo_labels", "diagnose", "review_labels"):
             call(name, task)
+    call("submit_labels", "c", {DATA.ids[0]: "1"}, annotator="lead", final=True)
+    call("select_display", "c", 3, review=True, keep=lambda display: display.ids)
+    call("list_displays", "c", keep=list)
+    call("set_aside_items", "c", count=5)
+    call("test_items", "c")
+    call("export_model", "c", keep=len)
+    call("create_pool", "q", 4)
+    call("add_items", "q", DATA.ids, DATA.vectors[:, :4])
+    call("compare_embeddings", "c", ["q"], keep=lambda found: [one.pool for one in found.scores])
+    call("clone_campaign", "c", "d", "q", keep=lambda made: made.campaign.labels)
+    call("map_classes", "d", {"0": "zero"}, keep=lambda campaign: dict(campaign.class_counts))
+    call("split_class", "d", "1", ["a", "b"])
+    call("erase_items", "q", DATA.ids[:2])
     call("update_campaign", "c", budget=70, keep=lambda campaign: campaign.weights)
     call("select_display", "c", 10)
     call("get_campaign", "c", keep=lambda campaign: campaign.weights)

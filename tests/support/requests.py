@@ -33,6 +33,7 @@ _SOUND = {
     "AddItems": [{"items": _ITEMS, "replace": True}],
     "StreamItems": [{"items": _ITEMS}],
     "RemoveItems": [{"ids": _IDS}],
+    "EraseItems": [{"ids": ["n1", "i3"]}],
     "GetItems": [{"ids": _IDS, "with_vectors": True}],
     "SearchItems": [{"ids": _IDS}, {"vectors": _VECTORS}],
     "CreateCampaign": [
@@ -45,8 +46,15 @@ _SOUND = {
         {"pinned_weights": {"values": {"margin": 1}}},
         {"class_vectors": {"values": _BY_CLASS}},
         {"add_class_vectors": _BY_CLASS},
+        {"strategy": "uncertainty"},
     ],
+    "MapClasses": [{"names": {"1": "one"}}, {"campaign": "tags", "names": {"0": "1", "1": "0"}}],
+    "SplitClass": [{"class_name": "0", "into": ["0", "b"]}],
+    "CloneCampaign": [{"source": "c", "campaign": "new"}],
+    "CompareEmbeddings": [{"pools": ["c", "new"]}],
+    "SetAsideItems": [{"ids": _IDS}, {"count": 2}, {"ids": _IDS, "release": True}],
     "SelectDisplay": [
+        {"size": 2, "review": True},
         {"size": 2},
         {"max_cost": 4, "where": [{"attribute": "x", "min": 0}]},
         {"size": 2, "like_ids": _IDS},
@@ -58,7 +66,8 @@ _SOUND = {
     "ReplaceItem": [{"id": "i1"}],
     "TriageItems": [{"items": _ITEMS, "rate": 0.5}, {"items": _ITEMS, "threshold": 0.1}],
     "SubmitLabels": [
-        {"campaign": name, "answers": [{"id": "i1", "label": label}]}
+        {"campaign": name, "answers": [{"id": "i1", "label": label}], "final": final}
+        for final in (False, True)
         for name, label in {"c": {"class_name": "0"}, **_LABELS}.items()
     ],
     "Predict": [{"ids": _IDS}, {"vectors": _VECTORS}],
