@@ -34,7 +34,6 @@ _REFUSAL = {
         "code": {"type": "string", "enum": sorted(map(code_of, STATUSES))},
         "message": {"type": "string"},
     },
-    "additionalProperties": False,
 }
 _REQUEST_ID = {
     "name": REQUEST_ID_HEADER,
@@ -85,7 +84,9 @@ def _schemas(file: FileDescriptorProto) -> Iterator[tuple[str, Json]]:
             field.json_name: _described(_field(field, message, text), text, _rivals(field, message))
             for field, text in zip(message.field, texts, strict=True)
         }
-        schema = {"type": "object", "properties": properties, "additionalProperties": False}
+        schema = {"type": "object", "properties": properties}
+        if message.name.endswith("Request"):  # a reply may gain fields, which must break no client
+            schema["additionalProperties"] = False
         yield message.name, _described(schema, comment(MESSAGE, at))
     for at, enum in enumerate(file.enum_type):
         meanings = {v.name: comment(ENUM, at, MEMBER, i) for i, v in enumerate(enum.value)}

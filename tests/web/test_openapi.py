@@ -77,7 +77,9 @@ def description(http):
 
 def check(description, body, value):
     schema = body["content"]["application/json"]["schema"]
-    root = schema | {"components": description["components"]}
+    schemas = description["components"]["schemas"].items()
+    strict = {name: one | {"additionalProperties": False} for name, one in schemas}
+    root = schema | {"components": {"schemas": strict}}
     jsonschema.Draft202012Validator(root).validate(value)
 
 
