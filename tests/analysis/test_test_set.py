@@ -120,6 +120,15 @@ def test_test_items_fill_a_display_when_nothing_else_is_left(either):
     assert sorted(rest) == DATA.ids[132:]
 
 
+def test_a_display_with_test_items_keeps_to_its_cost_and_gets_every_vote(client):
+    begin_tasks(client, ["class"], labels_per_item=2, item_cost=2)
+    tested = set(client.set_aside_items("class", count=10))
+    first = client.select_display("class", max_cost=13, annotator="ann").ids
+    assert (len(first), len(tested.intersection(first))) == (6, 3)
+    client.submit_labels("class", labels_of("class", first), annotator="ann")
+    assert set(client.select_display("class", 6, annotator="bob").ids) == set(first)
+
+
 def test_a_label_for_an_item_that_was_set_aside_after_its_display_moves_no_weight(client):
     begin_tasks(client, ["class"])
     client.submit_labels("class", labels_of("class", TRAINED[::3]))

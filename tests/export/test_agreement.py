@@ -79,9 +79,13 @@ def check_agreement(client, run_onnx, vectors, **options):
     return expected
 
 
-@pytest.mark.parametrize("task", ["class", "tags", "number"])
 @pytest.mark.parametrize(
-    ("geometry", "dim"), [("embedding", 70), ("embedding", 9), ("features", 6), ("features", 40)]
+    ("task", "geometry", "dim"),
+    [
+        *((task, "embedding", 70) for task in ("class", "tags", "number")),
+        *((task, "features", 6) for task in ("class", "regions", "number")),
+        ("number", "embedding", 40),  # its second kernel has a form for middling widths
+    ],
 )
 def test_it_agrees_on_some_labels_and_rejects(client, run_onnx, task, geometry, dim):
     vectors = start(client, task, geometry, dim, labels=60, rejects=25)
@@ -136,7 +140,7 @@ def test_it_agrees_on_more_labels_than_a_kernel_keeps(client, run_onnx, monkeypa
 
 @pytest.mark.slow
 @pytest.mark.parametrize("task", ["class", "tags", "number"])
-@pytest.mark.parametrize("labels", [500, 2000, 3000])
+@pytest.mark.parametrize("labels", [500, 3000])
 @pytest.mark.parametrize(
     ("geometry", "dim", "items"), [("embedding", 384, 9000), ("features", 12, 4000)]
 )

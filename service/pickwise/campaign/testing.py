@@ -39,7 +39,8 @@ def set_aside(
         return CampaignEvent(set_aside=SetAside(rows=rows, released=release))
 
     event = campaign.commit(key, decide) if ids or count else None
-    return [] if event is None else pool.ids(event.set_aside.rows)
+    # By the time that a request is repeated, some of its items may have been erased.
+    return [] if event is None else list(filter(None, pool.ids_or_blanks(event.set_aside.rows)))
 
 
 def _drawn(campaign: Campaign, pool: Pool, count: int) -> Ints:
