@@ -57,7 +57,7 @@ class Compactor:
             state.unsaved = 0
         event.replies.CopyFrom(kept_replies(self._events_to(last), remembered, leased))
         journal.trim(last, event)
-        self._allowed = event.ByteSize()
+        self._allowed = len(event.restated)
 
     def _events_to(self, last: int) -> Iterator[CampaignEvent]:
         """If another server trims the log meanwhile, this goes on from its restatement."""
