@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
+import distributed
 import numpy as np
 import pytest
 
@@ -213,3 +214,22 @@ def test_without_a_scheduler_labels_are_accepted_and_selection_comes_back_with_i
         with scheduler, worker(tmp_path, scheduler, "second"), Client(client.address) as patient:
             assert len(patient.select_display("c", size=5).ids) == 5
         assert client.labels("c") == DATA.labels_of(ids)
+
+
+def test_workers_drop_an_erased_item_and_serve_a_pool_with_gaps(scheduler, tmp_path):
+    def cached(uid):
+        from pickwise.pool.cache import CACHE
+
+        return [key for key in CACHE._values if key[0] == uid]
+
+    with on(scheduler, tmp_path) as service, distributed.Client(scheduler.address) as cluster:
+        client = service.client
+        begin(client, DATA)
+        label_rounds(client, DATA, 1)
+        uid = service.engine.pool("c").entry.uid
+        assert any(cluster.run(cached, uid).values())
+        client.erase_items("c", DATA.ids[::3])
+        assert not any(cluster.run(cached, uid).values())
+        left = {*DATA.ids} - {*DATA.ids[::3]}
+        assert client.search("c", ids=["i1"], count=1000)[0].keys() == left
+        assert {*client.select_display("c", size=20).ids} <= left

@@ -4,6 +4,8 @@ import pytest
 import pickwise
 from pickwise.backup.saving import save_backup
 from pickwise.engine import cloning, erasing
+from pickwise.engine.catalog import Catalog
+from pickwise.errors import UnavailableError
 from pickwise.pool import pool as pool_module
 from pickwise.pool.cache import CACHE
 from pickwise.pool.drafts import Draft
@@ -216,6 +218,26 @@ def test_a_clone_that_an_erasure_overtakes_does_not_keep_the_label(client, monke
     client.clone_campaign("c", "d")
     assert client.labels("d") == labels(ids([8]))
     assert client.get_campaign("d").labels == 1
+
+
+@pytest.mark.parametrize("ending", ["erasure", "deletion"])
+def test_the_labels_of_a_clone_that_was_cut_short_do_not_outlast_their_item(
+    client, monkeypatch, tmp_path, ending
+):
+    def die(*_):
+        raise UnavailableError("as if the server had died")
+
+    begin(client, range(10))
+    client.submit_labels("c", {ids([GONE])[0]: "a rare illness"})
+    with monkeypatch.context() as dying, refused("UNAVAILABLE", "had died"):
+        dying.setattr(Catalog, "commit", die)
+        client.clone_campaign("c", "d")
+    if ending == "erasure":
+        client.erase_items("p", ids([GONE]))
+    else:
+        client.delete_campaign("c")
+        client.delete_pool("p")
+    assert not files_with(tmp_path, b"a rare illness")
 
 
 def test_the_client_warns_when_redis_will_not_rewrite_its_files(tmp_path, redis_server):

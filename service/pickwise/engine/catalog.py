@@ -38,6 +38,15 @@ class Catalog:
     def campaign(self, name: str) -> Entry:
         return self._find("campaign", self.campaigns, name)
 
+    def pool_by_uid(self, uid: str) -> Entry | None:
+        with self.journal.lock:
+            return next((entry for entry in self.pools.values() if entry.uid == uid), None)
+
+    def campaigns_of(self, pool: Entry) -> list[Entry]:
+        with self.journal.lock:
+            is_listed = self.pools.get(pool.name) == pool
+            return [c for c in self.campaigns.values() if is_listed and c.pool == pool.name]
+
     def campaign_names(self) -> list[str]:
         """The oldest comes first."""
         with self.journal.lock:

@@ -1,10 +1,11 @@
 """The whole service, less its interfaces. gRPC, HTTP and simulation all come through here."""
 
 import logging
+import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from pickwise.campaign.inheriting import inherited_factors
 from pickwise.campaign.settings import Settings
 from pickwise.campaign.weighting import current_weights
 from pickwise.displays.queue import DisplayQueue
+from pickwise.engine import clone_markers
 from pickwise.engine.catalog import Catalog
 from pickwise.engine.erasing import Eraser, Erasure
 from pickwise.engine.summaries import PoolSummary, check_geometry, summarise
@@ -29,6 +31,7 @@ from pickwise.errors import (
     NotReadyError,
     ServiceError,
     StaleError,
+    UnavailableError,
     listed,
 )
 from pickwise.pool.cache import CACHE
@@ -36,7 +39,6 @@ from pickwise.pool.epochs import EXACT_ITEMS
 from pickwise.pool.executor import Executor, LocalExecutor
 from pickwise.pool.geometry import EMBEDDING
 from pickwise.pool.pool import Pool, pool_log
-from pickwise.pool.sweeping import MARKER_SUFFIX
 from pickwise.selection.toolkit import Toolkit
 from pickwise.store.base import LogGoneError, Published, Store
 from pickwise.store.events.campaign_pb2 import CampaignEvent, ClassVectorsStored
@@ -85,14 +87,12 @@ class Engine:
             )
         self._finish_deletions()
         for entry in list(self.catalog.pools.values()):
-            if markers := list(Folder(self.data_dir, entry.uid).data.glob(f"*{MARKER_SUFFIX}")):
-                try:
-                    self.erase_items(entry.name, [])
-                except ServiceError as error:  # the other pools can still be served
-                    logger.error("cannot finish erasing from pool %r: %s", entry.name, error)
-                    continue
-                for marker in markers:
-                    marker.unlink(missing_ok=True)
+            try:
+                self._eraser.resume(
+                    Folder(self.data_dir, entry.uid), partial(self._open_pool, entry)
+                )
+            except ServiceError as error:  # the other pools can still be served
+                logger.error("cannot finish erasing from pool %r: %s", entry.name, error)
 
     def _finish_deletions(self) -> None:
         """A server may have died while it was deleting."""
@@ -107,20 +107,18 @@ class Engine:
                 with self.deletions_as_not_found():
                     return call()
             except StaleError as error:
-                if attempt and (entry := self._pool_entry(error.uid)):  # more than a race, then
+                if attempt and (
+                    entry := self.catalog.pool_by_uid(error.uid)
+                ):  # more than a race, then
                     with suppress(StaleError), self.deletions_as_not_found():
                         pool = self._open_pool(entry)
                         self.on_each_campaign(pool, partial(self._eraser.settle, pool))
         with self.deletions_as_not_found():
             return call()
 
-    def _pool_entry(self, uid: str) -> Entry | None:
-        with self.catalog.journal.lock:
-            return next((entry for entry in self.catalog.pools.values() if entry.uid == uid), None)
-
     def _was_compacted(self, error: GoneError) -> bool:
         """Whether the missing file is one that its pool no longer needs."""
-        entry = self._pool_entry(error.uid)
+        entry = self.catalog.pool_by_uid(error.uid)
         if entry is None or not error.file:
             return False
         pool = self._open_pool(entry)
@@ -193,7 +191,9 @@ class Engine:
             raise LogGoneError(_log(entry))
         erasures = pool.state.counts.erasures
         if self._erasures.setdefault(entry.uid, erasures) != erasures:
-            for campaign in self._campaigns_of(entry):  # their models have learned from the items
+            for campaign in self.catalog.campaigns_of(
+                entry
+            ):  # their models have learned from the items
                 CACHE.forget(campaign.uid)
             if not was_open:  # or it has dropped the shards that held them by itself
                 CACHE.forget(entry.uid)
@@ -263,22 +263,23 @@ class Engine:
     ) -> Campaign:
         """`first` begins its log. `check` may refuse it, as the catalog stands at the commit."""
         limits.NAME_LENGTH.check_texts("the campaign's name", [name])
-        entry = Entry(name=name, uid=uuid.uuid4().hex, pool=pool)
+        entry, began = Entry(name=name, uid=uuid.uuid4().hex, pool=pool), time.time()
+        target = self.pool(pool) if first.HasField("restated") else None  # a clone's
 
         def decide() -> CatalogEvent:
             self.catalog.pool(pool)
             check()
+            if target is not None and time.time() > began + clone_markers.ABANDONED_SECONDS / 2:
+                raise UnavailableError("the store took too long to take the clone")
             if name in self.catalog.campaigns:
                 raise ExistsError(f"there is already a campaign named {name!r}")
             limits.CAMPAIGNS.check_room(len(self.catalog.campaigns) + 1)
             return CatalogEvent(campaign_created=entry)
 
-        created = self._create(entry, first.SerializeToString(), key, decide)
+        with nullcontext() if target is None else self._eraser.cloning(target, entry.uid):
+            created = self._create(entry, first.SerializeToString(), key, decide)
         self.store.append(_log(created), 1, [], Published(name, current_weights(first.weighting)))
-        campaign = self.campaign(name)
-        if first.HasField("restated"):  # some of its items may have gone since it was copied
-            self._eraser.settle(campaign.pool(), campaign)
-        return campaign
+        return self.campaign(name)
 
     def campaign(self, name: str) -> Campaign:
         return self.displays(name).campaign
@@ -290,14 +291,17 @@ class Engine:
     def _open_campaign(self, entry: Entry) -> DisplayQueue:
         displays = self._campaigns.get(entry.uid)
         if displays is None:
-            pool, folder = self.catalog.pool(entry.pool), Folder(self.data_dir, entry.uid)
-            toolkit = replace(self.toolkit, campaign=entry.uid)
-            campaign = Campaign(entry, self.store, folder, toolkit, lambda: self._open_pool(pool))
-            displays = self._campaigns.setdefault(entry.uid, DisplayQueue(campaign))
+            displays = self._campaigns.setdefault(entry.uid, DisplayQueue(self.new_campaign(entry)))
         displays.campaign.journal.refresh()
         if not displays.campaign.journal.offset:
             raise LogGoneError(_log(entry))
         return displays
+
+    def new_campaign(self, entry: Entry) -> Campaign:
+        """One that shares nothing with this server's own, and has not read its log yet."""
+        pool, folder = self.catalog.pool(entry.pool), Folder(self.data_dir, entry.uid)
+        toolkit = replace(self.toolkit, campaign=entry.uid)
+        return Campaign(entry, self.store, folder, toolkit, lambda: self._open_pool(pool))
 
     def campaigns(self) -> Iterator[Campaign]:
         return self._each(self.catalog.campaigns, lambda entry: self._open_campaign(entry).campaign)
@@ -306,16 +310,10 @@ class Engine:
         """Passes over only those that are deleted meanwhile."""
         self.catalog.journal.refresh()
         results = []
-        for entry in self._campaigns_of(pool.entry):
+        for entry in self.catalog.campaigns_of(pool.entry):
             with suppress(NotFoundError), self.deletions_as_not_found():
                 results.append(action(self._open_campaign(entry).campaign))
         return results
-
-    def _campaigns_of(self, pool: Entry) -> list[Entry]:
-        with self.catalog.journal.lock:
-            if self.catalog.pools.get(pool.name) != pool:
-                return []
-            return [c for c in self.catalog.campaigns.values() if c.pool == pool.name]
 
     def delete_campaign(self, name: str, key: RequestKey = NO_KEY) -> None:
         entry = self.catalog.commit(
@@ -368,7 +366,10 @@ class Engine:
     def _delete(self, entry: Entry) -> None:
         is_name_free = entry.pool and entry.name not in self.catalog.campaigns
         self.store.drop(_log(entry), entry.name if is_name_free else None)
-        Folder(self.data_dir, entry.uid).delete()
+        folder = Folder(self.data_dir, entry.uid)
+        for uid in clone_markers.marked(folder):  # a pool with no campaigns has only failed ones
+            self.store.drop(campaign_log(uid))
+        folder.delete()
 
 
 def _log(entry: Entry) -> str:

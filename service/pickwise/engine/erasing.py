@@ -3,9 +3,9 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Protocol
 from weakref import WeakValueDictionary
@@ -13,16 +13,27 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from pickwise.arrays import NO_ROWS, Ints, are_in
-from pickwise.campaign.campaign import Campaign
+from pickwise.campaign.campaign import Campaign, campaign_log
 from pickwise.campaign.erasing import erase_rows, forget_rows
 from pickwise.campaign.holding import awaited_rows, fence, needed_rows
-from pickwise.errors import NotFoundError, ServiceError, StaleError, UnavailableError
+from pickwise.engine import clone_markers
+from pickwise.engine.catalog import Catalog
+from pickwise.errors import (
+    ExistsError,
+    InvalidError,
+    NotFoundError,
+    ServiceError,
+    StaleError,
+    UnavailableError,
+)
 from pickwise.pool.checkpoints import Dropping, write_checkpoint
 from pickwise.pool.executor import Executor
 from pickwise.pool.pool import Pool
 from pickwise.pool.sweeping import MARKER_SUFFIX, sweep
 from pickwise.pool.waste import grace, is_due, is_wasteful, removed_rows
-from pickwise.store.base import Store
+from pickwise.store.base import LogGoneError, Store
+from pickwise.store.events.catalog_pb2 import Entry
+from pickwise.store.files import Folder
 from pickwise.store.requests import NO_KEY
 from pickwise.threads import SPARE
 
@@ -38,6 +49,9 @@ class Host(Protocol):
 
     store: Store
     executor: Executor
+    catalog: Catalog
+
+    def new_campaign(self, entry: Entry) -> Campaign: ...
 
     def on_each_campaign[T](self, pool: Pool, action: Callable[[Campaign], T]) -> list[T]: ...
 
@@ -64,9 +78,20 @@ class Eraser:
         erased = pool.begin_erasing(ids)
         with self._turn(pool):
             self._drop_erased(pool)
+        self._settle_clones(pool, clone_markers.marked(pool.folder))
         notice = self.purge(pool.entry.uid)
         (pool.folder.data / marker).unlink(missing_ok=True)
         return Erasure(erased, notice)
+
+    def resume(self, folder: Folder, open_pool: Callable[[], Pool]) -> None:
+        """Finishes what a server left when it died. The pool is opened only if there is any."""
+        if markers := list(folder.data.glob(f"*{MARKER_SUFFIX}")):
+            if notice := self.erase(open_pool(), []).notice:
+                logger.warning("an erasure that was cut short is finished. %s", notice)
+            for marker in markers:
+                marker.unlink(missing_ok=True)
+        elif clones := clone_markers.marked(folder):
+            self._settle_clones(open_pool(), clones)
 
     def _drop_erased(self, pool: Pool) -> None:
         with pool.journal.lock:
@@ -74,7 +99,8 @@ class Eraser:
         self._host.on_each_campaign(pool, lambda campaign: erase_rows(campaign, rows))
         for _ in range(_ATTEMPTS):
             pool.journal.refresh()
-            rows = rows[are_in(rows, pool.state.erasing)]  # another server may have helped
+            with pool.journal.lock:  # another server may have helped
+                rows = rows[are_in(rows, pool.state.erasing)]
             if write_checkpoint(pool, Dropping(rows, events)):
                 sweep(pool)
                 return
@@ -89,6 +115,33 @@ class Eraser:
             notice += f" Restart any Dask workers, which may hold vectors in memory: {error}."
         return notice.strip()
 
+    @contextmanager
+    def cloning(self, pool: Pool, uid: str) -> Iterator[None]:
+        """Around the creation of a campaign that starts with labels on the pool's items."""
+        clone_markers.mark(pool.folder, uid)
+        try:
+            yield
+        except ExistsError, InvalidError, NotFoundError:  # its log has been dropped
+            clone_markers.unmark(pool.folder, uid)
+            raise
+        self._settle_clones(pool, {uid: True})
+
+    def _settle_clones(self, pool: Pool, clones: Mapping[str, bool]) -> None:
+        """`clones` says of each uid whether its creation is over."""
+        host = self._host
+        for uid, is_over in clones.items():
+            host.catalog.journal.refresh()
+            is_listed = any(entry.uid == uid for entry in host.catalog.campaigns_of(pool.entry))
+            if is_over and not is_listed:
+                host.store.drop(campaign_log(uid))
+            else:
+                with suppress(LogGoneError, NotFoundError):
+                    campaign = host.new_campaign(Entry(uid=uid, pool=pool.entry.name))
+                    campaign.journal.refresh()
+                    self.settle(pool, campaign)
+            if is_over or is_listed:
+                clone_markers.unmark(pool.folder, uid)
+
     def settle(self, pool: Pool, campaign: Campaign) -> None:
         """For a campaign that no fence has reached: a new clone, or one from a backup."""
         with campaign.journal.lock:
@@ -100,6 +153,7 @@ class Eraser:
                 pool.keep(rows[is_held])
                 if len(gone := rows[~is_held & (rows < pool.state.counts.rows)]):
                     erase_rows(campaign, gone)
+                    self._host.store.purge()
                 return
 
     def compact_if_due(self, pool: Pool, look_again: bool = False) -> None:

@@ -14,6 +14,7 @@ from pickwise.arrays import Ints, are_in, blocks, pack
 from pickwise.errors import StaleError
 from pickwise.pool.drafts import Draft
 from pickwise.pool.pages import Table, pages_of
+from pickwise.pool.payloads import ITEMS_SUFFIX
 from pickwise.pool.pool import Pool
 from pickwise.pool.state import PoolState
 from pickwise.pool.waste import segments_to_rewrite
@@ -75,7 +76,7 @@ def write_checkpoint(pool: Pool, dropping: Dropping) -> bool:
         for number in sorted(pages):
             checkpoint.pages.pop(number, None)
             if len((page := table.page(number)).rows):
-                checkpoint.pages[number] = draft.write_message(".items", page.to_page(names))
+                checkpoint.pages[number] = draft.write_message(ITEMS_SUFFIX, page.to_page(names))
         return draft.commit(decide)
     return False
 

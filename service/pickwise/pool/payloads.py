@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pickwise.store.events.pool_pb2 import EpochStarted, ItemsStored, PoolEvent
 from pickwise.store.files import Folder, read_message
 
+ITEMS_SUFFIX, EPOCH_SUFFIX = ".items", ".epoch"
+
 
 @dataclass(frozen=True)
 class Payloads:

@@ -17,6 +17,7 @@ from pickwise.pool.cache import CACHE
 from pickwise.pool.drafts import Draft
 from pickwise.pool.epochs import EXACT_ITEMS, drifted, measure_epoch, outgrown, shrunk
 from pickwise.pool.executor import Executor
+from pickwise.pool.payloads import EPOCH_SUFFIX, ITEMS_SUFFIX
 from pickwise.pool.state import PoolState
 from pickwise.pool.upload import Batch, Plan, Upload, plan_upload
 from pickwise.pool.view import PoolView
@@ -91,7 +92,7 @@ class Pool:
             if plan.stored is None:
                 return plan.upload
             with contextlib.suppress(StaleError), draft:
-                files = ItemFiles(items=draft.write_message(".items", plan.stored))
+                files = ItemFiles(items=draft.write_message(ITEMS_SUFFIX, plan.stored))
                 if len(plan.written):
                     in_order = np.array_equal(plan.written, np.arange(len(vectors)))
                     files.segment = draft.write_vectors(
@@ -261,7 +262,7 @@ class Pool:
             return PoolEvent(size=state.size, epoch_file=file) if is_wanted else None
 
         with contextlib.suppress(StaleError), draft:
-            draft.commit(partial(decide, draft.write_message(".epoch", epoch)))
+            draft.commit(partial(decide, draft.write_message(EPOCH_SUFFIX, epoch)))
         # A Dask task that is under way may still need the atlas of the epoch that just ended.
         cache = self.folder.cache
         for stale in (*cache.glob(f"{number}.*.shard"), *cache.glob(f"{number - 1}.*")):

@@ -5,12 +5,15 @@ from pathlib import Path
 
 from pickwise.errors import UnavailableError
 from pickwise.pool.drafts import draft_tag
+from pickwise.pool.payloads import EPOCH_SUFFIX, ITEMS_SUFFIX
 from pickwise.pool.pool import Pool
+from pickwise.pool.segments import SEGMENT_SUFFIX
 from pickwise.pool.shards import shard_file
 from pickwise.pool.state import PoolState
 from pickwise.store.files import is_scratch, sync_folder
 
 MARKER_SUFFIX = ".erasing"  # of an empty file that is there while an erasure is under way
+_SWEPT = (SEGMENT_SUFFIX, ITEMS_SUFFIX, EPOCH_SUFFIX, ".partial")  # a restore can leave the last
 
 
 def sweep(pool: Pool) -> None:
@@ -21,7 +24,7 @@ def sweep(pool: Pool) -> None:
     with pool.journal.lock:
         needed, tag, offset = state.files(), draft_tag(state), state.checkpoint_offset
     pool.journal.trim(offset)
-    unnamed = (path for path in found if path.name not in needed and path.suffix != MARKER_SUFFIX)
+    unnamed = (path for path in found if path.name not in needed and path.suffix in _SWEPT)
     _delete(pool, (path for path in unnamed if not path.stem.endswith(tag)))
     _delete(pool, folder.cache.glob("*.partial"))
     found = list(folder.cache.glob("*"))
