@@ -6,12 +6,19 @@ from pickwise_client.label_studio import Connector, Studio
 from support.fake_studio import FakeStudio
 from support.pools import begin, blobs
 from support.studio import People, RealStudio
+from support.studio_screen import signed_in
 
 
 @pytest.fixture(scope="session")
 def real(tmp_path_factory):
     with RealStudio(tmp_path_factory.mktemp("label-studio")) as studio:
         yield studio
+
+
+@pytest.fixture(scope="module")
+def page(real):
+    with signed_in(real, "login", real.email) as page:
+        yield page
 
 
 @pytest.fixture

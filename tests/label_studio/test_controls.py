@@ -9,18 +9,12 @@ from playwright.sync_api import expect
 from support.pools import begin, blobs
 from support.processes import wait_until
 from support.studio import draw_tiles, item_of
-from support.studio_screen import choose, press_for_next_task, signed_in
+from support.studio_screen import choose, press_for_next_task
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("site", ["real"], indirect=True)]
 
 MARKUP = '<i>R&amp;D</i> "$text"'
 TEXT = "Ada met <b>Grace</b> in Paris"
-
-
-@pytest.fixture(scope="module")
-def page(real):
-    with signed_in(real, "login", real.email) as page:
-        yield page
 
 
 @pytest.fixture

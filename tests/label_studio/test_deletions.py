@@ -121,9 +121,9 @@ def test_a_task_that_is_deleted_while_it_is_read_keeps_its_label(
     (labelled,), labels = label(people, connector, 1)
     read = studio.tasks
 
-    def overtaken(*arguments):
+    def overtaken(*arguments, **options):
         monkeypatch.setattr(studio, "tasks", read)
-        tasks = list(read(*arguments))
+        tasks = list(read(*arguments, **options))
         people.delete_task(labelled)
         return [task | {"annotations": []} for task in tasks]
 

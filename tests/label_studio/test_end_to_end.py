@@ -52,12 +52,6 @@ def server(tmp_path, monkeypatch, site):
         yield server
 
 
-@pytest.fixture
-def page(site):
-    with signed_in(site, "login", site.email) as page:
-        yield page
-
-
 def shell(commands, folder):
     subprocess.run(["sh", "-ec", commands], cwd=folder, check=True)
 

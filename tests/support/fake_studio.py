@@ -143,6 +143,7 @@ class FakeStudio:
                 number = next(self._ids)
                 fields = {"id": number, "project": project, "meta": {}, "created_at": _now()}
                 self.tasks[number] = fields | task | {"draft_exists": False, "drafts": []}
+                self.tasks[number]["predictions"] = []
                 self._store_annotations(number, [], user=None)
             return {"task_count": len(body)}
         number = len(self.uploads) + 1
@@ -191,10 +192,12 @@ class FakeStudio:
 
     def _draft(self, number, query, body):
         self.tasks[number]["draft_exists"] = True
-        self.tasks[number]["drafts"].append(body)
+        self.tasks[number]["drafts"].append(body | {"id": next(self._ids), "updated_at": _now()})
         return body
 
     def _predict(self, query, body):
+        prediction = body | {"id": next(self._ids), "updated_at": _now()}
+        self.tasks[body["task"]]["predictions"].append(prediction)
         self._store_annotations(body["task"], self.tasks[body["task"]]["annotations"])
         return body
 
@@ -228,6 +231,14 @@ class FakeStudio:
         self._store_annotations(annotation["task"], edited + kept)
         return annotation
 
+    def _record(self, number, query, body):
+        """A task, or any of its parts."""
+        parts = ("annotations", "drafts", "predictions")
+        records = {one["id"]: one for t in self.tasks.values() for p in parts for one in t[p]}
+        record = (records | self.tasks)[number]
+        record |= (body | {"updated_at": _now()}) if body else {}
+        return record
+
     def _create_user(self, query, body):
         self.users[number := next(self._ids)] = body["email"]
         return {"id": number}
@@ -247,6 +258,7 @@ class FakeStudio:
         r"DELETE /api/tasks/(\d+)/": _delete_task,
         r"POST /api/tasks/(\d+)/annotations/": _annotate,
         r"(?:PATCH|DELETE) /api/annotations/(\d+)/": _change_annotation,
+        r"(?:GET|PATCH) /api/(?:tasks|annotations|drafts|predictions)/(\d+)/": _record,
         r"POST /api/dm/actions/": _act,
         r"POST /api/predictions/": _predict,
         r"POST /api/users/": _create_user,

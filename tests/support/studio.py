@@ -163,8 +163,8 @@ class People:
     def draft(self, task, result):
         self.call("POST", f"/api/tasks/{task['id']}/drafts", json={"result": result})
 
-    def predict(self, task):
-        self.call("POST", "/api/predictions/", json={"task": task["id"], "result": []})
+    def predict(self, task, result=()):
+        self.call("POST", "/api/predictions/", json={"task": task["id"], "result": list(result)})
 
     def upload(self, project, name, content):
         self.call("POST", f"/api/projects/{project}/import", files={"file": (name, content)})

@@ -61,6 +61,11 @@ def _token(file: Path | None) -> str:
     type=click.IntRange(1, MOST_WAITING),
     help="The most free tasks that wait. By default it follows the team's pace, from 20 up.",
 )
+@click.option(
+    "--review",
+    is_flag=True,
+    help="Keep a second project, of disputed and doubtful items, whose answers are final.",
+)
 @click.option("--once", is_flag=True, help="Take in the labels, fill the queue, and exit.")
 @remote
 def label_studio(
@@ -71,6 +76,7 @@ def label_studio(
     project: int | None,
     control: str | None,
     queue: int | None,
+    review: bool,
     once: bool,
 ) -> None:
     """Keep a Label Studio project filled with CAMPAIGN's next items, and feed its labels back."""
@@ -82,6 +88,7 @@ def label_studio(
             project=project,
             control=control,
             queue=queue,
+            review=review,
             report=click.echo,
         )
         click.echo(f"Label at {connector.url}")

@@ -17,6 +17,7 @@ from pickwise_client.loopback import is_loopback
 
 type Json = dict[str, Any]
 PAGE_SIZE = 100
+RECORDS = "annotations", "drafts", "predictions"  # the parts of a task that name classes
 _TIMEOUT_SECONDS = 60
 _IMPORT_POLL_SECONDS = 0.2
 # The end of an address that was copied from a browser.
@@ -105,12 +106,22 @@ class Studio:
         now = parsedate_to_datetime(date) if date else datetime.now(UTC)
         return self._read(reply)["total"], now
 
-    def tasks(self, project: int, since: datetime | None = None) -> Iterator[Json]:
+    def tasks(
+        self, project: int, since: datetime | None = None, whole: bool = False
+    ) -> Iterator[Json]:
+        """Only `whole` tasks have their drafts and predictions."""
         recent = []
         if since is not None:
             moment = since.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
             recent.append(_filter("updated_at", "greater_or_equal", "Datetime", moment))
-        return self._tasks(project, recent, fields="all", omit="drafts,predictions")
+        omitted = {} if whole else {"omit": "drafts,predictions"}
+        return self._tasks(project, recent, fields="all", **omitted)
+
+    def record(self, path: str, **changes: object) -> Json | None:
+        """Reads or changes a record such as `drafts/7`. None if it has been deleted."""
+        method = "PATCH" if changes else "GET"
+        reply = self._signed(method, f"/api/{path}/", json=changes or None)
+        return None if reply.status_code == 404 else self._read(self._checked(reply))
 
     def drafted(self, project: int) -> set[int]:
         """The unanswered tasks that somebody has begun or postponed."""

@@ -20,17 +20,27 @@ from pickwise_client.label_studio.standing import Standing, assess
 from pickwise_client.label_studio.supply import Supply
 from pickwise_client.label_studio.votes import Votes
 from pickwise_client.results import Display
+from pickwise_client.v1.campaigns_pb2 import Campaign, Settings
 
 _SWEEP_SECONDS = 60
 _SWEEP_SHARE = 0.05  # of the time, at most, goes to reading a large project whole
 _IDLE_SECONDS = 30  # between requests for items while the campaign has none
 _MOST_UNSHOWABLE = 20  # in a row: then the fault is hardly the items'
+_RENAMING_SECONDS = 2  # in each pass, so that the queue is kept up while a large project is renamed
+_TRIES = 3
 _PASSING = ("UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED", "CANCELLED")
+
+
+def _terms(campaign: Campaign) -> tuple[object, ...]:
+    """After a change to any of these, the project is read anew."""
+    return campaign.pool, campaign.settings, list(campaign.class_changes)
 
 
 class Connector:
     """Keeps as many free tasks in the project as the team's pace needs, or up to `queue` of them.
     `control` is the tag for a new project, such as "Rating". `report` gets a line for each event.
+
+    With `review` it keeps a second project, where disputed and doubtful items get final answers.
     """
 
     def __init__(
@@ -42,33 +52,41 @@ class Connector:
         project: int | None = None,
         control: str | None = None,
         queue: int | None = None,
+        review: bool = False,
         report: Callable[[str], None] = print,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._client, self._studio, self._queue = client, studio, queue
-        self._report, self._clock = report, clock
+        self._report, self._clock, self._review = report, clock, review
         self._campaign = client.get_campaign(campaign)
-        self._projects = Projects(studio, client, self._campaign, report)
+        self._projects = Projects(studio, client, self._campaign, report, review)
         self.project = self._projects.open(project, control)
         self._mirror = Mirror(studio)
         self._matcher = Matcher(client, studio, self._campaign.pool, self.project.form)
-        self._votes = Votes(client, campaign, self.project.name)
-        self._leases = Leases(client, campaign, self.project.name, clock)
+        self._votes = Votes(client, campaign, self.project.name, review)
+        self._leases = Leases(client, campaign, self.project.name, clock, review)
         self._supply = Supply(client, studio, self._campaign.pool, report, clock)
         self._sweep_at = self._select_at = -math.inf
         self._sweep_seconds = self._select_seconds = 0.0  # that the last of each took
         self._standing: Standing | None = None  # until something changes
+        self._requeued: set[str] = set()  # that have been freed from their old leases
         self._said: dict[str, str] = {}
 
     @property
     def url(self) -> str:
         return f"{self._studio.url}/projects/{self.project.id}/data"
 
+    @property
+    def _settings(self) -> Settings:
+        """A review takes one answer for each item, and none of the budget."""
+        settings = self._campaign.settings
+        return Settings(task=settings.task, classes=settings.classes) if self._review else settings
+
     def run(self, stop: threading.Event, poll_seconds: float = 2.0) -> None:
         """Outlasts an outage of either side. Takes in the last labels once `stop` is set."""
         while not stop.is_set():
             try:
-                self.sync()
+                self.sync(renaming_seconds=_RENAMING_SECONDS)
                 self._say("outage", "")
             except PickwiseError as error:
                 if error.code not in _PASSING:
@@ -76,16 +94,28 @@ class Connector:
                 self._say("outage", f"Trying again: {error}")
                 self._say("progress", "")  # its next line then tells that the outage is over
             stop.wait(poll_seconds)
-        self.sync(refill=False)
+        self.sync(refill=False, renaming_seconds=0)
 
-    def sync(self, *, refill: bool = True) -> None:
-        """One pass: answers go to the campaign, and new tasks to the project."""
+    def sync(self, *, refill: bool = True, renaming_seconds: float = math.inf) -> None:
+        """One pass: answers go to the campaign, and new tasks and class names to the project."""
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                self._pass(refill, renaming_seconds)
+                return
+            except PickwiseError as error:  # an erased item fails a whole call, until it is noticed
+                if error.code != "NOT_FOUND" or isinstance(error, StudioError) or not tries_left:
+                    raise
+
+    def _pass(self, refill: bool, renaming_seconds: float) -> None:
         try:
             if self._read() or self._standing is None:
                 self._standing = self._take_in()
             standing = self._standing
             self._leases.keep(standing)
             added = self._refill(standing) if refill else 0
+            until = self._clock() + renaming_seconds
+            if renamed := self._mirror.rewrite_names(self.project, lambda: self._clock() < until):
+                self._report(messages.renamed(renamed))
         except PickwiseError:
             self._sweep_at = -math.inf  # the failed call may have taken effect
             raise
@@ -95,8 +125,7 @@ class Connector:
         """Returns whether anything may have changed."""
         began, before = self._clock(), self._campaign
         campaign = self._client.get_campaign(before.name)
-        is_alike = (campaign.pool, campaign.settings) == (before.pool, before.settings)
-        if is_alike and began < self._sweep_at:
+        if _terms(campaign) == _terms(before) and began < self._sweep_at:
             self._campaign = campaign
             changed = self._mirror.read_changes(self.project)
             if self._mirror.is_complete:
@@ -106,18 +135,33 @@ class Connector:
             raise StudioError("the project or the campaign has been replaced: start again")
         self._campaign, self.project, self._select_at = campaign, project, -math.inf
         self._matcher.notice_new_items()
-        self._votes.reload()
+        self._votes.reload(any(change.split for change in campaign.class_changes))
         self._mirror.read_whole(project)
+        self._forget_erased()
+        # Otherwise the votes that a split has just taken back would be sent again.
+        if self._client.get_campaign(before.name).class_changes != campaign.class_changes:
+            return self._read()
         ended = self._clock()
         self._sweep_seconds = ended - began
         self._sweep_at = ended + max(_SWEEP_SECONDS, self._sweep_seconds / _SWEEP_SHARE)
         return True
 
+    def _forget_erased(self) -> None:
+        receipts = self._votes.receipts
+        answered = {receipt.task for receipt in receipts}  # and so their items are there
+        tasks = [task for task in self._mirror.tasks.values() if task.id not in answered]
+        # A campaign that has nothing from the project may be a new one, on a pool with other ids.
+        self._mirror.retire(self.project, self._matcher.erased(tasks, bool(receipts)))
+        for item in self._matcher.absent(self._leases.held.keys() | self._supply.unshowable):
+            self._leases.held.pop(item, None)
+            self._supply.unshowable.discard(item)
+
     def _take_in(self) -> Standing:
-        self._mirror.remove_doubles(self.project)
         tasks, votes = self._mirror.tasks.values(), self._votes
         self._matcher.match(tasks, {item for _, item in votes.stored})
-        standing, sent = assess(tasks, self._matcher.item_of, self._campaign.settings), votes.sent
+        self._mirror.drop_undone(self.project, self._matcher.item_of, votes.withdrawn)
+        self._mirror.remove_doubles(self.project)
+        standing, sent = assess(tasks, self._matcher.item_of, self._settings), votes.sent
         self._withdraw(standing)
         votes.add(standing.answers)
         votes.keep_receipts(
@@ -127,11 +171,13 @@ class Connector:
         )
         # An item whose text has changed no longer fits its task, which still waits.
         present = standing.items | {task.claim for task in standing.unmatched}
-        barred = standing.given_up | self._supply.unshowable | (votes.skipped() - standing.items)
+        skipped = votes.skipped() - standing.items - standing.requeued
+        barred = standing.given_up | self._supply.unshowable | skipped
         # A bar that is then lifted frees one item, and leaves the rest of its lease.
-        if deleted := self._leases.held.keys() - present:
-            votes.bar(barred | deleted)
+        if freed := (self._leases.held.keys() - present) | (standing.requeued - self._requeued):
+            votes.bar(barred | freed)
         votes.bar(barred)
+        self._requeued = standing.requeued
         if votes.sent != sent:
             self._select_at = -math.inf
             self._campaign.labels = self._client.get_campaign(self._campaign.name).labels
@@ -155,7 +201,7 @@ class Connector:
         display = self._leases.select(size) if size > 0 else None
         self._select_seconds = self._clock() - began
         reason = display.short_reason if display else "budget_exhausted"
-        self._say("short", f"No more items for now: {reason.replace('_', ' ')}." if reason else "")
+        self._say("short", messages.no_more(reason, self._review) if reason else "")
         is_held = reason == "budget_exhausted" and standing.skipped
         self._say("skips", messages.skips_hold_budget(standing.skipped) if is_held else "")
         if not display or not display.ids:
@@ -178,7 +224,7 @@ class Connector:
 
     def _affordable(self, standing: Standing) -> int:
         """The service knows only the leased items, and counts each as one label."""
-        settings = self._campaign.settings
+        settings = self._settings
         if not settings.budget:
             return pace.MOST_WAITING
         left = settings.budget - self._campaign.labels - sum(standing.missing.values())
@@ -186,7 +232,7 @@ class Connector:
 
     def _add(self, display: Display, items: list[str]) -> int:
         added = 0
-        for tasks in self._supply.batches(self.project, display.number, items):
+        for tasks in self._supply.batches(self.project, display, items):
             self._leases.renew(display.number)  # uploads take time
             self._studio.add_tasks(self.project.id, tasks)
             added += len(tasks)

@@ -15,6 +15,7 @@ from pickwise_client.label_studio.controls import (
 )
 from pickwise_client.label_studio.form import parse
 from pickwise_client.label_studio.results import OWN_NAME
+from pickwise_client.label_studio.tasks import VOTES_FIELD
 
 # The controls that a new project can have. The first that suits a campaign is its default.
 NEW_CONTROLS = {
@@ -55,7 +56,7 @@ _TEXT_STYLE = (
 )
 
 
-def blank_config(task: str, kinds: Sequence[str], control: str | None) -> str:
+def blank_config(task: str, kinds: Sequence[str], control: str | None, review: bool) -> str:
     """It has no classes yet. `kinds` are what the items have to show, the preferred one first."""
     suited = [
         (tag, kind)
@@ -78,7 +79,9 @@ def blank_config(task: str, kinds: Sequence[str], control: str | None) -> str:
     attributes = _ATTRIBUTES[task] | (_ONE_LINE if tag == "TextArea" else {})
     SubElement(panel, tag, {"name": OWN_NAME, "toName": kind} | attributes)
     view.insert(0 if is_drawn else len(view), panel)
-    return _written(view)
+    if review:
+        view.insert(0, Element("Header", value=f"${VOTES_FIELD}", size="5"))
+    return written(view)
 
 
 def _show(view: Element, kind: str, is_drawn: bool) -> None:
@@ -109,17 +112,17 @@ def with_classes(
     most = max(len(offered(control)) for control in controls)
     fullest = [control for control in controls if len(offered(control)) == most]
     for control in fullest:
-        control.extend([_option(task, name) for name in classes if name not in known])
+        control.extend([new_option(task, name) for name in classes if name not in known])
     if len(classes) > _MOST_IN_PLAIN_VIEW and view.find(".//Filter") is None:
         search = Element("Filter", name="search", toName=fullest[0].get("name", ""), minlength="1")
         place = next(n for n, part in enumerate(view) if fullest[0] in part.iter())
         view.insert(place, search)
     view[:] = [part for part in view if not (part.text or "").startswith(" Pickwise: ")]
     view.append(ElementTree.Comment(f" Pickwise: {note} "))
-    return _written(view)
+    return written(view)
 
 
-def _option(task: str, name: str) -> Element:
+def new_option(task: str, name: str) -> Element:
     if re.search(r"[\x00-\x1f\ufffe\uffff]", name):
         raise StudioError(f"Label Studio cannot show the control character in class {name!r}")
     if "$" not in name:
@@ -129,6 +132,6 @@ def _option(task: str, name: str) -> Element:
     return Element(option_tag(task), value=shown, alias=name)
 
 
-def _written(view: Element) -> str:
+def written(view: Element) -> str:
     ElementTree.indent(view)
     return ElementTree.tostring(view, encoding="unicode")

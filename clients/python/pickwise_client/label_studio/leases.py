@@ -16,10 +16,15 @@ _MOST_AT_ONCE = 1000
 
 class Leases:
     def __init__(
-        self, client: Client, campaign: str, annotator: str, clock: Callable[[], float]
+        self,
+        client: Client,
+        campaign: str,
+        annotator: str,
+        clock: Callable[[], float],
+        review: bool,
     ) -> None:
         self._client, self._campaign, self._annotator = client, campaign, annotator
-        self._clock = clock
+        self._clock, self._review = clock, review
         self.held: dict[str, int] = {}  # the display's number, by item
         self._refused: set[str] = set()
         self._renew_at: float | None = None
@@ -31,6 +36,7 @@ class Leases:
             annotator=self._annotator,
             lease_seconds=LEASE_SECONDS,
             within=within,
+            review=self._review,
         )
 
     def hold(self, items: Iterable[str], display: int) -> None:

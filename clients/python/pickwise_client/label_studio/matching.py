@@ -1,6 +1,6 @@
 """Which item each task shows."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Set
 from itertools import islice
 from urllib.parse import unquote
 
@@ -30,10 +30,12 @@ class Matcher:
         self._pool_size = 0
 
     def item_of(self, task: Task) -> str | None:
-        return self._items.get(_identity(task))
+        return None if task.is_erased else self._items.get(_identity(task))
 
     def cause(self, task: Task) -> str:
         """Why the task has no item."""
+        if task.is_erased:
+            return "the item has been erased (delete the task to erase Label Studio's copy too)"
         if task.fingerprint:
             return "the item has left the pool or has changed"
         if (upload := upload_in(task.content)) and upload[0] in self._causes:
@@ -50,9 +52,25 @@ class Matcher:
             self._items = {task: item for task, item in self._items.items() if item is not None}
         self._pool_size = size
 
+    def absent(self, items: Set[str]) -> set[str]:
+        """Those that the pool has forgotten. It still knows a removed item that has answers."""
+        return set(items) - dict(self._sources(sorted(items))).keys()
+
+    def erased(self, tasks: Collection[Task], trusts_claims: bool) -> list[Task]:
+        """The tasks whose items are absent, which are forgotten here too."""
+        claims = {task.id: task.claim if trusts_claims and task.display else None for task in tasks}
+        items = {
+            task.id: (task, item)
+            for task in tasks
+            if not task.is_erased and (item := self._items.get(_identity(task), claims[task.id]))
+        }
+        absent = self.absent({item for _, item in items.values()})
+        self._items = {task: item for task, item in self._items.items() if item not in absent}
+        return [task for task, item in items.values() if item in absent]
+
     def match(self, tasks: Collection[Task], answered: Collection[str]) -> None:
         """`answered` are the items that were matched before, which the pool may since have lost."""
-        new = [task for task in tasks if _identity(task) not in self._items]
+        new = [task for task in tasks if not task.is_erased and _identity(task) not in self._items]
         claims = sorted({task.claim for task in new if task.claim})
         known = sources(self._client, self._pool, self._form.kind, claims)
         found: dict[_Identity, str | None] = {

@@ -1,10 +1,13 @@
 """The connector's longer lines."""
 
+import re
 import shlex
 from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 
-from pickwise_client.values import USABLE_NUMBER
+from pickwise_client.arguments import NoLabel
+from pickwise_client.results import ReviewItem
+from pickwise_client.values import USABLE_NUMBER, Label
 
 
 def counted(number: int, noun: str) -> str:
@@ -32,6 +35,32 @@ def withdrawal(campaign: str, labels: Sequence[tuple[str, str]]) -> str:
     )
 
 
+def votes(item: ReviewItem) -> str:
+    """For the reviewer. A person is named without the project that they voted in."""
+    said = [
+        f"{re.sub(r'^label-studio-\w+/', '', annotator) or 'Label'}: {_shown(label)}"
+        for annotator, label in item.votes.items()
+    ]
+    if item.suggested is not None:
+        said.append(f"The model: {_shown(item.suggested)}")
+    return " | ".join(said)
+
+
+def _shown(label: Label | NoLabel) -> str:
+    match label:
+        case NoLabel():
+            return "(rejected)"
+        case dict():
+            return _shown([f"{count} {name}" for name, count in label.items()])
+        case list():
+            return ", ".join(label) or "(none)"
+    return label if isinstance(label, str) else f"{label:.10g}"
+
+
+def renamed(tasks: int) -> str:
+    return f"Gave the classes their present names in {counted(tasks, 'task')}."
+
+
 def adding(campaign: str, classes: Iterable[str]) -> str:
     flags = (word for name in sorted(classes) for word in ("--add-class", name))
     return f"To add: {shlex.join(['pickwise', 'campaign', 'update', campaign, *flags])}"
@@ -40,6 +69,7 @@ def adding(campaign: str, classes: Iterable[str]) -> str:
 def new_choices(before: Collection[str], after: Collection[str]) -> str:
     changes = {"now offers": set(after) - set(before), "no longer offers": set(before) - set(after)}
     said = ", and ".join(f"{verb} {_names(names)}" for verb, names in changes.items() if names)
+    said = said or "has exchanged the names of some classes"
     return f"The project {said}. Annotators must reload any labelling screen that is open."
 
 
@@ -65,6 +95,15 @@ def other_control(project: int, tags: Iterable[str], wanted: str) -> str:
     )
 
 
+def other_purpose(project: int, review: bool) -> str:
+    if review:
+        return (
+            f"project {project} is not this campaign's review project, and its annotations would"
+            " all become final: name no project with --review"
+        )
+    return f"project {project} is for reviews: give --review, or name another project"
+
+
 def never_empty(task: str) -> str:
     return (
         f"Annotators cannot submit an item that has no {task}, so Pickwise learns of none. To let"
@@ -85,6 +124,12 @@ def unmatched(cause: str, tasks: Collection[int]) -> str:
         f"Taking no labels from {counted(len(tasks), 'task')}, since {cause}."
         f" Task ids: {numbers(tasks)}."
     )
+
+
+def no_more(reason: str, review: bool) -> str:
+    if review and reason == "pool_exhausted":
+        return "No other item needs a review for now."
+    return f"No more items for now: {reason.replace('_', ' ')}."
 
 
 def skips_hold_budget(tasks: int) -> str:

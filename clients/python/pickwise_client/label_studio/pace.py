@@ -38,7 +38,7 @@ def free(tasks: Collection[Task], drafted: Collection[int]) -> int:
     """The tasks that anyone may be handed. One that is postponed or left open is locked for a day.
     Label Studio shows no locks, but a postponed task has a draft, and others pass a locked one."""
     front = max((task.id for task in tasks if task.annotations), default=0)
-    untouched = [task.id for task in tasks if not task.annotations and task.id not in drafted]
+    untouched = [task.id for task in tasks if task.is_untouched and task.id not in drafted]
     people = {person for task in tasks for person in task.answers}
     passed_over = sum(number < front for number in untouched)
     return len(untouched) - min(passed_over, max(_MOST_PASSED_OVER, len(people)))

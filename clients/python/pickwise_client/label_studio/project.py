@@ -8,14 +8,18 @@ from pickwise_client.client import Client
 from pickwise_client.label_studio import messages
 from pickwise_client.label_studio.api import Json, Studio, StudioError
 from pickwise_client.label_studio.controls import KINDS
+from pickwise_client.label_studio.digests import digest
 from pickwise_client.label_studio.form import Form, read_config
+from pickwise_client.label_studio.history import NEVER, ClassHistory, dates_in, keyed_changes
 from pickwise_client.label_studio.layout import blank_config, with_classes
+from pickwise_client.label_studio.renaming import changed_config, changes_away, last_saved
 from pickwise_client.label_studio.results import MAY_BE_EMPTY
 from pickwise_client.label_studio.standing import has_budget
-from pickwise_client.label_studio.tasks import ID_FIELD, digest
+from pickwise_client.label_studio.tasks import ID_FIELD, VOTES_FIELD
 from pickwise_client.v1.campaigns_pb2 import Campaign
 
 _MADE = "Items chosen by Pickwise"
+_FOR_REVIEW = "Disputed and doubtful items, whose answers here are final, found by Pickwise"
 _ATTACHED = "Attached to Pickwise"
 _SKIP_ENDS_TASK = "IGNORE_SKIPPED"
 _TITLE_LENGTH = 50
@@ -30,18 +34,25 @@ class Project:
     # repeat between installations, and one project must never withdraw the labels of another.
     name: str
     allows_empty: bool  # annotators can submit an item that has no tag or region
+    history: ClassHistory
 
 
 class Projects:
     """A project's description says which campaign it belongs to."""
 
     def __init__(
-        self, studio: Studio, client: Client, campaign: Campaign, report: Callable[[str], None]
+        self,
+        studio: Studio,
+        client: Client,
+        campaign: Campaign,
+        report: Callable[[str], None],
+        review: bool,
     ) -> None:
         self._studio, self._client, self._campaign, self._report = studio, client, campaign, report
-        self._title = f"Pickwise: {campaign.name}"[:_TITLE_LENGTH].strip()
+        self._review, self._purpose = review, _FOR_REVIEW if review else _MADE
+        self._title = f"Pickwise{' review' * review}: {campaign.name}"[:_TITLE_LENGTH].strip()
         whose = f"for the campaign {campaign.name!r} on the pool {campaign.pool!r}."
-        self._made, self._attached = f"{_MADE} {whose}", f"{_ATTACHED} {whose}"
+        self._made, self._attached = f"{self._purpose} {whose}", f"{_ATTACHED} {whose}"
         self._task = campaign.settings.task or "class"
         self._attributes = _attributes(client, campaign.pool)
 
@@ -53,46 +64,76 @@ class Projects:
             )
         number = chosen or self._studio.named_project or self._find() or self._create(control)
         found = self._studio.project(number)
-        project = self._suited(found, self._campaign)
-        if control and control not in (tags := project.form.controls.values()):
+        if not self._is_made(found) and (self._review or _is_for_review(found)):
+            raise StudioError(messages.other_purpose(number, self._review))
+        form = self._form(found, self._campaign)
+        if control and control not in (tags := form.controls.values()):
             raise StudioError(messages.other_control(number, tags, control))
         if not (self._is_made(found) or self._is_attached(found)):
-            self._attach(found, project)
-        return project
+            found = self._attach(found, form)
+        return self._suited(found, self._campaign)
 
     def load(self, number: int, campaign: Campaign) -> Project:
         return self._suited(self._studio.project(number), campaign)
 
     def _suited(self, found: Json, campaign: Campaign) -> Project:
         number, form = found["id"], self._form(found, campaign)
-        lacking = sorted(form.needed - self._attributes - {ID_FIELD})
+        changes = self._following(found, form, campaign)
+        if self._is_made(found):
+            changes |= self._changes(found | changes, campaign)
+        if changes:
+            before, found = form.classes, self._studio.update_project(number, **changes)
+            form = self._form(found, campaign)
+            if form.classes != before:
+                self._report(messages.new_choices(before, form.classes))
+        allows_empty = found["enable_empty_annotation"] and not form.is_required
+        history = ClassHistory.of(campaign, dates_in(found["label_config"]))
+        return Project(number, form, _name(found), allows_empty, history)
+
+    def _form(self, project: Json, campaign: Campaign) -> Form:
+        # Without a list of classes all regions count, whichever of them have been drawn so far.
+        seen = () if self._task == "regions" else campaign.class_counts
+        number, classes = project["id"], set(campaign.settings.classes or seen)
+        dates = dates_in(project["label_config"])
+        for key, change in keyed_changes(campaign).items() if classes else ():
+            if key not in dates:  # the config still has the names from before
+                classes |= {change.split, *change.names}
+        try:
+            form = read_config(project["label_config"], self._task, classes)
+        except StudioError as error:
+            raise StudioError(f"project {number} cannot be used: {error}") from None
+        lacking = sorted(form.needed - self._attributes - {ID_FIELD, VOTES_FIELD})
         if lacking or form.kind not in self._attributes:
             raise StudioError(
                 f"project {number} shows each item's {(lacking or [form.kind])[0]!r}, and the items"
                 f" of pool {campaign.pool!r} have no such attribute: import them with that column,"
                 " or take it out of the labelling config"
             )
-        if self._is_made(found) and (changes := self._changes(found, campaign)):
-            before = form.classes
-            form = self._form(self._studio.update_project(number, **changes), campaign)
-            if form.classes != before:
-                self._report(messages.new_choices(before, form.classes))
-        allows_empty = found["enable_empty_annotation"] and not form.is_required
-        return Project(number, form, _name(found), allows_empty)
+        return form
 
-    def _form(self, project: Json, campaign: Campaign) -> Form:
-        # Without a list of classes all regions count, whichever of them have been drawn so far.
-        seen = () if self._task == "regions" else campaign.class_counts
-        try:
-            return read_config(
-                project["label_config"], self._task, campaign.settings.classes or seen
-            )
-        except StudioError as error:
-            raise StudioError(f"project {project['id']} cannot be used: {error}") from None
+    def _following(self, project: Json, form: Form, campaign: Campaign) -> Json:
+        """What any project needs after its campaign's classes are renamed, merged or split."""
+        config, changes = project["label_config"], keyed_changes(campaign)
+        dates = dates_in(config)
+        if not (new := [key for key in changes if key not in dates]):
+            return {}
+        dates |= dict.fromkeys(new, last_saved(self._studio, project["id"]))
+        return {"label_config": changed_config(config, form, [changes[key] for key in new], dates)}
+
+    def _joining(self, config: str, form: Form) -> str:
+        """For a project that is new to the campaign: a name that is still a class means that."""
+        if not (keys := keyed_changes(self._campaign)):
+            return config
+        changes = changes_away(self._campaign)
+        return changed_config(config, form, changes, dict.fromkeys(keys, NEVER))
+
+    def _classes(self, campaign: Campaign) -> Sequence[str]:
+        """A reviewer can do with the classes that have labels."""
+        return campaign.settings.classes or sorted(campaign.class_counts if self._review else ())
 
     def _changes(self, project: Json, campaign: Campaign) -> Json:
         """What a project that the connector made needs, to follow its campaign."""
-        changes, config, classes = {}, project["label_config"], campaign.settings.classes
+        changes, config, classes = {}, project["label_config"], self._classes(campaign)
         if classes and (note := _note(classes)) not in config:
             used = self._studio.used_classes(project["id"])
             changes["label_config"] = with_classes(config, self._task, classes, note, used)
@@ -104,7 +145,7 @@ class Projects:
     def _is_made(self, project: Json) -> bool:
         """Either the title or the description may have been edited since."""
         said = project["description"] or ""
-        return self._made in said or (project["title"] == self._title and _MADE not in said)
+        return self._made in said or (project["title"] == self._title and self._purpose not in said)
 
     def _is_attached(self, project: Json) -> bool:
         return self._attached in (project["description"] or "")
@@ -112,6 +153,9 @@ class Projects:
     def _find(self) -> int | None:
         projects = sorted(self._studio.projects(), key=lambda project: project["id"])
         made = [project["id"] for project in projects if self._is_made(project)][:1]
+        if self._review:
+            return next(iter(made), None)
+        projects = [project for project in projects if not _is_for_review(project)]
         attached = [project["id"] for project in projects if self._is_attached(project)]
         if not made and not attached:  # a description may have been rewritten
             names = self._labellers()
@@ -130,36 +174,48 @@ class Projects:
 
     def _create(self, control: str | None) -> int:
         name, settings, task = self._campaign.name, self._campaign.settings, self._task
-        if not settings.classes and task != "number":
+        if not (classes := self._classes(self._campaign)) and task != "number":
             raise StudioError(
                 f"campaign {name!r} has no list of classes to make a project from: give it one, or"
                 " name an existing project"
             )
-        config = blank_config(task, [kind for kind in KINDS if kind in self._attributes], control)
-        if settings.classes:
-            config = with_classes(config, task, settings.classes, _note(settings.classes))
+        kinds = [kind for kind in KINDS if kind in self._attributes]
+        config = blank_config(task, kinds, control, self._review)
+        if classes:
+            config = with_classes(config, task, classes, _note(classes))
+        form = read_config(config, task, classes)
         # Submit would stay off until Enter is pressed in the field, which is required anyway.
-        is_typed = "TextArea" in read_config(config, task, settings.classes).controls.values()
+        is_typed = "TextArea" in form.controls.values()
         created = self._studio.create_project(
             title=self._title,
             description=self._made,
-            label_config=config,
+            label_config=self._joining(config, form),
             sampling="Sequential sampling",
-            maximum_annotations=settings.labels_per_item,
+            maximum_annotations=1 if self._review else settings.labels_per_item,
             enable_empty_annotation=task in MAY_BE_EMPTY or is_typed,
         )
         return int(created["id"])
 
-    def _attach(self, found: Json, project: Project) -> None:
+    def _attach(self, found: Json, form: Form) -> Json:
         name, classes = self._campaign.name, self._campaign.settings.classes
-        unknown = [choice for choice in project.form.classes if classes and choice not in classes]
-        if unknown and project.name not in self._labellers():  # it may be the wrong project
+        known = {*classes, *ClassHistory.of(self._campaign, {}).successors}
+        unknown = [choice for choice in form.classes if classes and choice not in known]
+        is_new = _name(found) not in self._labellers()
+        if unknown and is_new:  # it may be the wrong project
             raise StudioError(
-                f"project {project.id} offers {unknown[0]!r}, which is not one of the classes of"
+                f"project {found['id']} offers {unknown[0]!r}, which is not one of the classes of"
                 f" campaign {name!r}. {messages.adding(name, unknown)}"
             )
-        description = f"{found['description'] or ''}\n{self._attached}".strip()
-        self._studio.update_project(project.id, description=description)
+        changes = {"description": f"{found['description'] or ''}\n{self._attached}".strip()}
+        config = found["label_config"]
+        if is_new and not dates_in(config) and (joined := self._joining(config, form)) != config:
+            changes["label_config"] = joined
+        return self._studio.update_project(found["id"], **changes)
+
+
+def _is_for_review(project: Json) -> bool:
+    said = project["description"] or ""
+    return _FOR_REVIEW in said or (project["title"] or "").startswith("Pickwise review: ")
 
 
 def _note(classes: Sequence[str]) -> str:

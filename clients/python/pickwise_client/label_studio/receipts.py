@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Self
 
+from pickwise_client.label_studio.digests import digest
 from pickwise_client.label_studio.standing import Answers, is_label
-from pickwise_client.label_studio.tasks import Task, digest
+from pickwise_client.label_studio.tasks import Task
 
 _EPOCH, _TICK = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 _MARK = re.compile(r":(label|skip) (\d{1,18})-(\d{1,18})-(\d{1,17})-(\w+)")

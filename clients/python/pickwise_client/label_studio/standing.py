@@ -17,7 +17,8 @@ type Answers = Mapping[Key, Label | NoLabel]
 class Standing:
     answers: dict[Key, Label | NoLabel] = field(default_factory=dict)
     given_up: set[str] = field(default_factory=set)  # items that may never get their labels
-    items: set[str] = field(default_factory=set)  # all that have a task
+    items: set[str] = field(default_factory=set)  # all that have a task, but for the next
+    requeued: set[str] = field(default_factory=set)  # by a split, so they need a new task
     missing: dict[str, int] = field(default_factory=dict)  # the labels that an item waits for
     displays: dict[str, int] = field(default_factory=dict)  # that brought the items that wait
     skipped: int = 0  # items that wait although somebody has skipped them
@@ -43,7 +44,7 @@ def assess(
     for task in sorted(tasks, key=lambda task: task.id):
         item = item_of(task)
         (standing.unmatched if item is None else by_item[item]).append(task)
-        if not task.answers:
+        if task.is_untouched:
             standing.untouched.append(task)
     standing.items = set(by_item)
     for item, theirs in by_item.items():
@@ -52,8 +53,12 @@ def assess(
         missing = (settings.labels_per_item or 1) - sum(map(is_label, said.values()))
         if missing <= 0:
             continue
+        if not (theirs := [task for task in theirs if not task.is_outdated]):
+            standing.items.remove(item)
+            standing.requeued.add(item)
+            continue
         # A task that Label Studio still offers may yet be labelled, so a budget must allow for it.
-        is_skipped = NoLabel.SKIP in said.values()
+        is_skipped = any(said[person] is NoLabel.SKIP for task in theirs for person in task.answers)
         is_done = all(task.done and task.answers for task in theirs)
         if is_done or (is_skipped and not has_budget(settings)):
             standing.given_up.add(item)

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Set
 
 from pickwise_client.arguments import NoLabel
 from pickwise_client.client import Client
+from pickwise_client.label_studio.digests import digest
 from pickwise_client.label_studio.receipts import Receipt
 from pickwise_client.label_studio.standing import Answers, Key, is_label
-from pickwise_client.label_studio.tasks import UNKNOWN, digest
+from pickwise_client.label_studio.tasks import UNKNOWN
 from pickwise_client.values import Label, label_value
 
 _BATCH = 5000
@@ -20,14 +21,16 @@ class Votes:
     Bars and receipts are kept in the campaign, as the skips of annotators of the connector's own.
     """
 
-    def __init__(self, client: Client, campaign: str, prefix: str) -> None:
+    def __init__(self, client: Client, campaign: str, prefix: str, final: bool) -> None:
         self._client, self._campaign, self._prefix = client, campaign, prefix
+        self._final = final  # people's answers are
+        self.withdrawn: set[Key] = set()  # known only once a class has been split
         self.stored: dict[Key, Label | NoLabel] = {}
         self.sent = 0  # calls that changed something
         self.receipts: set[Receipt] = set()
         self._barred: set[str] = set()  # these are not chosen for the project again
 
-    def reload(self) -> None:
+    def reload(self, has_splits: bool) -> None:
         stored: dict[Key, Label | NoLabel] = {}
         barred, receipts = set(), set()
         for item in self._client.labelled_items(self._campaign):
@@ -45,6 +48,14 @@ class Votes:
                 elif receipt := Receipt.read(suffix, item.id):
                     receipts.add(receipt)
         self.stored, self._barred, self.receipts = stored, barred, receipts
+        people = f"{self._prefix}/"
+        items = self._client.labelled_items(self._campaign, withdrawn=True) if has_splits else ()
+        self.withdrawn = {
+            (vote.annotator.removeprefix(people), item.id)
+            for item in items
+            for vote in item.votes
+            if vote.annotator.startswith(people)
+        }
 
     def skipped(self) -> set[str]:
         return {item for (_, item), said in self.stored.items() if said is NoLabel.SKIP}
@@ -94,16 +105,18 @@ class Votes:
         for (person, item), said in changes.items():
             by_person[person][item] = said
         for person, theirs in by_person.items():
-            self._submit(f"/{person}", theirs)
+            self._submit(f"/{person}", theirs, self._final)
         for key, said in changes.items():
             if said is NoLabel.WITHDRAW:
                 del self.stored[key]
             else:
                 self.stored[key] = said
 
-    def _submit(self, suffix: str, answers: Mapping[str, Label | NoLabel]) -> None:
-        pairs = list(answers.items())
+    def _submit(
+        self, suffix: str, answers: Mapping[str, Label | NoLabel], final: bool = False
+    ) -> None:
+        pairs, annotator = list(answers.items()), self._prefix + suffix
         for start in range(0, len(pairs), _BATCH):
             batch = dict(pairs[start : start + _BATCH])
-            self._client.submit_labels(self._campaign, batch, annotator=self._prefix + suffix)
+            self._client.submit_labels(self._campaign, batch, annotator=annotator, final=final)
             self.sent += 1
