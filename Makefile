@@ -30,7 +30,7 @@ deploy-check: $(VENV)/.dev programs $(VENV)/tools/bin/helm
 	PATH="$(abspath $(VENV))/tools/bin:$$PATH" $(BIN)/pytest -m slow tests/deploy
 
 faults: $(VENV)/.dev programs
-	$(BIN)/pytest -s -m slow tests/faults tests/ops --ignore tests/faults/test_soak.py $(ARGS)
+	$(BIN)/pytest -s -m slow tests/faults tests/ops tests/export tests/pool tests/store --ignore tests/faults/test_soak.py $(ARGS)
 
 soak: $(VENV)/.dev programs
 	$(BIN)/pytest -n 2 -rP -m slow tests/faults/test_soak.py $(ARGS)

@@ -40,6 +40,7 @@ TEXT_LENGTH = Limit("characters in an attribute's text", 1_000_000)
 ATTRIBUTES = Limit("attributes in a pool", 256)
 ITEMS = Limit("items in a pool", 2**31 - 1)
 CLASSES = Limit("classes in a campaign", 10_000)
+CHANGED_NAMES = Limit("names in a campaign's changes of classes", 20_000)
 CLASS_VECTORS = Limit("class vectors in a campaign", 20_000)
 CLASS_NUMBERS = Limit("numbers in a campaign's class vectors", 15_000_000)  # they fit one message
 DISPLAY_SIZE = Limit("items in a display", 20_000)
