@@ -41,15 +41,19 @@ def test_the_client_passes_its_tests_against_a_server_with_tokens(folders, locke
     assert client.get_pool("wide").size == 600
 
 
-def test_the_guides_example_compiles_labels_and_predicts(folders, examples):
+def test_the_guides_example_compiles_labels_and_predicts(folders, examples, service):
     package, project = folders
     (project / "example.ts").write_text(examples("ts"))
+    (sequel,) = code_blocks(f"{CLIENT}/README.md", "ts")
+    (project / "sequel.ts").write_text(sequel.replace("127.0.0.1:8051", service.addresses.http))
     tsc = f"'{package}/node_modules/.bin/tsc' --strict --module nodenext --target es2022"
-    printed = run(f"{tsc} example.ts && node example.js", project)
+    tsc += f" --typeRoots '{package}/node_modules/@types' --types node"
+    printed = run(f"{tsc} example.ts sequel.ts && node example.js && node sequel.js", project)
     assert printed.splitlines() == [
         "30 labels",
         "[ 'cat', 'dog' ]",
         "[ 'furry' ] [ 'barks', 'furry' ]",
+        "feline",
     ]
 
 

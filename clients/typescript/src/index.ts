@@ -2,6 +2,7 @@ export { Code, ConnectError as PickwiseError } from "@connectrpc/connect";
 export { type Client, type Options, connect } from "./client.js";
 export { type Batch, pack, unpack, upload } from "./items.js";
 export { type GivenLabel, type LabelOf, type Task, answers, labelValue, labels } from "./labels.js";
+export { displays, labelledItems, testItems } from "./listings.js";
 export * from "./gen/pickwise/v1/campaigns_pb.js";
 export * from "./gen/pickwise/v1/changes_pb.js";
 export * from "./gen/pickwise/v1/diagnosis_pb.js";

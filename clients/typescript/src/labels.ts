@@ -7,6 +7,7 @@ import {
   type Label,
   type LabelSchema,
 } from "./gen/pickwise/v1/labels_pb.js";
+import { labelledItems } from "./listings.js";
 
 /** A label as a plain value, by the campaign's task. Regions are counts by class. */
 export interface LabelOf {
@@ -72,29 +73,25 @@ export function labelValue(label: Label | undefined): LabelOf[Task] | undefined 
 
 /**
  * The consensus label of each labelled item, by id. `task` gives the labels their type, and is
- * "class" if left out. A number in place of the options is the size of a page.
+ * "class" if left out. With `final`, only the items that a final answer has settled count. A number
+ * in place of the options is the size of a page.
  */
 export async function labels<T extends Task = "class">(
   client: Client,
   campaign: string,
-  options: number | { task?: T; pageSize?: number } = {},
+  options: number | { task?: T; pageSize?: number; final?: boolean } = {},
 ): Promise<Map<string, LabelOf[NoInfer<T>]>> {
-  const { task = "class", pageSize = 20_000 } =
+  const { task = "class", pageSize, final } =
     typeof options === "number" ? { pageSize: options } : options;
   const found = new Map<string, LabelOf[T]>();
-  let pageToken = "";
-  do {
-    const page = await client.listLabels({ campaign, pageSize, pageToken });
-    for (const { id, label } of page.items) {
-      if (!label?.value.case) continue;
-      const actual = TASKS[label.value.case];
-      if (actual !== task) {
-        const cause = `the task of campaign ${campaign} is not "${task}": pass { task: "${actual}" }`;
-        throw new ConnectError(cause, Code.InvalidArgument);
-      }
-      found.set(id, labelValue(label) as LabelOf[T]);
+  for await (const item of labelledItems(client, campaign, { pageSize })) {
+    if (!item.label?.value.case || (final && !item.final)) continue;
+    const actual = TASKS[item.label.value.case];
+    if (actual !== task) {
+      const cause = `the task of campaign ${campaign} is not "${task}": pass { task: "${actual}" }`;
+      throw new ConnectError(cause, Code.InvalidArgument);
     }
-    pageToken = page.nextPageToken;
-  } while (pageToken);
+    found.set(item.id, labelValue(item.label) as LabelOf[T]);
+  }
   return found;
 }

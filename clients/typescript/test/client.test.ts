@@ -7,9 +7,12 @@ import {
   type Task,
   answers,
   connect,
+  displays,
   labelValue,
+  labelledItems,
   labels,
   pack,
+  testItems,
   unpack,
   upload,
 } from "../src/index.js";
@@ -164,6 +167,67 @@ test("lists that do not line up are refused before anything is sent", async () =
   ] as const) {
     await assert.rejects(upload(client, "unmade", batch), refusal(Code.InvalidArgument, words));
   }
+});
+
+async function all<T>(listing: AsyncIterable<T>): Promise<T[]> {
+  const found = [];
+  for await (const one of listing) found.push(one);
+  return found;
+}
+
+async function labelled(name: string, count: number): Promise<string> {
+  const campaign = await begin(name);
+  const given = answers(ids.slice(0, count).map((id) => [id, truth(id)]));
+  await client.submitLabels({ campaign, annotator: "ann", answers: given });
+  return campaign;
+}
+
+test("a review leases a disputed item until a final answer settles it", async () => {
+  const campaign = await labelled("disputed", 4);
+  await client.submitLabels({ campaign, annotator: "bob", answers: answers([["森", "odd"]]) });
+  await client.selectDisplay({ campaign, size: 1, annotator: "bob" });
+  const review = { campaign, size: 5, annotator: "lead", review: true };
+  const { display } = await client.selectDisplay(review);
+  const votes = display?.items.map((item) => [item.id, item.answers?.votes.length]);
+  assert.deepEqual(votes, [["森", 2]]);
+  const holders = async () =>
+    (await all(displays(client, campaign, { open: true, pageSize: 1 }))).map((d) => d.annotator);
+  assert.deepEqual(await holders(), ["bob", "lead"]);
+  const decided = answers([["森", "even"]]);
+  await client.submitLabels({ campaign, annotator: "lead", answers: decided, final: true });
+  assert.deepEqual(await labels(client, campaign, { final: true }), new Map([["森", "even"]]));
+  assert.deepEqual(await holders(), ["bob"]);
+});
+
+test("a class is renamed, and one that is split leaves its labels in the history", async () => {
+  const campaign = await labelled("changed", 4);
+  await client.mapClasses({ campaign, names: { odd: "uneven" } });
+  const split = await client.splitClass({ campaign, className: "even", into: ["a", "b"] });
+  assert.equal(split.requeued, 2);
+  assert.deepEqual([...(await labels(client, campaign)).values()], ["uneven", "uneven"]);
+  const past = await all(labelledItems(client, campaign, { history: true, pageSize: 1 }));
+  assert.deepEqual(past.map((item) => item.id), ["007", "森"]);
+});
+
+test("pools are compared, and a clone names the items that its pool lacks", async () => {
+  const [campaign, pool] = [await labelled("moved", 40), "noise"];
+  await client.createPool({ pool, dim: 2 });
+  const noise = ids.map((_, row) => [Math.sin(row ** 3), Math.cos(row ** 3)]);
+  await upload(client, pool, { ids, vectors: noise });
+  const { scores } = await client.compareEmbeddings({ campaign, pools: [pool] });
+  assert.deepEqual(scores.map((score) => score.pool), [campaign, pool]);
+  assert.equal((await client.eraseItems({ pool, ids: ["森"] })).erased, 1);
+  const clone = await client.cloneCampaign({ source: campaign, campaign: "moved-2", pool });
+  assert.deepEqual(clone.missingIds, ["森"]);
+  assert.equal((await labels(client, "moved-2")).size, 39);
+});
+
+test("a test set is listed, and the model comes as one file", async () => {
+  const campaign = await labelled("finished", 30);
+  await client.setAsideItems({ campaign, ids: ids.slice(0, 3) });
+  assert.deepEqual(await all(testItems(client, campaign, { pageSize: 2 })), ids.slice(0, 3));
+  const { onnx } = await client.exportModel({ campaign });
+  assert.match(Buffer.from(onnx).toString("latin1"), /probabilities/);
 });
 
 test("a call whose reply is lost is repeated and takes effect once", async () => {
