@@ -52,6 +52,8 @@ def test_a_campaign_runs_through_any_node_and_outlives_a_failover(tmp_path, node
         published = ask(owner, "HGETALL", "{pickwise}:weights:c")
         weights = {name.decode(): float(weight) for name, weight in published.items()}
         assert weights == client.get_campaign("c").weights
+        with pytest.warns(UserWarning, match="files of Redis's replicas may still hold the data"):
+            client.erase_items("c", list(client.labels("c"))[:1])
 
         wait_until(
             lambda: len({ask(n, "INFO")["master_repl_offset"] for n in (owner, replica)}) == 1
@@ -59,6 +61,6 @@ def test_a_campaign_runs_through_any_node_and_outlives_a_failover(tmp_path, node
         owner.kill()
         ask(replica, "CLUSTER FAILOVER", "TAKEOVER")
         label_rounds(client, DATA, 1)
-        assert len(client.labels("c")) == 30
+        assert len(client.labels("c")) == 29
         client.delete_campaign("c")
         assert not ask(replica, "EXISTS", "{pickwise}:weights:c")
