@@ -39,6 +39,7 @@ def triage(
     batch = _with_known_kinds(batch, pool.state.attributes)
     pool.state.attributes.check(batch.attributes)
     rng = np.random.default_rng([campaign.state.settings.seed, campaign.journal.offset])
+    basis = campaign.basis
     arrivals = assess(campaign, batch, rng, request.check_cancelled)
     usefulness = arrivals.usefulness
     with campaign.journal.lock:
@@ -56,7 +57,9 @@ def triage(
     rows = pool.rows([batch.ids[index] for index in asked])
     picks = arrivals.picks(asked, rows)
 
-    def decide() -> CampaignEvent:
+    def decide() -> CampaignEvent | None:
+        if picks and campaign.basis != basis:
+            return None
         display = build_display(campaign, pool, request, picks)
         if len(display.slots) < len(wanted):
             dearest = float(campaign.costs(pool, rows).max(initial=0))
@@ -70,8 +73,11 @@ def triage(
         display.credit = campaign.state.tallies.stream_credit + earned
         return CampaignEvent(displayed=display)
 
-    event = campaign.commit(request.key, decide)
-    assert event is not None
+    while (event := campaign.commit(request.key, decide)) is None:
+        # The choice stands, but what it expects of the labels has old class names or old terms.
+        basis = campaign.basis
+        arrivals = assess(campaign, batch[asked], rng, request.check_cancelled)
+        picks = arrivals.picks(np.arange(len(asked)), rows)
     return event.displayed
 
 
