@@ -1,7 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 
+from pickwise.tasks.classes.task import ClassTask
 from pickwise_client import REJECT, SKIP, UNAVAILABLE, PickwiseError
 from support.pools import blobs
 from support.scenes import Scene, square
@@ -84,6 +86,17 @@ def test_each_review_of_a_large_campaign_follows_the_latest_answers(client):
     corrected, left = sorted({"i1", "i2", "i3"} - {first})
     client.submit_labels(name, {corrected: truth[corrected], "i4": wrong["i4"]})
     assert {review(client, name, 1).ids[0] for _ in range(2)} == {left, "i4"}
+
+
+def test_asking_again_for_a_review_searches_again_only_after_a_change(client, monkeypatch):
+    scene = Scene(client, blobs([20] * 2))
+    name = scene.campaign(labels=scene.data.truth | {"i1": "1"})
+    search = Mock(wraps=ClassTask.suspects)
+    monkeypatch.setattr(ClassTask, "suspects", search)
+    assert [review(client, name).ids for _ in range(3)] == [["i1"], [], []]
+    assert search.call_count == 1
+    client.submit_labels(name, {"i2": "1"})
+    assert review(client, name).ids == ["i2"]
 
 
 def test_no_two_reviewers_hold_the_same_item_until_a_lease_ends(client, clock):

@@ -13,6 +13,8 @@ _MOST_CHANGED = 0.02  # of the labels, while a finding is recent
 @dataclass(frozen=True)
 class _Finding:
     suspects: list[Suspect]
+    sought: int  # the most that it could have held
+    stamp: object  # of the training
     version: int  # of the answers
     basis: tuple[int, int]
 
@@ -21,13 +23,21 @@ class _Finding:
         return sum(200 + len(one.label) + len(one.suggested) for one in self.suspects)
 
 
-def suspects_besides(view: CampaignView, count: int, left_out: Ints) -> list[Suspect]:
-    """The `count` most doubtful labels that are not on those rows."""
+def suspects_besides(
+    view: CampaignView, count: int, left_out: Ints, spare: int = 0
+) -> list[Suspect]:
+    """The `count` most doubtful labels that are not on those rows, and up to `spare` more."""
     campaign, passed = view.campaign, set(left_out.tolist())
-    when = campaign.state.answers.version, _basis(view)
-    found = campaign.task.suspects(view.training, count + len(passed))
-    CACHE.update((campaign.entry.uid, "suspects"), lambda _: _Finding(found, *when))
-    return [suspect for suspect in found if suspect.row not in passed][:count]
+    needed, stamp = count + len(passed), view.training.stamp
+    key = campaign.entry.uid, "suspects"
+    kept: _Finding | None = CACHE.peek(key)
+    if kept is not None and kept.stamp is stamp and kept.sought >= needed:
+        found = kept.suspects
+    else:
+        about = needed + spare, stamp, campaign.state.answers.version, _basis(view)
+        found = campaign.task.suspects(view.training, needed + spare)
+        CACHE.update(key, lambda _: _Finding(found, *about))
+    return [suspect for suspect in found if suspect.row not in passed][: count + spare]
 
 
 def recent_suspects(view: CampaignView) -> list[Suspect] | None:

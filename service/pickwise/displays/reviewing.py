@@ -61,7 +61,7 @@ def _candidates(view: CampaignView, request: DisplayRequest) -> tuple[Ints, dict
         found is None
         or np.sum(~are_in(_worst_first(labels, allowed, found), leased)) < request.size
     ):
-        found = suspects_besides(view, request.size + len(leased) + _SPARE, labels.rows[~allowed])
+        found = suspects_besides(view, request.size + len(leased), labels.rows[~allowed], _SPARE)
     return _worst_first(labels, allowed, found), {suspect.row: suspect for suspect in found}
 
 

@@ -97,6 +97,11 @@ class Training:
         """The items of `labels`."""
         return self._examples.block
 
+    @property
+    def stamp(self) -> object:
+        """The same object for as long as the models have the same things to learn from."""
+        return self._examples.stamp
+
     @cached_property
     def without_rejects(self) -> tuple[Block, Consensus]:
         block, labels = self.block, self.labels
@@ -114,7 +119,7 @@ class Training:
 
         If the labels or the class vectors have changed, `fit` makes it from the older one.
         """
-        stamp = self._examples.stamp
+        stamp = self.stamp
 
         def renew(old: _Fitted[Model] | None) -> _Fitted[Model]:
             if old is not None and old.stamp is stamp:
