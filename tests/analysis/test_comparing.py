@@ -70,3 +70,7 @@ def test_a_comparison_that_could_say_nothing_is_refused(client):
         client.compare_embeddings("class", ["others"])
     with refused("INVALID_ARGUMENT", "other than the campaign's own, 'tasks'"):
         client.compare_embeddings("class", ["tasks"])
+    add_pool(client, "emptied", DATA.vectors)
+    client.remove_items("emptied", DATA.ids)
+    with refused("FAILED_PRECONDITION", "every item has been removed from pool 'emptied'"):
+        client.compare_embeddings("class", ["emptied"])

@@ -121,8 +121,8 @@ def _out_of_fold(
     task: Task, labels: Consensus, pool: Pool, rows: Ints, check_cancelled: CancelCheck
 ) -> Array:
     """What is said of each item by a model that has not seen its label."""
-    view = pool.view()
-    assert view is not None  # it has the labelled items
+    if (view := pool.view()) is None:
+        raise NotReadyError(f"every item has been removed from pool {pool.entry.name!r}")
     first = labels.first.copy()
     first["row"], first["holdout"] = rows, False
     labels, classes = replace(labels, first=first), task.classes_among(labels.names)
