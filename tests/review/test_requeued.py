@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.pools import blobs
+from support.pools import begin, blobs
 from support.scenes import Scene
 
 
@@ -31,3 +31,28 @@ def test_annotators_who_ask_at_once_share_out_the_requeued_items(client):
     with ThreadPoolExecutor(6) as threads:
         displays = threads.map(lambda who: client.select_display(name, 2, annotator=who), "abcdef")
         assert {item for display in displays for item in display.ids} == queued
+
+
+@pytest.mark.parametrize("query", [{"wanted_class": "x"}, {"like_ids": ["i0"]}])
+def test_a_search_for_one_part_of_a_split_class_finds_the_requeued_items(client, query):
+    data = blobs([6] * 3, spread=0.1)
+    begin(client, data)
+    client.submit_labels("c", dict.fromkeys(data.ids[:12], "both") | {"i12": "other"})
+    client.split_class("c", "both", ["x", "y"])
+    client.submit_labels("c", {"i0": "x", "i6": "y"})
+    assert sorted(client.select_display("c", 5, **query).ids) == data.ids[1:6]
+    rest = client.select_display("c", 20, **query)
+    assert (len(rest.ids), rest.short_reason) == (10, "items_leased")
+
+
+def test_the_advice_is_to_go_on_while_requeued_items_wait(client):
+    data = blobs([150, 150, 3], spread=0.1)
+    begin(client, data)
+    client.submit_labels("c", data.labels_of(data.ids[5:]))
+    client.split_class("c", "2", ["x", "y"])
+    client.remove_items("c", data.ids[-1:])
+    found = client.diagnose("c")
+    assert not found.should_stop
+    assert "the split class's items (2)" in found.advice[-1]
+    client.remove_items("c", data.ids[-3:-1])
+    assert client.diagnose("c").should_stop

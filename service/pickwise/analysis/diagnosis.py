@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from pickwise.analysis.testing import advice_on, score_test_set
 from pickwise.campaign.campaign import Campaign
 from pickwise.campaign.view import CampaignView
 from pickwise.displays.budget import Budget
 from pickwise.displays.eligibility import Eligibility
 from pickwise.pool.rowset import RowSet
+from pickwise.tasks.advice import conclude
 from pickwise.tasks.results import Diagnosis
 from pickwise.threads import CancelCheck, never_cancelled
 
@@ -16,10 +19,24 @@ def diagnose(campaign: Campaign, check_cancelled: CancelCheck = never_cancelled)
     view, settings = CampaignView.of(campaign, check_cancelled), campaign.state.settings
     training = view.training if view else None
     labels = training.outside_test if training else campaign.consensus()
-    found = settings.rules.diagnose(labels, settings.classes, training, ending(campaign))
+    end = ending(campaign)
+    found = settings.rules.diagnose(labels, settings.classes, training, end)
+    if waiting := _requeued(campaign):  # the model looks better for lacking a class
+        conclude(found, (False, "the items of a split class wait for new labels"), end)
+        found.advice.append(
+            f"Label the rest of the split class's items ({waiting:,}). Until then the scores leave"
+            " them out, and may be too high."
+        )
     found.test_set = score_test_set(view) if view else None
     found.advice += advice_on(found.test_set)
     return replace(found, training_errors=campaign.pool().ids(found.training_errors))
+
+
+def _requeued(campaign: Campaign) -> int:
+    """Of the items that can still be offered."""
+    with campaign.journal.lock:
+        rows = np.fromiter(campaign.state.requeued - campaign.state.answers.unavailable.keys(), int)
+    return int(np.count_nonzero(campaign.pool().state.alive.values[rows]))
 
 
 def ending(campaign: Campaign) -> str | None:

@@ -42,7 +42,9 @@ class Demand:
             everyone = Eligibility(campaign, {request.annotator for request in requests})
             taken, handed_out = everyone.taken, (tallies.displays, tallies.slots)
             unfinished = [unfinished_rows(view, request, affordable) for request in requests]
-        open_rows, count = everyone.untouched(affordable), budget.items(wanted)
+        # A query ranks the requeued items with the others. Any other display begins with them.
+        open_rows = everyone.untouched(affordable, with_requeued=requests[0].is_query)
+        count = budget.items(wanted)
         if len(requests) == 1:
             count = max(count - len(unfinished[0]), 0)
         if costs is not None:

@@ -48,9 +48,10 @@ class Eligibility:
         left = np.maximum(self._places - self._answers.votes_on_each(rows) - leases, 0)
         return np.where(are_in(rows, self._barred) | are_in(rows, self._held), 0, left)
 
-    def untouched(self, allowed: RowSet) -> RowSet:
-        """The items that have all their places left, and are not queued again."""
-        return allowed.without(self.taken, self._barred, self._requeued)
+    def untouched(self, allowed: RowSet, with_requeued: bool) -> RowSet:
+        """The items that have all their places left."""
+        requeued = NO_ROWS if with_requeued else self._requeued
+        return allowed.without(self.taken, self._barred, requeued)
 
     def unfinished(self, allowed: RowSet) -> Ints:
         """The begun or requeued items that have a place left. They are offered before new ones."""

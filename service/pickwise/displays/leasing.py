@@ -80,7 +80,7 @@ def _short_reason(
     present = view.still_present(demand.allowed)
     allowed = present.without([slot.row for slot in display.slots])
     eligibility = Eligibility(campaign, [request.annotator], ahead)
-    costs = campaign.costs(view.pool, eligibility.untouched(allowed).rows())
+    costs = campaign.costs(view.pool, eligibility.untouched(allowed, request.is_query).rows())
     if not len(costs) and not len(unfinished_rows(view, request, allowed)):
         is_leased = eligibility.may_come_back(allowed)
         return ShortReason.ITEMS_LEASED if is_leased else ShortReason.POOL_EXHAUSTED
