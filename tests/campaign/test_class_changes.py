@@ -5,10 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from pickwise import limits
+from pickwise.displays import triage
 from pickwise_client import Strategy, TermChoice
 from pickwise_client.values import label_value
 from support.operations import gate, refused
 from support.pools import begin, blobs, label_rounds
+from support.races import meanwhile
 from support.service import running
 
 DATA = blobs((20, 20, 20), spread=0.1)
@@ -146,6 +149,58 @@ def test_a_display_that_is_under_way_brings_no_old_name_back(tmp_path):
         held.opened.set()
         client.submit_labels("c", DATA.labels_of(selecting.result().ids))
         assert sorted(service.engine.campaign("c").history().classes) == ["a", "b", "c"]
+
+
+def test_a_triage_that_is_under_way_expects_labels_under_the_new_names(client, monkeypatch):
+    begin(client, DATA)
+    client.submit_labels("c", DATA.labels_of(DATA.ids[::5]))
+    names = {"0": "1", "1": "2", "2": "0"}
+    meanwhile(monkeypatch, triage, "assess", lambda _: client.map_classes("c", names))
+    ids = [f"new-{item}" for item in ZEROS[:6]]
+    client.triage("c", ids, DATA.vectors[:6] + 0.01, threshold=0)
+    client.submit_labels("c", dict.fromkeys(ids, "1"))
+    assert client.diagnose("c").agreement == 1
+
+
+@pytest.mark.parametrize("classes", [(), ("a", "pet")])
+def test_an_old_name_that_is_mapped_to_itself_is_a_class_again(client, classes):
+    begin(client, DATA, classes=classes)
+    client.submit_labels("c", {"i0": "a", "i1": "pet"})
+    client.map_classes("c", {"a": "b"})
+    client.split_class("c", "pet", ["cat", "dog"])
+    assert client.submit_labels("c", {"i2": "a", "i3": "b"}).renamed == {"a": "b"}
+    client.map_classes("c", {"a": "a", "pet": "pet"})
+    assert not client.submit_labels("c", {"i4": "a", "i5": "pet"}).renamed
+    assert client.labels("c") == {"i0": "b", "i2": "b", "i3": "b", "i4": "a", "i5": "pet"}
+
+
+def test_a_late_label_follows_its_class_through_a_swap_and_a_name_that_is_used_again(client):
+    begin(client, DATA, classes=["a", "b", "z"])
+    for names in ({"z": "a"}, {"a": "b", "b": "a"}, {"a": "c"}, {"b": "d", "c": "b"}):
+        client.map_classes("c", names)
+    client.submit_labels("c", {"i0": "z", "i1": "a", "i2": "b", "i3": "c"})
+    assert client.labels("c") == {"i0": "d", "i1": "b", "i2": "b", "i3": "b"}
+
+
+def test_changes_past_the_limit_are_refused(client, monkeypatch):
+    monkeypatch.setattr(limits, "CHANGED_NAMES", limits.CHANGED_NAMES._replace(most=3))
+    begin(client, DATA, classes=["a", "b"])
+    client.map_classes("c", {"a": "c", "b": "d"})
+    with refused("RESOURCE_EXHAUSTED", "limit of 3 names"):
+        client.split_class("c", "c", ["x", "y"])
+    client.map_classes("c", {"c": "e"})
+    with refused("RESOURCE_EXHAUSTED", "limit of 3 names"):
+        client.map_classes("c", {"d": "e"})
+
+
+def test_a_wanted_class_may_have_its_old_name_unless_it_was_split(client):
+    begin(client, DATA)
+    client.submit_labels("c", DATA.labels_of(DATA.ids[::10]))
+    client.map_classes("c", {"2": "two"})
+    client.split_class("c", "1", ["x", "y"])
+    assert set(client.select_display("c", 3, wanted_class="2").ids) <= set(TWOS)
+    with refused("INVALID_ARGUMENT", "'1' has been split"):
+        client.select_display("c", 3, wanted_class="1")
 
 
 def test_a_mapping_with_a_fault_changes_nothing(client):

@@ -136,3 +136,36 @@ def test_exported_votes_bring_their_finals_along(pickwise, client):
     pickwise("label c v.csv")
     assert settled(client) == {"001": "fox"}
     assert client.get_campaign("c").labels == 11
+
+
+def test_exported_votes_settle_as_they_did_whoever_spoke_last(pickwise, client, clock):
+    dispute(client)
+    for item, who, label, final in [
+        ("001", "ann", "fox", False),
+        ("002", "lead", "cat", True),
+        ("002", "boss", "owl", True),
+        ("003", "boss", "owl", True),
+        ("003", "lead", "cat", True),
+    ]:
+        clock.now += 1
+        client.submit_labels("c", {item: label}, annotator=who, final=final)
+    client.set_aside_items("c", IDS[3:])
+    pickwise("export labels c --votes --out v.csv")
+    client.create_campaign("d", "p")
+    client.set_aside_items("d", IDS[4:])
+    assert "marks 1 item as `test`" in pickwise.run("label d v.csv").stderr
+    assert client.labels("d") == dict(zip(IDS, ["fox", "owl", "cat", "=dog", "=dog"], strict=True))
+
+
+def test_files_from_before_a_change_of_classes_are_still_read(pickwise, client):
+    dispute(client)
+    client.submit_labels("c", {"002": "fox"}, annotator="bob")
+    pickwise("review c --out r.csv")
+    edit("r.csv", {item: {"confirm": "x"} for item in ("001", "002")})
+    client.map_classes("c", {"=dog": "dog", "cat": "Cat"})
+    client.split_class("c", "fox", ["red", "grey"])
+    said = pickwise.run("review c r.csv").stderr
+    assert "stored as 'dog'" in said and "1 label of a class that has been split" in said
+    Path("a.csv").write_text("id,label\n003,cat\n")
+    pickwise("label c a.csv --final")
+    assert settled(client) == {"001": "dog", "003": "Cat"}

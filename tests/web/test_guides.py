@@ -22,7 +22,7 @@ def test_the_curl_example_gets_a_display_and_predictions(examples):
     replies = list(map(json.loads, printed.splitlines()))
     selected, submitted, predicted = replies[3:6]
     assert len(selected["display"]["items"]) == 2
-    assert submitted == {"accepted": 3}
+    assert submitted == {"accepted": 3, "outdated": 0, "renamed": {}}
     assert predicted["labels"] == ["refund", "delivery"]
     tags, numbers = replies[8], replies[11]
     assert tags["values"] == [{"tags": {"names": ["billing", "late"]}}, {"tags": {"names": []}}]

@@ -18,18 +18,26 @@ from pickwise.terms.registry import Registry
 
 
 def map_classes(campaign: Campaign, names: Mapping[str, str], key: RequestKey = NO_KEY) -> None:
+    """A former name that is mapped to itself becomes a class again, which starts with no labels."""
     if not names:
         raise InvalidError("names is empty; give each old name with its new one")
     limits.LABEL_LENGTH.check_texts("a class's new name", names.values())
-    changed = {old: new for old, new in names.items() if old != new}
 
     def decide() -> CampaignEvent | None:
-        _check_known(campaign, names)
+        former = FormerNames.of(campaign.state).successors
+        revived = sorted(name for name, new in names.items() if name == new and name in former)
+        _check_known(campaign, names.keys() - revived)
+        changed = {old: new for old, new in names.items() if old != new or old in former}
+        _check_room(campaign, len(changed))
         old = campaign.state.settings
-        classes = tuple(dict.fromkeys(changed.get(name, name) for name in old.classes))
-        strategy = _renamed(old.strategy, changed, campaign.toolkit.registry)
-        settings = replace(old, classes=classes, strategy=strategy).to_json()
-        change = ClassesChanged(change=ClassChange(names=changed), settings=settings)
+        classes = [changed.get(name, name) for name in old.classes]
+        settings = replace(
+            old,
+            classes=tuple(dict.fromkeys(classes and classes + revived)),
+            strategy=_renamed(old.strategy, changed, campaign.toolkit.registry),
+        )
+        settings.check()
+        change = ClassesChanged(change=ClassChange(names=changed), settings=settings.to_json())
         return CampaignEvent(classes_changed=change) if changed else None
 
     campaign.commit(key, decide)
@@ -49,6 +57,7 @@ def split_class(
 
     def decide() -> CampaignEvent:
         _check_known(campaign, [name])
+        _check_room(campaign, len(into))
         old, labels = campaign.state.settings, campaign.consensus()
         parts = (into if listed_name == name else [listed_name] for listed_name in old.classes)
         settings = replace(old, classes=tuple(dict.fromkeys(n for part in parts for n in part)))
@@ -65,6 +74,12 @@ def split_class(
     event = campaign.commit(key, decide)
     assert event is not None
     return len(event.classes_changed.requeued_rows)
+
+
+def _check_room(campaign: Campaign, names: int) -> None:
+    """Every reply about the campaign lists its changes."""
+    earlier = sum(len(one.names) + len(one.into) for one in campaign.state.class_changes)
+    limits.CHANGED_NAMES.check_room(earlier + names)
 
 
 def _check_known(campaign: Campaign, names: Collection[str]) -> None:

@@ -1,6 +1,6 @@
 """Class names that are no longer in use, which a platform may go on sending for a while."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass
 
@@ -18,16 +18,25 @@ class FormerNames:
 
     @classmethod
     def of(cls, contents: Contents) -> FormerNames:
-        successors: dict[str, str] = {}
-        for change in contents.class_changes:
-            step = {change.split: NO_CLASS} if change.split else dict(change.names)
-            successors = {old: step.get(new, new) for old, new in successors.items()} | step
+        fates: dict[str, str] = {}  # of the classes as they were named before a change
+        latest: dict[str, str] = {}  # by the last change that mentions the name
+        for change in reversed(contents.class_changes):
+            step = {old: fates.get(new, new) for old, new in change.names.items()}
+            step = step or {change.split: NO_CLASS}
             for name in (*change.into, *change.names.values()):
-                successors.pop(name, None)
+                latest.setdefault(name, name)
+            for old, new in step.items():
+                latest.setdefault(old, new)
+            fates |= step
+        successors = {old: new for old, new in latest.items() if old != new}
         if successors:
             for name in classes_in_use(contents):  # someone has added it again
                 successors.pop(name, None)
         return cls(contents, successors)
+
+    def renamed(self, classes: Iterable[str]) -> dict[str, str]:
+        """Those that have another name now, with that name."""
+        return {name: new for name in classes if (new := self.successors.get(name))}
 
     def named(self, classes: Mapping[str, str]) -> Mapping[str, str]:
         """The same values under the classes' present names, less those that were split."""
@@ -42,7 +51,7 @@ class FormerNames:
         if not self.successors:
             return answered
         task, texts = self.contents.settings.rules, set(answered.labels) - {""}
-        names = {old: new for old, new in self.successors.items() if new != NO_CLASS}
+        names = self.renamed(self.successors)
         split = self.successors.keys() - names.keys()
         renamed = {text: task.renamed(text, names) for text in texts}
         outdated = {text for text in texts if not split.isdisjoint(task.classes_of(text))}

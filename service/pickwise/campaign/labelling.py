@@ -26,14 +26,19 @@ class Answer:
     label: Any = None  # as the campaign's task takes it
 
 
+@dataclass(frozen=True)
+class Receipt:
+    outdated: int  # labels that went to the history, since their class has been split
+    renamed: dict[str, str]  # the former names among the labels, each with its present one
+
+
 def submit_labels(
     campaign: Campaign,
     answers: Sequence[Answer],
     annotator: str = "",
     key: RequestKey = NO_KEY,
     final: bool = False,
-) -> int:
-    """Returns how many labels went to the history, since their class has been split."""
+) -> Receipt:
     answered, classes = _encoded(campaign, answers, annotator)  # the labels
     answered.final = final
 
@@ -51,7 +56,9 @@ def submit_labels(
         return event if answers else None
 
     (event,) = campaign.commit_together([(key, decide)], beside="answered")  # the log
-    return len(event.answered.outdated) if event else 0
+    with campaign.journal.lock:
+        renamed = FormerNames.of(campaign.state).renamed(classes)
+    return Receipt(len(event.answered.outdated) if event else 0, renamed)
 
 
 def _encoded(

@@ -14,6 +14,7 @@ from pickwise.tables.answers import Answers, read_answers
 from pickwise.tables.columns import CONTENTS
 from pickwise.tables.index import id_source
 from pickwise_client import Client, NoLabel, PickwiseError
+from pickwise_client.v1.campaigns_pb2 import Campaign
 from pickwise_client.values import Label
 
 _NAMES_IN_A_CALL = 20_000  # with the longest ids and names, these still fit in a message
@@ -47,22 +48,34 @@ def label(
     """
     before = client.get_campaign(campaign)
     columns = replace(columns, task=task_of(before))
-    answers = read_answers(
-        file, columns, annotator, {*before.settings.classes, *before.class_counts}
-    )
+    answers = read_answers(file, columns, annotator, *class_names(before))
     if not (answers.by_annotator or answers.finals):
         raise InvalidError(f"{file} has no labels: every one of its rows is unanswered")
     _check_task_numbers(client, before.pool, file, answers)
     if answers.by_index is not None:
         say(f"{file} has no column 'id', so {id_source(answers.by_index)} gives the ids.", err=True)
     submit(client, campaign, file, answers.all_final() if final else answers, as_json)
+    if answers.tested and (untested := answers.tested.difference(client.test_items(campaign))):
+        say(
+            f"Warning: {file} marks {counted(len(untested), 'item')} as `test`, which the models of"
+            f" {campaign!r} will learn from. Set them aside with `pickwise test-set add`, or move a"
+            " whole campaign with `pickwise campaign clone`.",
+            err=True,
+        )
+
+
+def class_names(campaign: Campaign) -> tuple[set[str], set[str]]:
+    """The present ones, and those that a file from before a change of classes may have."""
+    changed = ([one.split] if one.split else one.names for one in campaign.class_changes)
+    return {*campaign.settings.classes, *campaign.class_counts}, set().union(*changed)
 
 
 def submit(client: Client, campaign: str, file: Path, answers: Answers, as_json: bool) -> None:
     """The final answers go first, so that a token which may not give them stores nothing."""
     stored = outdated = 0
-    for final, by_annotator in ((True, answers.finals), (False, answers.by_annotator)):
-        for who, part in ((who, p) for who, theirs in by_annotator.items() for p in _parts(theirs)):
+    renamed: dict[str, str] = {}
+    for final, who, batch in answers.batches():
+        for part in _parts(batch):
             try:
                 reply = client.submit_labels(campaign, part, annotator=who, final=final)
             except PickwiseError as error:
@@ -70,7 +83,10 @@ def submit(client: Client, campaign: str, file: Path, answers: Answers, as_json:
                 raise InvalidError(f"{file}: {error}{kept if stored else ''}") from error
             stored += len(part)
             outdated += reply.outdated
+            renamed.update(reply.renamed)
     after = client.get_campaign(campaign)
+    for old, new in sorted(renamed.items()):
+        say(f"Class {old!r} has been renamed, so its labels were stored as {new!r}.", err=True)
     if outdated:
         say(
             f"Warning: {counted(outdated, 'label')} of a class that has been split went to the"

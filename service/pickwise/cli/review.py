@@ -13,7 +13,7 @@ from pickwise.cli.display import (
     print_summary,
     write_sheet,
 )
-from pickwise.cli.label import submit
+from pickwise.cli.label import class_names, submit
 from pickwise.cli.options import FILE
 from pickwise.cli.output import json_option, print_json, print_table, say, shortened
 from pickwise.cli.parameters import out_option
@@ -68,8 +68,9 @@ def review(
         return
     if given := [name.replace("_", "-") for name, value in wanted.items() if value]:
         raise click.UsageError(f"--{given[0]} is for getting items, so it does not go with FILE")
-    classes = {*about.settings.classes, *about.class_counts}
-    answers = read_review(file, replace(columns, task=task_of(about)), annotator, classes)
+    answers = read_review(
+        file, replace(columns, task=task_of(about)), annotator, *class_names(about)
+    )
     if not answers.by_annotator:
         raise InvalidError(
             f"{file} settles nothing. Put `x` under `confirm`, or another label under `label`"

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pickwise.arrays import Floats
+from pickwise.campaign.campaign import Campaign
+from pickwise.campaign.former_names import FormerNames
 from pickwise.campaign.view import CampaignView
 from pickwise.campaign.weighting import changed, current_weights, learned_in
 from pickwise.displays.request import DisplayRequest
@@ -106,18 +108,25 @@ def _examples(view: CampaignView, request: DisplayRequest) -> Floats:
     return np.concatenate(parts)
 
 
+def _present_name(campaign: Campaign, name: str) -> str:
+    with campaign.journal.lock:
+        present = FormerNames.of(campaign.state).successors.get(name, name)
+    if not present:
+        raise InvalidError(f"wanted_class {name[:60]!r} has been split; ask for one of its parts")
+    return present
+
+
 def _query(view: CampaignView, request: DisplayRequest) -> DisplayPlan:
     if request.examples:
         term_set = view.term_set(by_one_term(TermChoice("similarity")), _examples(view, request))
     elif not (task := view.campaign.task).has_classes:
         raise InvalidError(f"a campaign whose task is {task.name!r} has no class to be wanted")
     else:
-        term_set = view.term_set(
-            by_one_term(TermChoice("wanted", parameters={"label": request.wanted_class}))
-        )
-        if request.wanted_class not in term_set.context.classes:
+        wanted = _present_name(view.campaign, request.wanted_class)
+        term_set = view.term_set(by_one_term(TermChoice("wanted", parameters={"label": wanted})))
+        if wanted not in term_set.context.classes:
             raise NotReadyError(
-                f"wanted_class {request.wanted_class[:60]!r} has no label yet; label one such item,"
+                f"wanted_class {wanted[:60]!r} has no label yet; label one such item,"
                 " give the class a vector in class_vectors, or search with like_ids."
                 f" Known classes: {listed(term_set.context.classes)}"
             )

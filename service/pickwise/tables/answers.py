@@ -1,7 +1,9 @@
 """Reads label files: `id` and `label`, and optionally `annotator`, `outcome` and `final`."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -37,13 +39,31 @@ class Answers:
     blank: int = 0  # rows that have not been answered yet
     by_index: str | None = None  # the index that gave the ids, for want of a column of them
     tasks: dict[str, set[str]] = field(default_factory=dict)  # texts, by possible task number
+    # How many rows for the same id came first, by (is final, annotator, id). Most have none.
+    turns: dict[tuple[bool, str, str], int] = field(default_factory=dict)
+    tested: set[str] = field(default_factory=set)  # the ids that an export marks as test items
 
     def all_final(self) -> Answers:
         finals = {
             who: self.by_annotator.get(who, {}) | self.finals.get(who, {})
             for who in self.by_annotator | self.finals
         }
-        return replace(self, by_annotator={}, finals=finals)
+        turns = {(True, who, item): turn for (_, who, item), turn in sorted(self.turns.items())}
+        return replace(self, by_annotator={}, finals=finals, turns=turns)
+
+    def batches(self) -> list[tuple[bool, str, dict[str, Label | NoLabel]]]:
+        """Each is final or not, and of one annotator. The final ones come first.
+
+        An item's answers keep the file's order, which decides between finals and level votes.
+        """
+        found: dict[tuple[bool, int, str], dict[str, Label | NoLabel]] = {}
+        for is_final, by_annotator in ((True, self.finals), (False, self.by_annotator)):
+            for who, theirs in by_annotator.items():
+                for item, answer in theirs.items():
+                    turn = self.turns.get((is_final, who, item), 0)
+                    found.setdefault((is_final, turn, who), {})[item] = answer
+        in_order = sorted(found, key=lambda key: (not key[0], key[1]))
+        return [(is_final, who, found[is_final, turn, who]) for is_final, turn, who in in_order]
 
 
 def read_texts(rows: Rows, name: str) -> list[str]:
@@ -61,11 +81,11 @@ def read_marks(rows: Rows, name: str) -> list[bool]:
     return [_MARKS[text] for text in texts]
 
 
-def _are_final(rows: Rows) -> list[bool]:
+def _flags(rows: Rows, name: str) -> list[bool]:
     """As an export writes it. A column of that name with any other values is the user's own."""
-    cells = rows.values("final") if "final" in rows.cells else ()
+    cells = rows.values(name) if name in rows.cells else ()
     flags = [_FLAGS.get("" if is_blank(cell) else str(cell).lower()) for cell in cells]
-    is_ours = flags and None not in flags and rows.label_column() not in (None, "final")
+    is_ours = flags and None not in flags and rows.label_column() not in (None, name)
     return list(map(bool, flags)) if is_ours else [False] * len(rows)
 
 
@@ -124,14 +144,26 @@ def read_classes(path: Path, columns: Columns) -> list[str]:
 
 
 def read_answers(
-    path: Path, columns: Columns, annotator: str = "", classes: Collection[str] = ()
+    path: Path,
+    columns: Columns,
+    annotator: str = "",
+    classes: Collection[str] = (),
+    former: Collection[str] = (),
 ) -> Answers:
-    """`annotator` stands in where a row names none. `classes` are the campaign's so far."""
-    return answers_in(path, tables_of(path, columns), columns, annotator, classes)
+    """`annotator` stands in where a row names none.
+
+    `classes` are the campaign's so far, and `former` the names that it has renamed or split.
+    """
+    return answers_in(path, tables_of(path, columns), columns, annotator, classes, former)
 
 
 def answers_in(
-    path: Path, tables: Iterable[Rows], columns: Columns, annotator: str, classes: Collection[str]
+    path: Path,
+    tables: Iterable[Rows],
+    columns: Columns,
+    annotator: str,
+    classes: Collection[str],
+    former: Collection[str],
 ) -> Answers:
     answers, chunks, parts, controls = Answers(), [], [], set()
     for rows in tables:
@@ -144,15 +176,17 @@ def answers_in(
             answers.by_index = id_column
         if id_column == "id" and columns.id is None and not answers.tasks:
             answers.tasks = numbered_tasks(rows, _TASKS_KEPT)
-        chunks.append((replace(rows, cells={}, originals={}), cells, _are_final(rows)))
+        chunks.append((replace(rows, cells={}, originals={}), cells, _flags(rows, "final")))
+        answers.tested.update(compress(cells[0], _flags(rows, "test")))
     # Only now, since what one label means may depend on the others.
-    labels = LabelColumn.joined(parts).labels(columns.task or "class", classes)
+    labels = LabelColumn.joined(parts).labels(columns.task or "class", {*classes, *former})
     if controls and all(label in (None, [], {}) for label in labels):
         raise InvalidError(
             f"{path} has answers to {listed(sorted(controls))}, but none gives a label for the"
             f" task {columns.task!r}{'' if columns.label is None else ' under --label-column'}"
         )
     people: dict[str, str] = {}
+    seen = Counter[str]()
     for rows, cells, finals in chunks:
         own = labels[rows.first : rows.first + len(cells[0])]
         for row, (label, item, who, outcome) in enumerate(zip(own, *cells, strict=True)):
@@ -172,6 +206,9 @@ def answers_in(
                 who = _person(rows, row, who, people)
             among = answers.finals if finals[row] else answers.by_annotator
             earlier = among.setdefault(who or annotator, {}).setdefault(item, answer)
+            if turn := seen[item]:
+                answers.turns[finals[row], who or annotator, item] = turn
+            seen[item] += 1
             if earlier != answer:
                 said = earlier.value if isinstance(earlier, NoLabel) else earlier
                 raise rows.error(

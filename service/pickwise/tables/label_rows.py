@@ -29,8 +29,9 @@ def label_rows(items: Iterable[LabelledItem]) -> Iterator[tuple[Any, ...]]:
 
 
 def vote_rows(items: Iterable[LabelledItem]) -> Iterator[tuple[Any, ...]]:
+    """An item's votes are in the order in which they were given, which decides level ones."""
     for item in items:
-        for vote in item.votes:
+        for vote in sorted(item.votes, key=lambda vote: vote.time.ToNanoseconds()):
             outcome = vote.answer.WhichOneof("outcome")
             said = (label_value(vote.answer.label), None) if outcome == "label" else (None, outcome)
             flags = vote.final, item.audit, item.test

@@ -51,18 +51,20 @@ def label_text(label: Any) -> str:
     return json.dumps(label, ensure_ascii=False)
 
 
-def read_review(path: Path, columns: Columns, annotator: str, classes: Collection[str]) -> Answers:
+def read_review(
+    path: Path, columns: Columns, annotator: str, classes: Collection[str], former: Collection[str]
+) -> Answers:
     """A new label or an outcome goes before a mark in the same row."""
     tables = list(tables_of(path, columns))
     if "confirm" not in tables[0].cells:
         raise tables[0].lacks(
             "column 'confirm'", ". To settle the labels of any table, use `pickwise label --final`"
         )
-    answers = answers_in(path, map(_with_label_column, tables), columns, annotator, classes)
+    answers = answers_in(path, map(_with_label_column, tables), columns, annotator, classes, former)
     changed = {item for given in answers.by_annotator.values() for item in given}
-    kept = answers_in(path, _confirmed(tables, changed), columns, annotator, classes)
+    kept = answers_in(path, _confirmed(tables, changed), columns, annotator, classes, former)
     for who, given in kept.by_annotator.items():
-        _check_known(path, given, classes)
+        _check_known(path, given, {*classes, *former})
         answers.by_annotator.setdefault(who, {}).update(given)
     answers.blank -= sum(map(len, tables)) - kept.blank
     return answers

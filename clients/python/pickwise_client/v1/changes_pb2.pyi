@@ -52,7 +52,9 @@ class MapClassesRequest(_message.Message):
     request_id: _builtins.str
     @_builtins.property
     def names(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """Each old name with its new one. All apply at once, so two names can be swapped."""
+        """Each old name with its new one. All apply at once, so two names can be swapped.
+        A former name that is mapped to itself becomes a class again.
+        """
 
     def __init__(
         self,

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18pickwise/v1/labels.proto\x12\x0bpickwise.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x15\n\x04Tags\x12\r\n\x05names\x18\x01 \x03(\t\"t\n\x0cRegionCounts\x12\x35\n\x06\x63ounts\x18\x01 \x03(\x0b\x32%.pickwise.v1.RegionCounts.CountsEntry\x1a-\n\x0b\x43ountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"\x89\x01\n\x05Label\x12\x14\n\nclass_name\x18\x01 \x01(\tH\x00\x12!\n\x04tags\x18\x02 \x01(\x0b\x32\x11.pickwise.v1.TagsH\x00\x12\x10\n\x06number\x18\x03 \x01(\x01H\x00\x12,\n\x07regions\x18\x04 \x01(\x0b\x32\x19.pickwise.v1.RegionCountsH\x00\x42\x07\n\x05value\"\x91\x01\n\x06\x41nswer\x12\n\n\x02id\x18\x01 \x01(\t\x12#\n\x05label\x18\x02 \x01(\x0b\x32\x12.pickwise.v1.LabelH\x00\x12\x0e\n\x04skip\x18\x03 \x01(\x08H\x00\x12\x12\n\x08withdraw\x18\x04 \x01(\x08H\x00\x12\x10\n\x06reject\x18\x05 \x01(\x08H\x00\x12\x15\n\x0bunavailable\x18\x06 \x01(\x08H\x00\x42\t\n\x07outcome\"\x83\x01\n\x13SubmitLabelsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12$\n\x07\x61nswers\x18\x02 \x03(\x0b\x32\x13.pickwise.v1.Answer\x12\x11\n\tannotator\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\r\n\x05\x66inal\x18\x05 \x01(\x08\":\n\x14SubmitLabelsResponse\x12\x10\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\r\x12\x10\n\x08outdated\x18\x02 \x01(\r\"p\n\x11ListLabelsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x11\n\twithdrawn\x18\x04 \x01(\x08\x12\x0f\n\x07history\x18\x05 \x01(\x08\"w\n\x04Vote\x12\x11\n\tannotator\x18\x01 \x01(\t\x12#\n\x06\x61nswer\x18\x02 \x01(\x0b\x32\x13.pickwise.v1.Answer\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05\x66inal\x18\x04 \x01(\x08\"\xd3\x01\n\x0cLabelledItem\x12\n\n\x02id\x18\x01 \x01(\t\x12!\n\x05label\x18\x02 \x01(\x0b\x32\x12.pickwise.v1.Label\x12\x10\n\x08rejected\x18\x03 \x01(\x08\x12\x11\n\tagreement\x18\x04 \x01(\x02\x12 \n\x05votes\x18\x05 \x03(\x0b\x32\x11.pickwise.v1.Vote\x12\x10\n\x08\x64isputed\x18\x06 \x01(\x08\x12\r\n\x05\x66inal\x18\x07 \x01(\x08\x12\r\n\x05\x61udit\x18\x08 \x01(\x08\x12\x0c\n\x04test\x18\t \x01(\x08\x12\x0f\n\x07\x64issent\x18\n \x01(\x02\"W\n\x12ListLabelsResponse\x12(\n\x05items\x18\x01 \x03(\x0b\x32\x19.pickwise.v1.LabelledItem\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"6\n\x13ReviewLabelsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\r\"c\n\tAnnotator\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06labels\x18\x02 \x01(\r\x12\x0e\n\x06shared\x18\x03 \x01(\r\x12\x18\n\x0breliability\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_reliability\"\x96\x01\n\x07Suspect\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x11\n\tsuggested\x18\x03 \x01(\t\x12\r\n\x05\x64oubt\x18\x04 \x01(\x01\x12!\n\x05value\x18\x05 \x01(\x0b\x32\x12.pickwise.v1.Label\x12+\n\x0fsuggested_value\x18\x06 \x01(\x0b\x32\x12.pickwise.v1.Label\"j\n\x14ReviewLabelsResponse\x12*\n\nannotators\x18\x01 \x03(\x0b\x32\x16.pickwise.v1.Annotator\x12&\n\x08suspects\x18\x02 \x03(\x0b\x32\x14.pickwise.v1.SuspectB\'\n\x0bpickwise.v1P\x01Z\x16pickwise/v1;pickwisev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18pickwise/v1/labels.proto\x12\x0bpickwise.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x15\n\x04Tags\x12\r\n\x05names\x18\x01 \x03(\t\"t\n\x0cRegionCounts\x12\x35\n\x06\x63ounts\x18\x01 \x03(\x0b\x32%.pickwise.v1.RegionCounts.CountsEntry\x1a-\n\x0b\x43ountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"\x89\x01\n\x05Label\x12\x14\n\nclass_name\x18\x01 \x01(\tH\x00\x12!\n\x04tags\x18\x02 \x01(\x0b\x32\x11.pickwise.v1.TagsH\x00\x12\x10\n\x06number\x18\x03 \x01(\x01H\x00\x12,\n\x07regions\x18\x04 \x01(\x0b\x32\x19.pickwise.v1.RegionCountsH\x00\x42\x07\n\x05value\"\x91\x01\n\x06\x41nswer\x12\n\n\x02id\x18\x01 \x01(\t\x12#\n\x05label\x18\x02 \x01(\x0b\x32\x12.pickwise.v1.LabelH\x00\x12\x0e\n\x04skip\x18\x03 \x01(\x08H\x00\x12\x12\n\x08withdraw\x18\x04 \x01(\x08H\x00\x12\x10\n\x06reject\x18\x05 \x01(\x08H\x00\x12\x15\n\x0bunavailable\x18\x06 \x01(\x08H\x00\x42\t\n\x07outcome\"\x83\x01\n\x13SubmitLabelsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12$\n\x07\x61nswers\x18\x02 \x03(\x0b\x32\x13.pickwise.v1.Answer\x12\x11\n\tannotator\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\r\n\x05\x66inal\x18\x05 \x01(\x08\"\xab\x01\n\x14SubmitLabelsResponse\x12\x10\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\r\x12\x10\n\x08outdated\x18\x02 \x01(\r\x12?\n\x07renamed\x18\x03 \x03(\x0b\x32..pickwise.v1.SubmitLabelsResponse.RenamedEntry\x1a.\n\x0cRenamedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"p\n\x11ListLabelsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x11\n\twithdrawn\x18\x04 \x01(\x08\x12\x0f\n\x07history\x18\x05 \x01(\x08\"w\n\x04Vote\x12\x11\n\tannotator\x18\x01 \x01(\t\x12#\n\x06\x61nswer\x18\x02 \x01(\x0b\x32\x13.pickwise.v1.Answer\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05\x66inal\x18\x04 \x01(\x08\"\xd3\x01\n\x0cLabelledItem\x12\n\n\x02id\x18\x01 \x01(\t\x12!\n\x05label\x18\x02 \x01(\x0b\x32\x12.pickwise.v1.Label\x12\x10\n\x08rejected\x18\x03 \x01(\x08\x12\x11\n\tagreement\x18\x04 \x01(\x02\x12 \n\x05votes\x18\x05 \x03(\x0b\x32\x11.pickwise.v1.Vote\x12\x10\n\x08\x64isputed\x18\x06 \x01(\x08\x12\r\n\x05\x66inal\x18\x07 \x01(\x08\x12\r\n\x05\x61udit\x18\x08 \x01(\x08\x12\x0c\n\x04test\x18\t \x01(\x08\x12\x0f\n\x07\x64issent\x18\n \x01(\x02\"W\n\x12ListLabelsResponse\x12(\n\x05items\x18\x01 \x03(\x0b\x32\x19.pickwise.v1.LabelledItem\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"6\n\x13ReviewLabelsRequest\x12\x10\n\x08\x63\x61mpaign\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\r\"c\n\tAnnotator\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06labels\x18\x02 \x01(\r\x12\x0e\n\x06shared\x18\x03 \x01(\r\x12\x18\n\x0breliability\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_reliability\"\x96\x01\n\x07Suspect\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x11\n\tsuggested\x18\x03 \x01(\t\x12\r\n\x05\x64oubt\x18\x04 \x01(\x01\x12!\n\x05value\x18\x05 \x01(\x0b\x32\x12.pickwise.v1.Label\x12+\n\x0fsuggested_value\x18\x06 \x01(\x0b\x32\x12.pickwise.v1.Label\"j\n\x14ReviewLabelsResponse\x12*\n\nannotators\x18\x01 \x03(\x0b\x32\x16.pickwise.v1.Annotator\x12&\n\x08suspects\x18\x02 \x03(\x0b\x32\x14.pickwise.v1.SuspectB\'\n\x0bpickwise.v1P\x01Z\x16pickwise/v1;pickwisev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,6 +35,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'\n\013pickwise.v1P\001Z\026pickwise/v1;pickwisev1'
   _globals['_REGIONCOUNTS_COUNTSENTRY']._loaded_options = None
   _globals['_REGIONCOUNTS_COUNTSENTRY']._serialized_options = b'8\001'
+  _globals['_SUBMITLABELSRESPONSE_RENAMEDENTRY']._loaded_options = None
+  _globals['_SUBMITLABELSRESPONSE_RENAMEDENTRY']._serialized_options = b'8\001'
   _globals['_TAGS']._serialized_start=74
   _globals['_TAGS']._serialized_end=95
   _globals['_REGIONCOUNTS']._serialized_start=97
@@ -47,22 +49,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ANSWER']._serialized_end=501
   _globals['_SUBMITLABELSREQUEST']._serialized_start=504
   _globals['_SUBMITLABELSREQUEST']._serialized_end=635
-  _globals['_SUBMITLABELSRESPONSE']._serialized_start=637
-  _globals['_SUBMITLABELSRESPONSE']._serialized_end=695
-  _globals['_LISTLABELSREQUEST']._serialized_start=697
-  _globals['_LISTLABELSREQUEST']._serialized_end=809
-  _globals['_VOTE']._serialized_start=811
-  _globals['_VOTE']._serialized_end=930
-  _globals['_LABELLEDITEM']._serialized_start=933
-  _globals['_LABELLEDITEM']._serialized_end=1144
-  _globals['_LISTLABELSRESPONSE']._serialized_start=1146
-  _globals['_LISTLABELSRESPONSE']._serialized_end=1233
-  _globals['_REVIEWLABELSREQUEST']._serialized_start=1235
-  _globals['_REVIEWLABELSREQUEST']._serialized_end=1289
-  _globals['_ANNOTATOR']._serialized_start=1291
-  _globals['_ANNOTATOR']._serialized_end=1390
-  _globals['_SUSPECT']._serialized_start=1393
-  _globals['_SUSPECT']._serialized_end=1543
-  _globals['_REVIEWLABELSRESPONSE']._serialized_start=1545
-  _globals['_REVIEWLABELSRESPONSE']._serialized_end=1651
+  _globals['_SUBMITLABELSRESPONSE']._serialized_start=638
+  _globals['_SUBMITLABELSRESPONSE']._serialized_end=809
+  _globals['_SUBMITLABELSRESPONSE_RENAMEDENTRY']._serialized_start=763
+  _globals['_SUBMITLABELSRESPONSE_RENAMEDENTRY']._serialized_end=809
+  _globals['_LISTLABELSREQUEST']._serialized_start=811
+  _globals['_LISTLABELSREQUEST']._serialized_end=923
+  _globals['_VOTE']._serialized_start=925
+  _globals['_VOTE']._serialized_end=1044
+  _globals['_LABELLEDITEM']._serialized_start=1047
+  _globals['_LABELLEDITEM']._serialized_end=1258
+  _globals['_LISTLABELSRESPONSE']._serialized_start=1260
+  _globals['_LISTLABELSRESPONSE']._serialized_end=1347
+  _globals['_REVIEWLABELSREQUEST']._serialized_start=1349
+  _globals['_REVIEWLABELSREQUEST']._serialized_end=1403
+  _globals['_ANNOTATOR']._serialized_start=1405
+  _globals['_ANNOTATOR']._serialized_end=1504
+  _globals['_SUSPECT']._serialized_start=1507
+  _globals['_SUSPECT']._serialized_end=1657
+  _globals['_REVIEWLABELSRESPONSE']._serialized_start=1659
+  _globals['_REVIEWLABELSRESPONSE']._serialized_end=1765
 # @@protoc_insertion_point(module_scope)

@@ -34,10 +34,10 @@ def _suspect(suspect: Suspect) -> pb.Suspect:
 def submit_labels(call: Call, request: pb.SubmitLabelsRequest) -> pb.SubmitLabelsResponse:
     answers = [_answer(answer) for answer in request.answers]
     campaign = call.engine.campaign(request.campaign)
-    outdated = labelling.submit_labels(
+    receipt = labelling.submit_labels(
         campaign, answers, request.annotator, request_key(request), request.final
     )
-    return pb.SubmitLabelsResponse(accepted=len(answers), outdated=outdated)
+    return pb.SubmitLabelsResponse(accepted=len(answers), **asdict(receipt))
 
 
 @rpc

@@ -27,6 +27,7 @@ export type MapClassesRequest = Message<"pickwise.v1.MapClassesRequest"> & {
 
   /**
    * Each old name with its new one. All apply at once, so two names can be swapped.
+   * A former name that is mapped to itself becomes a class again.
    *
    * @generated from field: map<string, string> names = 2;
    */
