@@ -95,6 +95,24 @@ def test_a_swap_that_is_cut_short_is_finished(
 
 
 @only_fake
+def test_a_record_that_cannot_be_rewritten_is_named_and_holds_up_no_other(
+    texts, connect, people, client, site, lines, monkeypatch
+):
+    texts()
+    connector, answer = connect(), site.answer
+    items, project = labelled(people, connector, "00"), connector.project.id
+    refused = f"PATCH /api/annotations/{people.tasks(project)[0]['annotations'][0]['id']}/"
+    monkeypatch.setattr(
+        site, "answer", lambda call, *rest: (400, {}) if call == refused else answer(call, *rest)
+    )
+    client.map_classes("c", {"0": "zero"})
+    connector.sync()
+    assert said(people, project) == [["0"], ["zero"]]
+    assert client.labels("c") == dict.fromkeys(items, "zero")
+    assert any("stays in 1 record" in line and refused in line for line in lines)
+
+
+@only_fake
 def test_a_screen_that_was_left_open_brings_no_old_class_back(texts, connect, people, client):
     texts()
     connector = connect()

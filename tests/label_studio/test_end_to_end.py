@@ -121,6 +121,21 @@ def test_texts_and_class_names_are_shown_as_typed(client, connect, people, page)
     assert sorted(client.labels("c").values()) == classes
 
 
+def test_a_reviewer_sees_the_votes_as_typed_and_settles_the_item(client, connect, people, page):
+    begin(client, blobs((4,)), attributes={"text": ["Is it so?"] * 4}, classes=["yes", "no"])
+    for item in ("i0", "i1"):
+        client.submit_labels("c", {item: "yes"}, annotator="<b>ann</b>")
+        client.submit_labels("c", {item: "no"}, annotator="$text")
+    connector = connect(review=True)
+    page.goto(connector.url)
+    press_for_next_task(page, "Label All Tasks")
+    page.locator(".lsf-main-view").get_by_text("<b>ann</b>: yes | $text: no", exact=True).wait_for()
+    choose(page, "yes")
+    press_for_next_task(page, "Submit")
+    connector.sync()
+    assert sorted(client.labels("c").values()) == ["no", "yes"]
+
+
 def test_a_text_stays_in_view_above_many_choices(client, connect, people, page, tmp_path):
     text = "Why has my card not arrived yet?"
     classes = [f"a_question_about_subject_{number:02}" for number in range(77)]

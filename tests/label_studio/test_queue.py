@@ -79,9 +79,10 @@ def test_the_queue_follows_the_teams_pace(texts, connect, people, site, seconds_
     connector, team = connect(queue=None), [1, people.join()[0]]
     tasks = people.tasks(connector.project.id)
     assert len(tasks) == 20
+    now = datetime.now(UTC)
     for turn, task in enumerate(tasks[:6]):
         people.answer(task, "0", completed_by=team[turn % 2])
-        when = datetime.now(UTC) - timedelta(seconds=seconds_each * (2 - turn // 2))
+        when = now - timedelta(seconds=seconds_each * (2 - turn // 2))
         site.tasks[task["id"]]["annotations"][0]["created_at"] = when.isoformat()
     connector.sync()
     assert len(people.waiting(connector.project.id)) == waiting

@@ -195,6 +195,9 @@ class FakeStudio:
         self.tasks[number]["drafts"].append(body | {"id": next(self._ids), "updated_at": _now()})
         return body
 
+    def _drafts(self, number, query, body):
+        return self.tasks[number]["drafts"]
+
     def _predict(self, query, body):
         prediction = body | {"id": next(self._ids), "updated_at": _now()}
         self.tasks[body["task"]]["predictions"].append(prediction)
@@ -252,6 +255,7 @@ class FakeStudio:
         r"POST /api/projects/(\d+)/import": _import,
         r"GET /api/projects/\d+/imports/(\d+)/": _job_status,
         r"POST /api/tasks/(\d+)/drafts": _draft,
+        r"GET /api/tasks/(\d+)/drafts": _drafts,
         r"GET /api/import/file-upload/(\d+)": _upload,
         r"GET /data/upload/\d+/(\d+)-.*": _download,
         r"GET /api/tasks/": _list_tasks,

@@ -114,8 +114,20 @@ class Studio:
         if since is not None:
             moment = since.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
             recent.append(_filter("updated_at", "greater_or_equal", "Datetime", moment))
-        omitted = {} if whole else {"omit": "drafts,predictions"}
-        return self._tasks(project, recent, fields="all", **omitted)
+        tasks = self._tasks(
+            project, recent, fields="all", omit="drafts" if whole else "drafts,predictions"
+        )
+        return self._with_drafts(project, recent, tasks) if whole else tasks
+
+    def _with_drafts(
+        self, project: int, tests: list[Json], tasks: Iterator[Json]
+    ) -> Iterator[Json]:
+        """A list of tasks would have only the drafts of the token's own user."""
+        tests = [*tests, _filter("draft_exists", "equal", "Boolean", True)]
+        drafted = {task["id"] for task in self._tasks(project, tests, include="id")}
+        for task in tasks:
+            path = f"/api/tasks/{task['id']}/drafts"
+            yield task | {"drafts": self._send("GET", path).json() if task["id"] in drafted else []}
 
     def record(self, path: str, **changes: object) -> Json | None:
         """Reads or changes a record such as `drafts/7`. None if it has been deleted."""

@@ -251,6 +251,8 @@ class Connector:
             by_cause[self._matcher.cause(task)].append(task.id)
         for cause, tasks in by_cause.items():
             self._say(cause, messages.unmatched(cause, tasks))
+        if refusals := self._mirror.refusals:
+            self._say("refusals", messages.not_renamed(list(refusals.values())))
         form = self.project.form
         classes, offered = set(self._campaign.settings.classes), set(form.classes)
         if classes and (foreign := standing.foreign_labels | (offered - classes)):

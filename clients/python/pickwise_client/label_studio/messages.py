@@ -61,6 +61,10 @@ def renamed(tasks: int) -> str:
     return f"Gave the classes their present names in {counted(tasks, 'task')}."
 
 
+def not_renamed(reasons: Sequence[str]) -> str:
+    return f"An old class name stays in {counted(len(reasons), 'record')}. {reasons[0]}"
+
+
 def adding(campaign: str, classes: Iterable[str]) -> str:
     flags = (word for name in sorted(classes) for word in ("--add-class", name))
     return f"To add: {shlex.join(['pickwise', 'campaign', 'update', campaign, *flags])}"

@@ -17,6 +17,7 @@ class Mirror:
     def __init__(self, studio: Studio) -> None:
         self._studio = studio
         self.tasks: dict[int, Task] = {}
+        self.refusals: dict[str, str] = {}  # why a record could not be renamed, by its path
         self._count = 0
         self.read_at = datetime.now(UTC)  # on Label Studio's clock
 
@@ -80,12 +81,14 @@ class Mirror:
             # A new date would put a person's earlier annotation in the place of their latest.
             latest = {one.person: one for one in task.annotations if one.label is not None}
             paths = [f"annotations/{one.id}" for one in latest.values() if one.is_misnamed]
-            if (paths or task.misnamed) and has_time():
-                for path in (*paths, *task.misnamed):
-                    rewrite(self._studio, path, project.form, project.history)
+            paths = [path for path in (*paths, *task.misnamed) if path not in self.refusals]
+            if paths and has_time():
+                for path in paths:
+                    if reason := rewrite(self._studio, path, project.form, project.history):
+                        self.refusals[path] = reason
                 annotations = tuple(replace(one, is_misnamed=False) for one in task.annotations)
                 self.tasks[task.id] = replace(task, annotations=annotations, misnamed=())
-                done += 1
+                done += self.refusals.keys().isdisjoint(paths)
         return done
 
     def still_there(self, project: Project, numbers: Set[int]) -> set[int]:

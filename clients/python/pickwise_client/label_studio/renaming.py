@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from xml.etree.ElementTree import Comment, Element
 
-from pickwise_client.label_studio.api import RECORDS, Studio
+from pickwise_client.label_studio.api import RECORDS, Studio, StudioError
 from pickwise_client.label_studio.controls import class_of, offered, options
 from pickwise_client.label_studio.form import Form, parse
 from pickwise_client.label_studio.history import NEVER, NOTE, ClassHistory, note_of, saved_at
@@ -87,9 +87,15 @@ def _rename(option: Element, new: Element) -> None:
         option.attrib.update(new.attrib)
 
 
-def rewrite(studio: Studio, path: str, form: Form, history: ClassHistory) -> None:
-    """Reads the record again, since somebody may have edited it while it waited for its turn."""
-    if record := studio.record(path):
-        results = history.results(record, form.controls)
-        if results and results != record["result"]:
-            studio.record(path, result=results)
+def rewrite(studio: Studio, path: str, form: Form, history: ClassHistory) -> str | None:
+    """Returns the reason if Label Studio refuses, as it does for an invalid prediction."""
+    try:
+        if record := studio.record(path):  # somebody may have edited it since it was read
+            results = history.results(record, form.controls)
+            if results and results != record["result"]:
+                studio.record(path, result=results)
+    except StudioError as error:
+        if error.code not in ("INVALID_ARGUMENT", "PERMISSION_DENIED"):
+            raise
+        return str(error)
+    return None
