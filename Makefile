@@ -7,13 +7,15 @@ BIN := $(VENV)/bin
 S3 := $(LABEL_STUDIO_VENV)/s3
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test lint generate programs faults soak test-label-studio test-typescript test-firefox deploy-check
+.PHONY: setup demo test lint generate programs faults soak test-label-studio test-typescript test-firefox deploy-check
 
 demo: $(VENV)/.service
 	$(BIN)/pickwise demo
 
+setup: $(VENV)/.dev $(S3)/bin/weed programs $(VENV)/gecko/bin/geckodriver $(VENV)/tools/bin/helm
+
 test: $(VENV)/.dev programs
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 test-label-studio: $(VENV)/.dev $(LABEL_STUDIO_VENV)/bin/label-studio $(S3)/bin/weed programs
 	PATH="$(abspath $(S3))/bin:$$PATH" LABEL_STUDIO_VENV=$(LABEL_STUDIO_VENV) \
