@@ -1,7 +1,9 @@
 """A real gRPC and HTTP server inside the test's own process."""
 
+import sys
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 from pickwise.api.server import Addresses, serving
 from pickwise.engine.engine import Engine
@@ -27,9 +29,15 @@ class Service:
     client: Client
 
 
+@cache
+def _installed(path):
+    """Once for each `sys.path`, since finding the plugins takes longer than starting a server."""
+    return Registry()
+
+
 @contextmanager
 def running(folder, store=None, plugins=(), term_seconds=TERM_SECONDS, **engine_options):
-    toolkit = Toolkit(Registry(plugins), term_seconds)
+    toolkit = Toolkit(Registry(plugins) if plugins else _installed(tuple(sys.path)), term_seconds)
     with (
         closing(Engine(store or SqliteStore(folder), folder, toolkit, **engine_options)) as engine,
         serving(engine) as addresses,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import NamedTuple
 
@@ -64,7 +65,8 @@ class Registry:
         self.policies: ByName[Policy] = ByName("policy")
         self.broken: dict[str, str] = {}  # the reason, by entry point and distribution
         points = entry_points()
-        found = [(p, p.dist.name if p.dist else "") for g in GROUPS for p in points.select(group=g)]
+        name_of = cache(lambda dist: dist.name if dist else "")  # which parses its metadata
+        found = [(p, name_of(p.dist)) for g in GROUPS for p in points.select(group=g)]
         # The built-in ones come first, so that no plugin can take one of their names.
         for point, origin in sorted(found, key=lambda p: (p[1] != _BUILT_IN, p[1], p[0].name)):
             try:
