@@ -249,6 +249,15 @@ def test_the_items_of_a_split_class_come_first_and_keep_their_history(
     assert client.get_campaign("c").requeued == 0
 
 
+def test_a_part_of_a_split_class_can_be_renamed_before_it_has_a_label(client):
+    begin(client, DATA)
+    client.submit_labels("c", {"i0": "pet"})
+    client.split_class("c", "pet", ["cta", "dog"])
+    client.map_classes("c", {"cta": "cat"})
+    client.submit_labels("c", {"i0": "cta"})
+    assert client.labels("c") == {"i0": "cat"}
+
+
 def test_a_split_goes_by_the_label_that_stands(client):
     begin(client, DATA)
     client.submit_labels("c", {"i0": "pet", "i1": "car"}, annotator="a")

@@ -28,7 +28,7 @@ def test_the_curl_example_gets_a_display_and_predictions(examples):
     assert tags["values"] == [{"tags": {"names": ["billing", "late"]}}, {"tags": {"names": []}}]
     assert numbers["values"][0]["number"] > 1.75 > numbers["values"][1]["number"]
     assert len(numbers["deviations"]) == 2
-    assert replies[13:16] == [{"accepted": 2}] * 3
+    assert replies[13:16] == [{"accepted": 2, "outdated": 0, "renamed": {}}, *[{"accepted": 2}] * 2]
     assert [item["id"] for item in replies[16]["display"]["items"]] == ["m4"]
 
 

@@ -90,6 +90,8 @@ def _check_known(campaign: Campaign, names: Collection[str]) -> None:
     former, known = FormerNames.of(state).successors, classes_in_use(state)
     if not state.settings.classes:
         known |= classes_in(state.predictions).union(task.classes_among(state.answers.labels.names))
+        for change in state.class_changes:  # whose new classes may have no label yet
+            known.update(change.into, change.names.values())
     known -= former.keys()
     if (unknown := min(set(names) - known, default=None)) is None:
         return
