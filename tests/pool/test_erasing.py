@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 
@@ -155,6 +157,15 @@ def test_the_model_forgets_what_an_erased_item_taught_it(client):
     assert "rare" in client.predict("c", vectors=vectors([GONE])).classes
     client.erase_items("p", ids([GONE]))
     assert sorted(client.predict("c", vectors=vectors([GONE])).classes) == ["even", "odd"]
+
+
+def test_the_atlas_that_held_an_erased_item_leaves_the_memory(service, client):
+    begin(client, range(50))
+    client.submit_labels("c", labels(ids(range(10))))
+    client.select_display("c", size=3)
+    atlas = weakref.ref(service.engine.pool("p").view().atlas)
+    client.erase_items("p", ids([GONE]))
+    assert atlas() is None
 
 
 def test_triage_forgets_the_arrivals_that_it_held_in_memory(service, client):

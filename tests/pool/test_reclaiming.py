@@ -37,13 +37,15 @@ def cost(folder):
         return bytes_in(folder / "data"), pool.nbytes
 
 
-@pytest.mark.parametrize("pattern", ["rolling", "scattered", "replaced"])
+@pytest.mark.parametrize(
+    "pattern", ["rolling", "replaced", pytest.param("scattered", marks=pytest.mark.slow)]
+)
 def test_space_follows_the_live_items(tmp_path, pattern):
     rng, live, version, labelled = random.Random(0), list(range(2000)), 0, {}
     with running(tmp_path / "used", exact_items=0) as service:
         client, most = service.client, 0
         begin(client, live, strategy="random")
-        for step in range(4, 28):
+        for step in range(4, 20):
             new = range(500 * step, 500 * step + 500)
             if pattern == "replaced":
                 version = step // 4

@@ -39,6 +39,7 @@ from pickwise.pool.epochs import EXACT_ITEMS
 from pickwise.pool.executor import Executor, LocalExecutor
 from pickwise.pool.geometry import EMBEDDING
 from pickwise.pool.pool import Pool, pool_log
+from pickwise.pool.retired import free_retired
 from pickwise.selection.toolkit import Toolkit
 from pickwise.store.base import LogGoneError, Published, Store
 from pickwise.store.events.campaign_pb2 import CampaignEvent, ClassVectorsStored
@@ -205,6 +206,7 @@ class Engine:
         self._finish_deletions()
         erasure = self._eraser.erase(pool, ids)
         self._open_pool(pool.entry)  # which drops what this server has cached of them
+        free_retired(beyond=0)
         return erasure
 
     def pool_summary(self, name: str) -> PoolSummary:

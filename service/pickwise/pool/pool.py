@@ -18,6 +18,7 @@ from pickwise.pool.drafts import Draft
 from pickwise.pool.epochs import EXACT_ITEMS, drifted, measure_epoch, outgrown, shrunk
 from pickwise.pool.executor import Executor
 from pickwise.pool.payloads import EPOCH_SUFFIX, ITEMS_SUFFIX
+from pickwise.pool.retired import free_retired, retire
 from pickwise.pool.state import PoolState
 from pickwise.pool.upload import Batch, Plan, Upload, plan_upload
 from pickwise.pool.view import PoolView
@@ -208,11 +209,15 @@ class Pool:
         # Memory must not keep what the checkpoint has dropped.
         is_current = state.epoch is not None and state.counts.epochs == number
         if self._view is not None and not (is_current and self._view[1].atlas.epoch == number):
-            CACHE.forget(uid, self._view[1].atlas.epoch)
+            self._retire(self._view[1].atlas)
             self._view = None
         for shard, stamp in stamps.items():
             if all(piece.stamp != stamp for piece in state.pieces.get(shard, ())):
                 CACHE.forget(uid, number, shard * state.shard_rows)
+
+    def _retire(self, atlas: Atlas) -> None:
+        CACHE.forget(self.entry.uid, atlas.epoch)
+        retire(atlas)
 
     def _needs_epoch(self) -> bool:
         state = self.state
@@ -280,7 +285,8 @@ class Pool:
         if last is not None:
             if last[1].atlas.epoch == number:
                 return last[1].atlas
-            CACHE.forget(self.entry.uid, last[1].atlas.epoch)
+            self._retire(last[1].atlas)
+        free_retired()
         folder = replace(self.folder, sources=sources)
         with STAGE_SECONDS.labels("index").time():
             return Atlas.build(folder, number, self.entry.geometry, epoch, state.directory)
