@@ -72,4 +72,5 @@ def _excess(shares: Floats, counts: Array) -> Floats:
     pooled = (faults.sum() + 1) / (counts.sum() + 2)
     error = np.sqrt(pooled * (1 - pooled) * (1 / np.maximum(counts, 1) + 1 / np.maximum(rest, 1)))
     is_known = (counts >= _LEAST) & (rest >= _LEAST)
-    return np.maximum(shares - others - _ERRORS * error, 0) * is_known
+    shortfalls: Floats = np.maximum(shares - others - _ERRORS * error, 0) * is_known
+    return shortfalls

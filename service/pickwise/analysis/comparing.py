@@ -96,7 +96,9 @@ def _labels(campaign: Campaign) -> Consensus:
 
 def _are_unpicked(labels: Consensus) -> Bools:
     """A model picks what is hard in its own vectors, which makes any others look better."""
-    return np.asarray(labels.first["audit"] | np.isnan(labels.first["confidence"]))
+    audit, confidence = labels.first["audit"], labels.first["confidence"]
+    unpicked: Bools = audit | np.isnan(confidence)
+    return unpicked
 
 
 def _sample(shared: Bools, unpicked: Bools) -> Bools:
@@ -139,7 +141,8 @@ def _out_of_fold(
         outputs = model.outputs(view.directory.locate(rows[fold]).read(), check_cancelled)
         return task.yardstick.said(model.prediction(outputs))
 
-    return np.concatenate(list(map(said_of, folds)))[np.argsort(np.concatenate(folds))]
+    said: Array = np.concatenate(list(map(said_of, folds)))
+    return said.take(np.argsort(np.concatenate(folds)), axis=0)
 
 
 def _ranked(

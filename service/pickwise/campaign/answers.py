@@ -52,7 +52,7 @@ PAST_VOTE = np.dtype(
     [(name, RECORD[name]) for name in ("row", "annotator", "outcome", "label", "time", "final")]
 )
 _NO_VOTE = Outcome.WITHDRAW, -1
-_UNANSWERED = *_NO_VOTE, -1, np.nan, np.nan, False, False, *_NO_VOTE, 0, 0.0, False
+_UNANSWERED: Any = *_NO_VOTE, -1, np.nan, np.nan, False, False, *_NO_VOTE, 0, 0.0, False
 
 
 def are_votes(records: Array) -> Array:
@@ -104,14 +104,10 @@ class Answers:
         self.votes.put(*np.unique(votes["row"], return_counts=True))
         self.vote_count = len(votes)
         self.class_counts = Counter[str]()  # of the votes that name each
-        for label, count in Counter(
-            votes["label"][votes["outcome"] == Outcome.LABEL].tolist()
-        ).items():
+        for label, count in _tally(votes["label"], votes["outcome"] == Outcome.LABEL).items():
             self._count_classes(label, count)
-        self.finals = Counter(votes["row"][votes["final"]].tolist())  # by row
-        self.unavailable = Counter(
-            records["row"][records["outcome"] == Outcome.UNAVAILABLE].tolist()
-        )
+        self.finals = _tally(votes["row"], votes["final"])
+        self.unavailable = _tally(records["row"], records["outcome"] == Outcome.UNAVAILABLE)
 
     @property
     def records(self) -> Array:
@@ -243,6 +239,11 @@ class Answers:
     def _count_classes(self, label: int, change: int) -> None:
         for name in self.task.classes_of(self.labels.names[label]):
             _adjust(self.class_counts, name, change)
+
+
+def _tally(values: Array, where: Array) -> Counter[int]:
+    chosen: list[int] = values[where].tolist()
+    return Counter(chosen)
 
 
 def _adjust(counter: Counter[str] | Counter[int], key: str | int, change: int) -> None:

@@ -15,13 +15,14 @@ def reach_consensus(
 ) -> Consensus:
     votes = records[are_votes(records)]
     votes["label"][votes["outcome"] == Outcome.REJECT] = len(names)
-    cast, first = np.bincount(votes["annotator"][~votes["final"]]), votes
+    voter, is_ordinary, rows = votes["annotator"], ~votes["final"], np.sort(votes["row"])
+    cast, first = np.bincount(voter[is_ordinary]), votes
     order: slice | Array = slice(None)
-    if (np.diff(np.sort(votes["row"])) == 0).any():
-        _, firsts, item = np.unique(votes["row"], return_index=True, return_inverse=True)
+    if (np.diff(rows) == 0).any():
+        _, firsts, numbers = np.unique(votes["row"], return_index=True, return_inverse=True)
         order = np.argsort(firsts)
         first = votes[firsts[order]]
-        item, votes = _counted(item, votes, annotators)
+        item, votes = _counted(numbers, votes, annotators)
         settled = settings.rules.settle(
             item, votes, names, annotators + 1, settings.labels_per_item
         ).overruled(item, votes["final"])
@@ -29,7 +30,8 @@ def reach_consensus(
         settled = Settled.unopposed(len(votes), annotators)
     if len(first) < len(records):  # how an item was drawn outlasts the vote that it first had
         for flag in ("audit", "holdout"):
-            first[flag] = are_in(first["row"], records["row"][records[flag]])
+            flagged = records[records[flag]]
+            first[flag] = are_in(first["row"], flagged["row"])
     given = votes["label"][settled.winners]
     if settled.blended:
         is_rejected, known = given == len(names), Names(names)

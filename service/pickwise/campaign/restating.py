@@ -80,9 +80,8 @@ def rename_classes(contents: Contents, names: Mapping[str, str]) -> None:
     new, old = contents.answers.records, answers.records
     # A label that was taken for a class which it has now joined was predicted rightly.
     met = (old["label"] != old["predicted"]) & (new["label"] == new["predicted"])
-    new["belief"][met] = new["confidence"][met] = (old["belief"] + old["confidence"])[met].clip(
-        0, 1
-    )
+    together = (old["belief"] + old["confidence"]).clip(0, 1)
+    new["belief"][met] = new["confidence"][met] = together[met]
     for slot in _slots(contents):
         chances = defaultdict[str, list[float]](list)
         for name in sorted(slot.probabilities):

@@ -12,6 +12,7 @@ from pickwise.campaign.settings import Settings
 from pickwise.campaign.weighting import current_weights
 from pickwise.errors import NewerError
 from pickwise.models.platform import storage
+from pickwise.models.platform.outputs import NO_CLASS
 from pickwise.models.platform.storage import Source, by_place
 from pickwise.store.events.campaign_pb2 import (
     Answered,
@@ -164,7 +165,7 @@ class CampaignState(Contents):
         self.requeued.update(rows)
         for row in rows:
             self.leases.recall(row)
-        self.predictions = storage.renamed(self.predictions, {change.split: storage.NO_CLASS})
+        self.predictions = storage.renamed(self.predictions, {change.split: NO_CLASS})
         if change.split not in change.into:
             self._keep_class_vectors(ClassVectorsStored(dim=1, rows={change.split: b""}), ())
 

@@ -34,8 +34,8 @@ def list_displays(
         record, lease = past.get(number), live.get(number)
         about = lease or past[number]
         ids = pool.ids(list(lease.costs)) if lease else []
-        when = (record.time, record.size) if record else (None, 0)
+        time, slots = (record.time, record.size) if record else (None, 0)
         end = lease.expires_at if lease else None
-        listed.append(ListedDisplay(number, about.annotator, about.review, *when, ids, end))
+        listed.append(ListedDisplay(number, about.annotator, about.review, time, slots, ids, end))
         size += len(about.annotator) + 64 + sum(len(item) + 4 for item in ids)
     return listed, None

@@ -54,7 +54,8 @@ def as_labelled(accuracy: Floats, noise: Floats | float, classes: int) -> Floats
 def log_likelihood(confidence: Floats, agrees: Bools, weights: Floats, classes: int) -> Floats:
     """A row for each of NOISES, and a column for each of POWERS."""
     chance = as_labelled(confidence, NOISES[:, None, None], classes).clip(_SUREST, 1 - _SUREST)
-    return np.asarray(weights @ np.log(np.where(agrees[:, None], chance, 1 - chance)))
+    of_outcome: Floats = np.where(agrees[:, None], chance, 1 - chance)
+    return np.asarray(weights @ np.log(of_outcome))
 
 
 def posterior(logs: Floats) -> Floats:

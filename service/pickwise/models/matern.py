@@ -33,7 +33,8 @@ class Matern:
         return values
 
     def diagonal(self, vectors: Floats) -> Floats:
-        return 1 + self.linear * squared_norms(vectors) + _CONSTANT
+        values: Floats = 1 + self.linear * squared_norms(vectors) + _CONSTANT
+        return values
 
 
 def _shape(distances: Floats) -> Floats:

@@ -29,7 +29,8 @@ class Spread:
     def at(self, vectors: Floats, anchors: Floats, to_anchors: Floats) -> Floats:
         explained = squared_norms(whiten(to_anchors.copy(), self.root))
         variance = np.maximum(self.kernel.diagonal(vectors) - explained, 0) + self.kernel.noise
-        return self.size * np.sqrt(variance) * self.nearby(vectors, anchors)
+        deviations: Floats = self.size * np.sqrt(variance) * self.nearby(vectors, anchors)
+        return deviations
 
     def nearby(self, vectors: Floats, anchors: Floats, are_anchors: bool = False) -> Floats:
         scales, near = self.kernel.scales, min(_NEAR, len(anchors) - 1)

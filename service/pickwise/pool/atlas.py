@@ -219,11 +219,12 @@ def _atlas_arrays(
     else:
         surroundings = neighbours_mean(surroundings)
         vectors, cell = centres, np.arange(len(centres))
-    smoothed = sum(
-        squared_norms(vectors[part] + surroundings[cell[part]]).sum()
-        for part in row_blocks(*vectors.shape)
-    )
-    stretch = np.sqrt((squared_norms(vectors).sum() + 1e-9) / (smoothed + 1e-9))
+    plain, smoothed = squared_norms(vectors).sum() + 1e-9, 0
+    for part in row_blocks(*vectors.shape):
+        around = surroundings[cell[part]]
+        smoothed += squared_norms(vectors[part] + around).sum()
+    ratio = plain / (smoothed + 1e-9)
+    stretch = np.sqrt(ratio)
     return arrays | {
         "centres": centres,
         "neighbours": neighbours.astype(np.int16),

@@ -32,13 +32,15 @@ def settle_by_blending(
     winners[item[by_time]] = by_time
     disputed = 2 * against == cast
     is_rejected = np.where(disputed, rejects[winners], 2 * against > cast)
-    is_rejected[item[votes["final"]]] = rejects[votes["final"]]
+    is_final, voter = votes["final"], votes["annotator"]
+    is_rejected[item[is_final]] = rejects[is_final]
     agreeing = by_time[(rejects == is_rejected[item])[by_time]]
     winners[item[agreeing]] = agreeing
     agreement = np.where(is_rejected, against, cast - against) / cast
     dissent = 1 - agreement
-    shared = np.bincount(votes["annotator"][cast[item] > 1], minlength=annotators)
-    in_step = votes["annotator"][agreeing[cast[item[agreeing]] > 1]]
+    is_shared = cast[item] > 1
+    shared = np.bincount(voter[is_shared], minlength=annotators)
+    in_step = voter[agreeing][is_shared[agreeing]]
     reliability = np.bincount(in_step, minlength=annotators) / np.maximum(shared, 1)
     is_blended = ~is_rejected & (cast - against > 1)
     chosen = is_blended[item] & ~rejects
@@ -59,7 +61,7 @@ def ranges(group: Ints, values: Floats) -> Floats:
     low, high = np.full(group.max() + 1, np.inf), np.full(group.max() + 1, -np.inf)
     np.minimum.at(low, group, values.astype(float))
     np.maximum.at(high, group, values.astype(float))
-    return high - low
+    return np.asarray(high - low)
 
 
 def medians(group: Ints, values: Floats) -> Floats:

@@ -33,10 +33,10 @@ def f1_scores(
     if not truth.nnz:
         return []
     hits, misses, present = 2 * truth * said, abs(truth - said), np.unique(truth.indices)
-    pooled = (csr_array(table.sum(axis=1)[:, None]) for table in (hits, misses))
+    all_hits, all_misses = (csr_array(table.sum(axis=1)[:, None]) for table in (hits, misses))
     return [
         _mean_share("macro_f1", hits[:, present], misses[:, present], counts),
-        _mean_share("micro_f1", *pooled, counts),
+        _mean_share("micro_f1", all_hits, all_misses, counts),
     ]
 
 

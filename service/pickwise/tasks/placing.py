@@ -91,8 +91,12 @@ def _nearby(vectors: Floats, view: PoolView) -> Floats:
 
     def of_part(part: slice) -> Floats:
         around = items[near[part]]
-        weights = np.maximum(np.einsum("ikd,id->ik", around, vectors[part]), 1e-6) ** 2
-        return np.asarray(np.einsum("ik,ikd->id", weights / weights.sum(1, keepdims=True), around))
+        own = vectors[part]
+        nearness = np.einsum("ikd,id->ik", around, own)
+        weights = np.maximum(nearness, 1e-6) ** 2
+        weights /= weights.sum(1, keepdims=True)
+        means: Floats = np.einsum("ik,ikd->id", weights, around)
+        return means
 
     parts = row_blocks(len(vectors), _NEIGHBOURS * vectors.shape[1])
     return np.vstack([of_part(part) for part in parts])

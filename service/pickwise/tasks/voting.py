@@ -74,7 +74,9 @@ class Ballot:
     def _weights(self, reliability: Floats) -> Floats:
         """Of each vote."""
         odds = self._rivals * reliability / (1 - reliability)
-        return np.where(self._is_final, _CERTAIN, np.maximum(np.log(odds), 0.01)[self._voter])
+        by_voter = np.maximum(np.log(odds), 0.01)
+        weights: Floats = np.where(self._is_final, _CERTAIN, by_voter[self._voter])
+        return weights
 
     def _estimate_reliability(self) -> Floats:
         """Dawid and Skene's estimation, with one accuracy for each annotator."""

@@ -74,7 +74,8 @@ class Slots:
             return None
         scores = strength * self._log_membership(among)
         scores += self._barred[among]
-        scores += np.minimum(np.maximum(merit, -_HUGE), _HUGE)
+        bounded = np.maximum(merit, -_HUGE)
+        scores += np.minimum(bounded, _HUGE)
         best = int(scores.argmax())
         if math.isnan(scores[best]):
             raise ValueError("a merit is NaN")

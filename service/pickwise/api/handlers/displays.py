@@ -97,7 +97,7 @@ def list_displays(call: Call, request: pb.ListDisplaysRequest) -> pb.ListDisplay
     )
     times = ({"time": timestamp(d.time), "expires_at": timestamp(d.expires_at)} for d in found)
     return pb.ListDisplaysResponse(
-        displays=[vars(display) | when for display, when in zip(found, times, strict=True)],
+        displays=(pb.ListedDisplay(**vars(d) | when) for d, when in zip(found, times, strict=True)),
         next_page_token=str(following or ""),
     )
 

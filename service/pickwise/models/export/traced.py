@@ -118,11 +118,11 @@ class Traced(NDArrayOperatorsMixin):
         return self.derive("Clip", [self, *bounds], self.like).stored_in(out)
 
     def sum(self, axis: int, keepdims: bool = False) -> Traced:
-        like = self.like.sum(axis, keepdims=keepdims)
+        like = self.like.sum(axis, keepdims=True) if keepdims else self.like.sum(axis)
         return self.derive("ReduceSum", [self, [axis]], like, keepdims=keepdims)
 
     def max(self, axis: int, keepdims: bool = False) -> Traced:
-        like = self.like.max(axis, keepdims=keepdims)
+        like = self.like.max(axis, keepdims=True) if keepdims else self.like.max(axis)
         return self.derive("ReduceMax", [self, [axis]], like, keepdims=keepdims)
 
     def reshape(self, *shape: int) -> Traced:

@@ -54,7 +54,8 @@ class PlatformPredictor:
                 total[theirs] += probabilities
                 votes[voter, theirs] = probabilities.argmax(axis=1)
                 is_bare[theirs] = np.diff(output.table.indptr) == 1  # a label with no certainty
-                distance[theirs] = np.fmin(distance[theirs], output.hyperplane_distance)
+                nearest = distance[theirs]
+                distance[theirs] = np.fmin(nearest, output.hyperplane_distance, out=nearest)
         voters, rejection = (votes >= 0).sum(axis=0, dtype="f4"), None
         head_vote = np.where(voters == 0, 1, HEAD_VOTE * (is_bare & (voters == 1))).astype("f4")
         if self.head is not None and (head_vote.any() or self.head.has_rejects):

@@ -67,5 +67,6 @@ class NumberModel:
 
     def prediction(self, outputs: Floats) -> Prediction:
         values, deviations, rejected = self.results(outputs).values()
-        confidences = 1 - np.square(deviations / np.maximum(deviations, self.deviation))
+        shares = deviations / np.maximum(deviations, self.deviation)
+        confidences = 1 - shares**2
         return Prediction(values.tolist(), confidences, (), outputs[:, :0], rejected, deviations)

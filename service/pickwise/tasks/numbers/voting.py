@@ -22,12 +22,13 @@ def blend_numbers(
     numbers: Floats, tolerance: float, annotators: int, item: Ints, votes: Array
 ) -> Blend:
     """`numbers` has the value of each label that a vote can name."""
-    values, voter = numbers[votes["label"]], votes["annotator"]
+    voter, is_final = votes["annotator"], votes["final"]
+    values = numbers[votes["label"]]
     middle = medians(item, values)
     offsets = values - middle[item]  # so that equal votes give exactly their own value
     is_sane = np.abs(offsets) <= _WILD * medians(item, np.abs(offsets))[item]
     means = middle + np.bincount(item, offsets * is_sane) / np.bincount(item, is_sane)
-    means[item[votes["final"]]] = values[votes["final"]]
+    means[item[is_final]] = values[is_final]
     agrees = np.abs(values - means[item]) <= tolerance
     agreement = np.bincount(item, agrees) / np.bincount(item)
     right, cast = (np.bincount(voter, weights, annotators) for weights in (agrees, None))

@@ -44,6 +44,7 @@ def blend_by_class(
     disagreement = np.bincount(of_item, 1 - settled.agreement, items) / np.maximum(questions, 1)
     disputed = np.bincount(of_item, settled.disputed, items) > 0
     gaps, dissent = ranges(question[saw], counts[saw]), np.zeros(items)  # among those who saw it
-    np.maximum.at(dissent, of_item, np.maximum(settled.dissent, gaps / (gaps + 2 * sizes)))
+    apart = gaps / (gaps + 2 * sizes)
+    np.maximum.at(dissent, of_item, np.maximum(settled.dissent, apart))
     texts = list(map(text_of, labels))
     return Blend(texts, 1 - disagreement, disputed, dissent, settled.reliability)
