@@ -22,11 +22,12 @@ def _records(store, log):
 
 
 def every_event(store, log, archive):
-    records = dict(_records(store, log))
+    """The archive gives only what was trimmed, so that it cannot hide a loss."""
+    tail, trimmed = store.read(log, 0, 10**9), {}
     for path in archive.glob(f"{log}-*.json"):
-        records.update((at, bytes.fromhex(record)) for at, record in json.loads(path.read_text()))
-    assert sorted(records) == list(range(len(records)))
-    return [CampaignEvent.FromString(records[at]) for at in sorted(records)]
+        trimmed.update(json.loads(path.read_text()))
+    earlier = [bytes.fromhex(trimmed[at]) for at in range(tail.first + 1 if tail.first else 0)]
+    return list(map(CampaignEvent.FromString, [*earlier, *tail.records]))
 
 
 def _archiving(trim, archive):
