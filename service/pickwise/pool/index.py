@@ -68,7 +68,8 @@ def _inverted(block: Block, members: Ints) -> Any:
     # Trained on each column's extremes, so that no value is clipped.
     parts = [members[part] for part in row_blocks(len(members), dim)]
     restored = (block.compact[part].vectors() for part in parts)
-    index.train(np.array([f(some, axis=0) for some in restored for f in (np.min, np.max)]))
+    extremes = [end for some in restored for end in (some.min(axis=0), some.max(axis=0))]
+    index.train(np.array(extremes))
     for part in parts:
         arrays = block.compact[part].vectors(), part, block.cell[part].astype(np.int64)
         index.add_core(len(part), *map(faiss.swig_ptr, arrays))
