@@ -78,7 +78,8 @@ class Journal[Event: Message]:
         Either the one that is there does, or `restated` takes its place, and gives the state just
         after it. That needs no append, so it cannot lose a race with other servers' writes.
         """
-        self.store.trim(self.log, offset, restated and restated.SerializeToString())
+        record = None if restated is None else restated.SerializeToString()
+        self.store.trim(self.log, offset, record)
         with self.lock:
             self._note_first(offset)
 
