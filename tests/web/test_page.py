@@ -15,6 +15,8 @@ from pickwise.api.page.background import Background
 from pickwise.api.page.picks import explain_picks
 from pickwise.api.page.pool_map import map_pool
 from pickwise.errors import DamagedError
+from pickwise.pool.cache import Cache
+from pickwise.store.redis import RedisStore
 from pickwise_client import REJECT, SKIP, UNAVAILABLE
 from support.pages import settled, words
 from support.pools import Data, begin, blobs, label_rounds
@@ -137,6 +139,27 @@ def test_a_slow_diagnosis_holds_up_no_page_and_runs_once_for_all(client, http, m
     may_end.set()
     assert "As of" not in settled(http)
     assert len(runs) == 1
+
+
+def test_an_item_that_another_replica_erased_is_never_shown(tmp_path, redis_server, monkeypatch):
+    with (
+        running(tmp_path / "data", RedisStore(redis_server.url)) as one,
+        running(tmp_path / "data", RedisStore(redis_server.url)) as other,
+        httpx.Client(base_url=f"http://{one.addresses.http}", verify=False) as http,
+    ):
+        begin(one.client, blobs((10, 10), prefix="private-"))
+        (item,) = one.client.select_display("c", size=1).ids
+        assert item in settled(http)
+        with monkeypatch.context() as apart:  # as in another process
+            apart.setattr("pickwise.engine.engine.CACHE", Cache())
+            other.client.erase_items("c", [item])
+        busy = threading.Event()
+        for part in ("measure_progress", "explain_picks", "map_pool"):
+            monkeypatch.setattr(pages, part, lambda _: busy.wait() and None)
+        try:
+            assert item not in words(http.get("/campaign", params={"name": "c"}))
+        finally:
+            busy.set()
 
 
 def test_a_part_that_fails_says_why_and_is_tried_again(client, http, monkeypatch):

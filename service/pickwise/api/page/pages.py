@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import threading
+import weakref
 from collections.abc import Callable
 from concurrent.futures import wait
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from pickwise.api.page.picks import Picks, explain_picks
 from pickwise.api.page.pool_map import PoolMap, map_pool
 from pickwise.api.web.calls import token_of
 from pickwise.api.web.refusals import status_of
+from pickwise.campaign.answers import Answers
+from pickwise.campaign.campaign import Campaign
 from pickwise.errors import CancelledError, ServiceError
 from pickwise.evaluation.page import STYLE, render
 from pickwise.pool.cache import CACHE
@@ -48,6 +51,7 @@ _POLICY = (
 
 @dataclass(frozen=True)
 class _SlowParts:
+    answers: weakref.ref[Answers]  # the campaign's, which an erasure replaces
     progress: Background[Progress]
     picks: Background[Picks]
     map: Background[PoolMap | None]
@@ -98,7 +102,7 @@ class Pages:
             labels, request = campaign.summary().labels, DiagnoseRequest(campaign=name)
             return labels, self._call("Diagnose", request, token).diagnosis
 
-        slow = CACHE.get((campaign.entry.uid, self), self._slow_parts)
+        slow = self._slow_parts(campaign)
         work: dict[str, tuple[Background[Any], object, Callable[[], Any]]] = {
             "progress": (slow.progress, everything, lambda: measure_progress(campaign)),
             "picks": (slow.picks, everything, lambda: explain_picks(campaign)),
@@ -119,9 +123,17 @@ class Pages:
             "residuals": residuals,
         }
 
-    def _slow_parts(self) -> _SlowParts:
+    def _slow_parts(self, campaign: Campaign) -> _SlowParts:
+        """Results from before an erasure are never shown, whichever replica made it."""
+        key, answers = (campaign.entry.uid, self), campaign.state.answers
+        if (known := CACHE.peek(key)) is not None and known.answers() is not answers:
+            CACHE.forget(*key)
+        return CACHE.get(key, lambda: self._new_parts(answers))
+
+    def _new_parts(self, answers: Answers) -> _SlowParts:
         quick, maps, diagnoses = self._threads
         return _SlowParts(
+            weakref.ref(answers),
             Background(quick),
             Background(quick),
             Background(maps),
