@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import pickwise
+from pickwise.backup.restoring import open_backup
 from pickwise.backup.saving import save_backup
 from pickwise.engine import cloning, erasing
 from pickwise.engine.catalog import Catalog
@@ -14,6 +15,7 @@ from pickwise.pool.drafts import Draft
 from pickwise.selection.shortlist import Shortlist
 from pickwise.store.files import read_arrays
 from pickwise.store.redis import RedisStore
+from pickwise.store.sqlite import SqliteStore
 from pickwise_client.pools import OperatorNotice
 from support.operations import refused
 from support.races import meanwhile
@@ -66,6 +68,21 @@ def test_an_erased_item_is_in_no_file_of_the_folder_the_store_or_a_later_backup(
         assert client.get_pool("p").model.name == "a-model"
         stored = client.get_items("p", ids(OTHERS), with_vectors=True).vectors
         assert np.array_equal(stored, vectors(OTHERS))
+
+
+def test_an_erasure_after_a_restore_into_the_old_folder_reaches_the_lost_history(tmp_path):
+    folder, backup = tmp_path / "data", tmp_path / "backup.zip"
+    with running(folder, SqliteStore(tmp_path / "lost")) as service:
+        begin(service.client, range(20))
+        save_backup(service.engine.store, folder, backup)
+        for item in ids([0, 1]):
+            service.client.erase_items("p", [item])
+    with open_backup(backup) as saved:
+        saved.restore(store := SqliteStore(tmp_path / "new"), folder)
+    with running(folder, store) as service:
+        service.client.erase_items("p", ids([0, 1, GONE]))
+        assert not files_with(folder, *traces(GONE))
+        assert_whole(service.client, [2, 19])
 
 
 def test_redis_never_holds_ids_attributes_or_means(tmp_path, redis_server):

@@ -1,6 +1,7 @@
 """Files that are being written for an event of a pool's log."""
 
 import contextlib
+import zlib
 from collections.abc import Callable
 from typing import Self
 
@@ -16,8 +17,13 @@ from pickwise.store.journal import Journal
 
 
 def draft_tag(state: PoolState) -> str:
-    """Ends the name of every file that may yet be committed."""
-    return f"{state.counts.checkpoints:08x}"
+    """Ends the name of every file that may yet be committed.
+
+    The checkpoint's number alone would not do. After a restore into the old data folder, the files
+    of the lost history would pass for drafts, and outlive an erasure.
+    """
+    checkpoint = [str(state.counts.checkpoints), *sorted(state.checkpoint.pages.values())]
+    return f"{zlib.crc32(' '.join(checkpoint).encode()):08x}"
 
 
 class Draft:
