@@ -88,6 +88,23 @@ def test_removed_items_stay_while_a_campaign_needs_them_or_they_are_recent(clien
     assert client.labels("c") == labels(ids([0, 3, 4]))
 
 
+def test_displays_and_predictions_may_still_name_removed_items_that_were_reclaimed(client):
+    begin(client, range(3000), strategy=Strategy(["platform-score"], "frozen", "top"))
+    client.erase_items("p", ids([2500]))
+    with refused("NOT_FOUND", "no item with id"):
+        client.select_display("c", size=1, within=["a slip"])
+    client.remove_items("p", ids(range(2000)))
+    with refused("NOT_FOUND", "If it was removed, its space has been reclaimed"):
+        client.get_items("p", ids([5]))
+    named = ids([5, 2001, 6, 2002])
+    client.submit_predictions("c", named, labels=["odd", "odd", "even", "even"])
+    client.submit_scores("c", named, [4, 1, 3, 2])
+    client.submit_scores("c", ids([5]), [9])
+    assert client.select_display("c", size=1, within=named).ids == ids([2002])
+    assert client.select_display("c", size=3, within=named).ids == ids([2001])
+    assert client.select_display("c", size=1, within=ids([5])).ids == []
+
+
 def test_a_pool_with_little_waste_keeps_its_removed_items(client):
     begin(client, range(400))
     client.remove_items("p", ids(range(400)))

@@ -10,7 +10,6 @@ from scipy.special import stdtrit
 
 from pickwise.arrays import Array, Bools, Floats, Ints, are_in
 from pickwise.campaign.campaign import Campaign
-from pickwise.campaign.cloning import rows_or_absent
 from pickwise.displays.footprints import pool_bytes
 from pickwise.errors import InvalidError, NotReadyError
 from pickwise.pool.cache import CACHE
@@ -57,7 +56,7 @@ def compare_embeddings(
     if len(pools) < 2:
         raise InvalidError(f"pools must name one other than the campaign's own, {own.entry.name!r}")
     ids = own.ids(labels.rows)
-    rows = {name: rows_or_absent(pool, ids) for name, pool in pools.items()}
+    rows = {name: pool.rows_or_absent(ids) for name, pool in pools.items()}
     missing = {name: int(np.count_nonzero(theirs < 0)) for name, theirs in rows.items()}
     unpicked = _are_unpicked(labels)
     used = _sample(np.min([*rows.values()], axis=0) >= 0, unpicked)

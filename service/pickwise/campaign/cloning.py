@@ -31,7 +31,7 @@ def copy_to(source: Campaign, target: Pool, is_same_space: bool) -> Copy:
     pool, state = source.pool(), source.state
 
     def new_rows(rows: Ints) -> Ints:
-        return rows_or_absent(target, pool.ids_or_blanks(rows))
+        return target.rows_or_absent(pool.ids_or_blanks(rows))
 
     with source.journal.lock:
         new = moved(state, new_rows)
@@ -44,12 +44,6 @@ def copy_to(source: Campaign, target: Pool, is_same_space: bool) -> Copy:
     event.weighting.CopyFrom(new.weighting)
     missing = filter(None, pool.ids_or_blanks(kept[new_rows(kept) < 0]))  # blank if just erased
     return Copy(event, list(missing), left_behind)
-
-
-def rows_or_absent(pool: Pool, ids: list[str]) -> Ints:
-    """-1 for an id that the pool lacks."""
-    with pool.journal.lock:
-        return np.array([pool.state.row_of.get(item, -1) for item in ids], np.int64)
 
 
 def _rows_worth_reporting(state: Contents) -> Ints:

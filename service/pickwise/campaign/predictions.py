@@ -76,7 +76,10 @@ def submit_predictions(
     output: Output,
     clear: bool = False,
     key: RequestKey = NO_KEY,
-) -> None:
+) -> int:
+    """Passes over the rows of -1, whose items have been reclaimed, and counts the others."""
+    if (output.rows < 0).any():
+        output = output[np.flatnonzero(output.rows >= 0)]
     limits.NAME_LENGTH.check_texts("model", [source.model], empty=True)
     if source.form == REGIONS and not campaign.task.takes_regions:
         raise InvalidError(f"the campaign's task is {campaign.task.name!r}, so it takes no regions")
@@ -103,6 +106,7 @@ def submit_predictions(
     _store(campaign, source, changes, key, output.rows)
     if clear:
         storage.forget(campaign.folder, source)
+    return len(output.rows)
 
 
 def drop_predictions(campaign: Campaign, rows: Ints) -> None:

@@ -73,7 +73,8 @@ def allowed_rows(view: CampaignView, request: DisplayRequest) -> RowSet:
     """The items that are still in the pool, and that pass the request's filters."""
     pool, allowed = view.pool, view.still_present(view.items.present)
     if request.within is not None:
-        rows, within = pool.rows(request.within), np.zeros(len(allowed.mask), bool)
+        rows, within = pool.rows_or_reclaimed(request.within), np.zeros(len(allowed.mask), bool)
+        rows = rows[rows >= 0]
         within[rows[allowed.has(rows)]] = True
         allowed = RowSet.of(within)
     for condition in request.where:

@@ -23,7 +23,7 @@ def select_review(campaign: Campaign, request: DisplayRequest) -> Displayed:
     campaign.journal.refresh()
     view = CampaignView.of(campaign, request.check_cancelled)
     if view is None:
-        campaign.pool().rows(request.within or ())  # unknown ids
+        campaign.pool().rows_or_reclaimed(request.within or ())  # unknown ids
         return Displayed(short_reason=ShortReason.POOL_EXHAUSTED)
     ranked, suspects = _candidates(view, request)
 

@@ -30,7 +30,8 @@ def select_displays(
     basis = campaign.basis
     view = CampaignView.of(campaign, check_cancelled)  # the state: labels, leases and the pool
     if view is None:
-        campaign.pool().rows([*requests[0].like_ids, *(requests[0].within or ())])  # unknown ids
+        campaign.pool().rows(requests[0].like_ids)  # these two refuse unknown ids
+        campaign.pool().rows_or_reclaimed(requests[0].within or ())
         return [Displayed(short_reason=ShortReason.POOL_EXHAUSTED)]
     demand, rng = Demand.of(view, requests), np.random.default_rng(view.seed)
     if len(requests) > 1 and (not demand.can_be_shared or _has_requeued(campaign, demand)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pickwise.campaign.campaign import Campaign
-from pickwise.campaign.cloning import copy_to, rows_or_absent
+from pickwise.campaign.cloning import copy_to
 from pickwise.engine.engine import Engine
 from pickwise.errors import NotFoundError
 from pickwise.pool.pool import Pool
@@ -48,7 +48,7 @@ def _is_same_space(engine: Engine, old: Pool, new: Pool) -> bool:
         return True
     rows = np.flatnonzero(old.state.alive.values)
     rows = rows[:: len(rows) // _LOOKED_UP + 1]
-    theirs = rows_or_absent(new, old.ids_or_blanks(rows))
+    theirs = new.rows_or_absent(old.ids_or_blanks(rows))
     shared = np.flatnonzero(theirs >= 0)
     shared = shared[:: len(shared) // _COMPARED + 1]
     if not len(shared):

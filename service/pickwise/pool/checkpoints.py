@@ -87,6 +87,7 @@ def _summary_after(state: PoolState, dropping: Dropping) -> Checkpoint:
     summary.counts.checkpoints += 1
     summary.counts.erasures += bool(is_dropped.any())
     summary.counts.dropped += len(dropping.rows)
+    summary.counts.reclaimed += len(dropping.rows) - int(is_dropped.sum())
     if dropping.spared is not None:
         summary.counts.spared = dropping.spared
     if state.epoch and are_in(np.frombuffer(state.epoch.measured_rows, "<i8"), dropping.rows).any():

@@ -156,6 +156,19 @@ class Pool:
         with self.journal.lock:
             return self.state.rows(ids)
 
+    def rows_or_absent(self, ids: Sequence[str]) -> Ints:
+        """-1 for an id that the pool lacks."""
+        with self.journal.lock:
+            return np.array([self.state.row_of.get(item, -1) for item in ids], np.int64)
+
+    def rows_or_reclaimed(self, ids: Sequence[str]) -> Ints:
+        """For a call to which removed items make no difference.
+
+        Once any has been reclaimed, an unknown id may be such an item's, and gives -1.
+        """
+        with self.journal.lock:
+            return self.rows_or_absent(ids) if self.state.counts.reclaimed else self.rows(ids)
+
     def ids(self, rows: Ints | Sequence[int]) -> list[str]:
         """Raises StaleError if one has been erased or reclaimed."""
         ids = self.ids_or_blanks(rows)

@@ -74,7 +74,9 @@ class PoolState:
         try:
             return np.fromiter(map(self.row_of.__getitem__, ids), np.int64, len(ids))
         except KeyError as error:
-            raise NotFoundError(f"the pool has no item with id {error.args[0][:200]!r}") from None
+            why = ". If it was removed, its space has been reclaimed" * bool(self.counts.reclaimed)
+            item = error.args[0][:200]
+            raise NotFoundError(f"the pool has no item with id {item!r}{why}") from None
 
     def known_rows(self, ids: Sequence[str]) -> Ints:
         return self.rows([item for item in ids if item in self.row_of])

@@ -19,7 +19,7 @@ def submit_predictions(
     campaign, ids = call.engine.campaign(request.campaign), list(request.ids)
     sent = Submission(
         ids,
-        campaign.pool().rows(ids),
+        campaign.pool().rows_or_reclaimed(ids),
         list(request.classes),
         numbers(request.probabilities, "probabilities"),
         numbers(request.scores, "scores"),
@@ -27,8 +27,8 @@ def submit_predictions(
         np.array(request.deviations, "f8"),
     )
     source, output = Source(PREDICTIONS, request.model), campaign.task.read_output(sent)
-    store(campaign, source, output, request.clear, request_key(request))
-    return pb.SubmitPredictionsResponse(accepted=len(ids))
+    accepted = store(campaign, source, output, request.clear, request_key(request))
+    return pb.SubmitPredictionsResponse(accepted=accepted)
 
 
 @rpc
@@ -37,18 +37,19 @@ def submit_regions(call: Call, request: pb.SubmitRegionsRequest) -> pb.SubmitReg
     regions = [region for item in request.items for region in item.regions]
     output = read_regions(
         ids,
-        campaign.pool().rows(ids),
+        campaign.pool().rows_or_reclaimed(ids),
         [len(item.regions) for item in request.items],
         [region.class_name for region in regions],
         np.array([region.confidence for region in regions], "f4"),
     )
-    store(campaign, Source(REGIONS), output, request.clear, request_key(request))
-    return pb.SubmitRegionsResponse(accepted=len(ids))
+    accepted = store(campaign, Source(REGIONS), output, request.clear, request_key(request))
+    return pb.SubmitRegionsResponse(accepted=accepted)
 
 
 @rpc
 def submit_scores(call: Call, request: pb.SubmitScoresRequest) -> pb.SubmitScoresResponse:
     campaign, ids = call.engine.campaign(request.campaign), list(request.ids)
-    output = read_scores(ids, campaign.pool().rows(ids), np.array(request.scores, "f8"))
-    store(campaign, Source(SCORES), output, request.clear, request_key(request))
-    return pb.SubmitScoresResponse(accepted=len(ids))
+    rows = campaign.pool().rows_or_reclaimed(ids)
+    output = read_scores(ids, rows, np.array(request.scores, "f8"))
+    accepted = store(campaign, Source(SCORES), output, request.clear, request_key(request))
+    return pb.SubmitScoresResponse(accepted=accepted)

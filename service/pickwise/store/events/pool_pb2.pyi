@@ -387,6 +387,7 @@ class PoolCounts(_message.Message):
     ERASURES_FIELD_NUMBER: _builtins.int
     DROPPED_FIELD_NUMBER: _builtins.int
     SPARED_FIELD_NUMBER: _builtins.int
+    RECLAIMED_FIELD_NUMBER: _builtins.int
     rows: _builtins.int
     """Rows that have been given out."""
     events: _builtins.int
@@ -404,6 +405,8 @@ class PoolCounts(_message.Message):
     """Rows that have been erased or reclaimed."""
     spared: _builtins.int
     """Removed items that were kept when the pool last looked for some to reclaim."""
+    reclaimed: _builtins.int
+    """Of the dropped rows, those that had only been removed."""
     def __init__(
         self,
         *,
@@ -418,10 +421,11 @@ class PoolCounts(_message.Message):
         erasures: _builtins.int | None = ...,
         dropped: _builtins.int | None = ...,
         spared: _builtins.int | None = ...,
+        reclaimed: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkpoints", b"checkpoints", "churn", b"churn", "dropped", b"dropped", "epochs", b"epochs", "erasures", b"erasures", "events", b"events", "removals", b"removals", "rewrites", b"rewrites", "rows", b"rows", "segments", b"segments", "spared", b"spared"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkpoints", b"checkpoints", "churn", b"churn", "dropped", b"dropped", "epochs", b"epochs", "erasures", b"erasures", "events", b"events", "reclaimed", b"reclaimed", "removals", b"removals", "rewrites", b"rewrites", "rows", b"rows", "segments", b"segments", "spared", b"spared"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
