@@ -63,6 +63,7 @@ COMPARED_POOLS = Limit("pools in a comparison", 16)
 POOLS = Limit("pools", 10_000)
 CAMPAIGNS = Limit("campaigns", 10_000)
 CAMPAIGNS_IN_METRICS = Limit("campaigns in one server's metrics", 100)
+ANNOTATORS_IN_METRICS = Limit("annotators of one campaign in the metrics", 5)
 
 ANSWERS_IN_FLIGHT = Limit("label and lease calls in flight", 256)
 SELECTIONS_IN_FLIGHT = Limit("selections in flight", 256)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import cache
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -29,13 +30,14 @@ def anchors(page):
 
 
 def broken_links(page):
+    anchors_of = cache(lambda target: set(anchors(target)))
     for node in nodes(page, "link", "image"):
         link = unquote(node.attrs["href" if node.type == "link" else "src"])
         url = urlsplit(link)
         target = page.parent / (url.path or page.name)
         if url.scheme:
             continue
-        if not target.exists() or (url.fragment and url.fragment not in anchors(target)):
+        if not target.exists() or (url.fragment and url.fragment not in anchors_of(target)):
             yield link
 
 

@@ -38,11 +38,17 @@ def work(client):
         client.select_display(task, 3, annotator="holder")
 
 
+def answers(client):
+    return {task: list(client.labelled_items(task)) for task in EVERY_TASK}
+
+
 def go_on(client):
     """What each campaign holds and does next: the exact parts, and the predicted numbers."""
     exact, numbers = {}, []
     for task in EVERY_TASK:
         held = client.get_campaign(task), list(client.labelled_items(task))
+        for vote in (vote for item in held[1] for vote in item.votes):
+            vote.ClearField("time")  # which another run cannot share
         display, predicted = label_display(client, task, 10), client.predict(task, DATA.ids)
         assert not {"platform-score", "region-doubt"} & display.abstained.keys()
         exact[task] = *held, display.ids, display.abstained, list(predicted.classes)
@@ -70,6 +76,7 @@ def test_every_task_goes_on_alike_after_a_restart_and_after_a_move_to_the_other_
         exact, numbers = go_on(service.client)
     with start(source, "first") as service:
         work(service.client)
+        timed = answers(service.client)
         logs = {task: service.engine.campaign(task).journal.log for task in EVERY_TASK}
         wait_until(lambda: all(map(service.engine.store.snapshot, logs.values())))
         save_backup(service.engine.store, tmp_path / "first", tmp_path / "backup.zip")
@@ -84,6 +91,7 @@ def test_every_task_goes_on_alike_after_a_restart_and_after_a_move_to_the_other_
                 snapshot, _ = decode_state(engine.store.snapshot(log))
                 assert snapshot.settings.task == task and snapshot.predictions
                 assert plain(engine.campaign(task).state) == plain(replayed(engine.store, log))
+            assert answers(service.client) == timed
             found = go_on(service.client)
         assert found[0] == exact
         assert found[1] == pytest.approx(numbers, rel=1e-3, abs=1e-3)

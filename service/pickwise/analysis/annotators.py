@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pickwise import limits
 from pickwise.arrays import Array, Bools, Floats, are_in, groups
 from pickwise.campaign.answers import Outcome
 from pickwise.campaign.view import CampaignView
@@ -13,7 +14,6 @@ _RECENT, _LEAST = 200, 30  # labels of one annotator
 _MOST_SUSPECTS = 5000
 _ACTIVE_SECONDS = 3 * 86_400  # before the campaign's latest label
 _ERRORS = 2.0  # standard errors that are put down to chance
-MOST_NAMED = 5
 
 
 def weakest_annotators(view: CampaignView) -> dict[str, dict[str, float]]:
@@ -36,7 +36,8 @@ def weakest_annotators(view: CampaignView) -> dict[str, dict[str, float]]:
     is_recent = votes["time"] >= votes["time"].max() - _ACTIVE_SECONDS
     active = [n for n in np.unique(votes["annotator"][is_recent]).tolist() if cast[n] >= _LEAST]
     found = {}
-    for number in sorted(active, key=lambda n: (-shortfall[n], -doubted[n]))[:MOST_NAMED]:
+    worst_first = sorted(active, key=lambda n: (-shortfall[n], -doubted[n]))
+    for number in worst_first[: limits.ANNOTATORS_IN_METRICS.most]:
         found[names[number]] = {
             "shortfall_ratio": float(shortfall[number]),
             "doubted_ratio": float(doubted[number]),
