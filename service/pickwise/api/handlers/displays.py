@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from pickwise import limits
@@ -89,16 +90,20 @@ def select_display(call: Call, request: pb.SelectDisplayRequest) -> pb.SelectDis
     return pb.SelectDisplayResponse(display=_message(displays.campaign, displays.select(wanted)))
 
 
+def _listed(display: listing.ListedDisplay) -> pb.ListedDisplay:
+    fields = asdict(display)
+    fields.update(time=timestamp(display.time), expires_at=timestamp(display.expires_at))
+    return pb.ListedDisplay(**fields)
+
+
 @rpc
 def list_displays(call: Call, request: pb.ListDisplaysRequest) -> pb.ListDisplaysResponse:
     campaign = call.engine.campaign(request.campaign)
     found, following = listing.list_displays(
         campaign, *page(request.page_size, request.page_token, 1000), request.open
     )
-    times = ({"time": timestamp(d.time), "expires_at": timestamp(d.expires_at)} for d in found)
     return pb.ListDisplaysResponse(
-        displays=(pb.ListedDisplay(**vars(d) | when) for d, when in zip(found, times, strict=True)),
-        next_page_token=str(following or ""),
+        displays=map(_listed, found), next_page_token=str(following or "")
     )
 
 
