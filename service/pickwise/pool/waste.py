@@ -59,9 +59,10 @@ def segments_to_rewrite(state: PoolState, dropped: Ints) -> Ints:
     )
     is_chosen = are_in(numbers, directory.take("segment", dropped))
     is_chosen |= are_in(numbers, replaced["segment"][are_in(replaced["row"], dropped)])
-    is_chosen |= np.greater(holes, _HOLES_SHARE * used) if is_wasteful(state) else used == 0
+    is_chosen |= holes > _HOLES_SHARE * used if is_wasteful(state) else used == 0
     is_small = 4 * state.dim * used < _SMALL_SEGMENT
     # Their shards must then be built again, so a few among many large ones are left.
-    if np.count_nonzero(is_small) > max(_MOST_SMALL_SEGMENTS, np.count_nonzero(~is_small)):
+    small = int(np.count_nonzero(is_small))
+    if small > max(_MOST_SMALL_SEGMENTS, len(numbers) - small):
         is_chosen |= is_small
     return np.compress(is_chosen, numbers)
