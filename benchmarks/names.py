@@ -3,7 +3,8 @@
     python -m benchmarks.names FILE.npz... [--seeds N] [--model NAME]
 
 Each file has `class_names`, and vectors of texts from that model. A cell is the balanced accuracy
-on the file's test items, after so many labels for each class, picked by `auto`.
+on the file's test items, after so many labels for each class, picked by `auto`. If `y` is a table of
+tags, it is the mean average precision.
 """
 
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ import click
 import numpy as np
 from benchmarks.harness import row
 from sentence_transformers import SentenceTransformer
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import average_precision_score, balanced_accuracy_score
 
 import pickwise
 from pickwise_client import Client
@@ -22,23 +23,37 @@ STOPS = (0, 1, 1.5, 2, 3, 6)  # labels for each class
 _FEWEST_CLASSES = 20  # with fewer, the stops are those of so many
 
 
+def label(truth: np.ndarray) -> str | list[str]:
+    return list(map(str, np.flatnonzero(truth))) if truth.ndim else str(truth)
+
+
+def score(client: Client, data: dict[str, np.ndarray]) -> float:
+    truth = data["y_test"]
+    said = client.predict("names", vectors=data["X_test"], by_frequency=truth.ndim > 1)
+    if truth.ndim == 1:
+        return balanced_accuracy_score(truth, np.array(said.labels, int))
+    chances = np.zeros(truth.shape)
+    chances[:, np.array(said.classes, int)] = said.probabilities
+    return average_precision_score(truth, chances)
+
+
 def accuracies(
     client: Client, data: dict[str, np.ndarray], names: np.ndarray | None, seed: int
 ) -> Iterator[float]:
     classes = max(len(data["class_names"]), _FEWEST_CLASSES)
     vectors = {} if names is None else {str(k): vector for k, vector in enumerate(names)}
-    client.create_campaign("names", "texts", seed=seed, class_vectors=vectors)
+    task = "tags" if data["y"].ndim > 1 else "class"
+    client.create_campaign("names", "texts", seed=seed, task=task, class_vectors=vectors)
     labels = 0
     for stop in STOPS:
         while size := min(int(stop * classes) - labels, classes):
             ids = client.select_display("names", size).ids
-            client.submit_labels("names", {item: str(data["y"][int(item)]) for item in ids})
+            client.submit_labels("names", {item: label(data["y"][int(item)]) for item in ids})
             labels += size
         if not labels and names is None:
             yield np.nan
             continue
-        said = client.predict("names", vectors=data["X_test"], by_frequency=False).labels
-        yield 100 * balanced_accuracy_score(data["y_test"], np.array(said, int))
+        yield 100 * score(client, data)
     client.delete_campaign("names")
 
 
