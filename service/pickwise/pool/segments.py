@@ -4,13 +4,15 @@ import functools
 import hashlib
 import io
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
-from pickwise.arrays import Array, Floats, Ints, blocks, groups
+from pickwise.arrays import Array, Floats, Ints, blocks
 from pickwise.errors import DamagedError
 from pickwise.store.base import check_format
 from pickwise.store.files import Folder, read_errors
@@ -54,14 +56,26 @@ def _opened(folder: Folder, segment: str, dim: int) -> Iterator[io.FileIO]:
         yield file
 
 
-def _read_runs(file: io.FileIO, offsets: Ints, vectors: Floats, positions: Ints) -> None:
-    """Reads the vectors at `offsets` into those `positions`, with one read for each run."""
-    follows = (np.diff(offsets) == 1) & (np.diff(positions) == 1)
-    starts = np.flatnonzero(np.concatenate([[True], ~follows]))
-    lengths, width = np.diff(starts, append=len(offsets)), 4 * vectors.shape[1]
-    buffer = vectors.data.cast("B")
-    runs = offsets[starts].tolist(), positions[starts].tolist(), lengths.tolist()
-    for offset, position, length in zip(*runs, strict=True):
+class _Run(NamedTuple):
+    segment: int
+    offset: int
+    position: int
+    length: int
+
+
+def _runs(segments: Ints, offsets: Ints, positions: Ints) -> Iterator[_Run]:
+    """Of vectors that follow each other both in their segment and in `positions`."""
+    begins = np.ones(len(offsets), bool)
+    begins[1:] = (np.diff(offsets) != 1) | (np.diff(positions) != 1) | (np.diff(segments) != 0)
+    starts = np.flatnonzero(begins)
+    lengths = np.diff(starts, append=len(offsets))
+    columns = (column[starts].tolist() for column in (segments, offsets, positions))
+    return map(_Run, *columns, lengths.tolist())
+
+
+def _read_runs(file: io.FileIO, runs: Iterable[_Run], vectors: Floats) -> None:
+    buffer, width = vectors.data.cast("B"), 4 * vectors.shape[1]
+    for _, offset, position, length in runs:
         file.seek(_HEADER.size + width * offset)
         file.readinto(buffer[width * position : width * (position + length)])
 
@@ -100,7 +114,8 @@ class Piece:
         with _opened(folder, self.segment, dim) as file:
             for block in blocks(len(rows), min(2**17 // dim, 2**16)):
                 vectors = np.zeros((block.stop - block.start, dim), "<f4")
-                _read_runs(file, offsets[block], vectors, np.arange(len(vectors)))
+                positions = np.arange(len(vectors))
+                _read_runs(file, _runs(0 * positions, offsets[block], positions), vectors)
                 # A fingerprint is linear, so the columns can be summed first.
                 total += int(vectors.view("<u2").sum(axis=0, dtype="u4") @ _multipliers(dim))
                 if not np.isfinite(vectors).all():
@@ -124,9 +139,11 @@ class Locations:
     def read(self) -> Floats:
         # Plain reads: a memory map would keep every page it touched in the server's memory.
         vectors = np.zeros((len(self.offset), self.dim), "<f4")
-        for index, positions in groups(self.segment):
+        order = np.argsort(self.segment, kind="stable")
+        runs = _runs(self.segment[order], self.offset[order], order)
+        for index, theirs in groupby(runs, lambda run: run.segment):
             with _opened(self.folder, self.segments[index], self.dim) as file:
-                _read_runs(file, self.offset[positions], vectors, positions)
+                _read_runs(file, theirs, vectors)
         for wrong in np.flatnonzero(fingerprints(vectors) != self.fingerprint)[:1]:
             raise _damaged(self.folder, self.segments[self.segment[wrong]])
         return vectors
