@@ -3,8 +3,8 @@
     python -m benchmarks.names FILE.npz... [--seeds N] [--model NAME]
 
 Each file has `class_names`, and vectors of texts from that model. A cell is the balanced accuracy
-on the file's test items, after so many labels for each class, picked by `auto`. If `y` is a table of
-tags, it is the mean average precision.
+on the file's test items, after so many labels for each class, picked by `auto`. If `y` is a table
+of tags, it is the mean average precision.
 """
 
 from collections.abc import Iterator

@@ -70,7 +70,7 @@ def _runs(segments: Ints, offsets: Ints, positions: Ints) -> Iterator[_Run]:
     starts = np.flatnonzero(begins)
     lengths = np.diff(starts, append=len(offsets))
     columns = (column[starts].tolist() for column in (segments, offsets, positions))
-    return map(_Run, *columns, lengths.tolist())
+    return map(_Run, *columns, lengths.tolist(), strict=True)
 
 
 def _read_runs(file: io.FileIO, runs: Iterable[_Run], vectors: Floats) -> None:
